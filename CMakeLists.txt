@@ -1,0 +1,17 @@
+cmake_minimum_required(VERSION 3.28)
+project(fanfold VERSION 0.1.0 LANGUAGES C CXX)
+
+include(cmake/settings.cmake)
+include(cmake/layer.cmake)
+
+# Lowest first: a layer may use only those listed before it.
+foreach(layer base matrix ir table dml fusion jit shuffle runtime jobs cli)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
+    add_subdirectory(src/${layer})
+  endif()
+endforeach()
+
+include(CTest)
+if(BUILD_TESTING)
+  add_subdirectory(tests/unit)
+endif()

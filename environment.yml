@@ -1,0 +1,43 @@
+# Everything that building, testing and linting need. `make` creates this environment by itself.
+name: fanfold
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Build
+  - gxx_linux-64=14
+  - cmake=4
+  - ninja=1
+  - ccache=4
+  - mold=2
+  - clang-tools=22
+  # Tables
+  - libarrow=25
+  - libparquet=25
+  - xxhash=0.8
+  - fast_float=8
+  # JIT
+  - llvmdev=22
+  - sleef=3
+  # Numerics
+  - openblas=0.3
+  - liblapacke=3
+  - tbb-devel=2023
+  - libhwy=1
+  # The rest
+  - cli11=2
+  - fmt=12
+  - indicators=2
+  - nlohmann_json=3
+  - gtest=1
+  # Tests and tools
+  - python=3.12
+  - pip
+  - pyarrow=25
+  - numpy=2
+  - scipy=1
+  - polars=1
+  - pytest=9
+  - pytest-xdist=3
+  - ruff=0.16
+  - mypy=1

@@ -1,0 +1,134 @@
+#include "base/parallel.h"
+
+#include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/info.h>
+#include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <cmath>
+#include <exception>
+#include <fstream>
+#include <optional>
+#include <string>
+#include <system_error>
+
+#include "base/error.h"
+
+#ifdef FANFOLD_THREAD_SANITIZER
+#include <sanitizer/tsan_interface.h>
+#endif
+
+namespace fanfold {
+namespace {
+
+#ifdef FANFOLD_THREAD_SANITIZER
+void happens_before(void* token) { __tsan_release(token); }
+void happens_after(void* token) { __tsan_acquire(token); }
+#else
+void happens_before(void* /*token*/) {}
+void happens_after(void* /*token*/) {}
+#endif
+
+// Version 2 keeps "quota period" in one file, version 1 in two. No limit reads as "max" or -1.
+std::optional<double> cpu_quota(const std::string& folder) {
+  double quota = 0;
+  double period = 0;
+  const bool found = (std::ifstream(folder + "/cpu.max") >> quota >> period) ||
+                     ((std::ifstream(folder + "/cpu.cfs_quota_us") >> quota) &&
+                      (std::ifstream(folder + "/cpu.cfs_period_us") >> period));
+  if (!found || quota <= 0 || period <= 0) return std::nullopt;
+  return quota / period;
+}
+
+// The tightest quota on this process's cgroup or any above it.
+double cgroup_cpus() {
+  double cpus = HUGE_VAL;
+  std::ifstream membership("/proc/self/cgroup");
+  for (std::string line; std::getline(membership, line);) {
+    const bool unified = line.starts_with("0::");
+    if (!unified && line.find(":cpu,") == std::string::npos && line.find(":cpu:") == std::string::npos) continue;
+    const std::string root = unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/cpu";
+    std::string path = line.substr(std::min(line.find('/'), line.size()));
+    while (true) {
+      cpus = std::min(cpus, cpu_quota(root + path).value_or(HUGE_VAL));
+      if (path.empty()) break;
+      path.resize(path.rfind('/'));
+    }
+  }
+  return cpus;
+}
+
+// The caller's own stack may be any size, so the job gets a thread whose stack is known.
+void run_on_large_stack(FunctionRef<void()> job) {
+  struct Task {
+    FunctionRef<void()> job;
+    std::exception_ptr error;
+  } task{job, nullptr};
+  const auto start = [](void* argument) -> void* {
+    auto* started = static_cast<Task*>(argument);
+    try {
+      started->job();
+    } catch (...) {
+      started->error = std::current_exception();
+    }
+    return nullptr;
+  };
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, kThreadStackBytes);
+  pthread_t thread{};
+  const int status = pthread_create(&thread, &attributes, start, &task);
+  pthread_attr_destroy(&attributes);
+  if (status != 0) fail<JobError>("cannot start a thread: {}", std::generic_category().message(status));
+  pthread_join(thread, nullptr);
+  if (task.error) std::rethrow_exception(task.error);
+}
+
+}  // namespace
+
+int available_cpus() {
+  return static_cast<int>(std::min<double>(tbb::info::default_concurrency(), std::ceil(cgroup_cpus())));
+}
+
+void run_with_threads(int threads, FunctionRef<void()> job) {
+  const int count = threads > 0 ? threads : available_cpus();
+  run_on_large_stack([&] {
+    const tbb::global_control stack(tbb::global_control::thread_stack_size, kThreadStackBytes);
+    const tbb::global_control limit(tbb::global_control::max_allowed_parallelism, count);
+    tbb::task_arena(count).execute(job);
+  });
+}
+
+int thread_count() { return tbb::this_task_arena::max_concurrency(); }
+
+int thread_index() { return std::max(0, tbb::this_task_arena::current_thread_index()); }
+
+void parallel_for(std::int64_t count, FunctionRef<void(std::int64_t)> body) {
+  if (count <= 1 || thread_count() == 1) {
+    for (std::int64_t index = 0; index < count; ++index) body(index);
+    return;
+  }
+  // Exceptions are kept from TBB: it would cancel the loops nested in other iterations, which would then return
+  // half-done results as if they were whole.
+  std::atomic<bool> failed = false;
+  std::exception_ptr error;
+  const auto iteration = [&](std::int64_t index) {
+    if (failed.load(std::memory_order_relaxed)) return;
+    happens_after(&failed);
+    try {
+      body(index);
+    } catch (...) {
+      if (!failed.exchange(true)) error = std::current_exception();
+    }
+    happens_before(&error);
+  };
+  happens_before(&failed);
+  tbb::this_task_arena::isolate(
+      [&] { tbb::parallel_for(std::int64_t{0}, count, iteration, tbb::simple_partitioner()); });
+  happens_after(&error);
+  if (error) std::rethrow_exception(error);
+}
+
+}  // namespace fanfold

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/function_ref.h"
+
+namespace fanfold {
+
+// Every thread that runs a job has at least this much stack, which is what the limits on nesting assume.
+inline constexpr std::int64_t kThreadStackBytes = std::int64_t{64} << 20;
+
+// The CPUs that this process may use, given its affinity and its cgroup's quota.
+int available_cpus();
+
+// Runs `job` with `threads` threads (0: available_cpus()) at the disposal of parallel_for.
+void run_with_threads(int threads, FunctionRef<void()> job);
+
+// The threads of the enclosing run_with_threads, and the caller's number among them, from 0.
+int thread_count();
+int thread_index();
+
+// Calls `body` for each index in [0, count), on any thread and in any order, and rethrows the first exception.
+// Calls may nest. A thread that waits for an inner loop never starts an iteration of an outer one, so state
+// indexed by thread_index() stays with the iteration that is using it.
+void parallel_for(std::int64_t count, FunctionRef<void(std::int64_t)> body);
+
+}  // namespace fanfold

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace CLI {
+class App;
+}
+
+namespace fanfold::cli {
+
+enum class ExitStatus : int { done = 0, failed = 1, bad_input = 2, some_groups_failed = 3 };
+
+// A subcommand whose flags have been declared. `execute` is called after parsing, if it was the one chosen; the
+// exceptions of fanfold/error.h that escape it become a message and an exit status.
+struct Command {
+  CLI::App* flags;
+  std::function<ExitStatus()> execute;
+};
+
+Command add_apply_command(CLI::App& program);
+Command add_run_command(CLI::App& program);
+
+// Declares --threads, --overwrite and --quiet.
+void add_shared_flags(CLI::App& command, int& threads, bool& overwrite, bool& quiet);
+
+// Rewrites a SystemDS command line (`-f x.dml -nvargs k=1`, with or without `run`) in the spelling of the other flags.
+std::vector<std::string> with_systemds_flags_respelled(std::vector<std::string> words);
+
+}  // namespace fanfold::cli

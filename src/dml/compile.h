@@ -1,0 +1,79 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "base/source.h"
+#include "ir/program.h"
+
+// DML text in, checked IR out. A mistake in a script is a ScriptError; any other is an InputError.
+namespace fanfold::dml {
+
+// The text of `$name` and `$1`, by name or number, as it was given on the command line.
+using ScriptArguments = std::map<std::string, std::string, std::less<>>;
+
+SourceFile read_script(const std::string& path);
+
+// The entry function is the script's top level. It has no parameters or results.
+ir::Program compile_script(SourceFile script, const ScriptArguments& arguments);
+
+// What the rows of a result stand for, as the comment above its function declares.
+struct RowMeaning {
+  enum class Of : std::uint8_t { undeclared, terms, input_rows, future_steps };
+  // The columns bound to a matrix parameter, or the one row of an intercept.
+  struct Terms {
+    bool is_intercept = false;
+    std::string parameter;  // for an intercept: the scalar that switches it on, or empty if it is always there
+  };
+
+  Of of = Of::undeclared;
+  std::vector<Terms> terms;  // in the order of the rows
+};
+
+struct Signature {
+  struct Input {
+    std::string name;
+    Type type = Type::any;
+    bool has_default = false;
+    std::optional<Value> literal_default;  // present if the default is a plain literal
+  };
+  struct Output {
+    std::string name;
+    Type type = Type::any;
+    RowMeaning rows;
+  };
+
+  std::string name;
+  std::vector<Input> inputs;
+  std::vector<Output> outputs;
+};
+
+// A parameter's argument: a matrix with this many columns, which each run brings, or a scalar that stays the same.
+struct Columns {
+  Index count = 0;
+};
+using Binding = std::variant<Columns, Value>;
+
+// A function to be called from outside any script.
+class ExportedFunction {
+ public:
+  // `name` is "file.dml:name", "file.dml" if that defines one function, or a function of the bundled library.
+  static ExportedFunction find(const std::string& name);
+
+  [[nodiscard]] const Signature& signature() const;
+
+  // `bindings` has an entry per input, empty where the default applies. The entry function takes the matrices among
+  // them, in order, and returns every output, converted to its declared type.
+  [[nodiscard]] ir::Program compile_call(const std::vector<std::optional<Binding>>& bindings) const;
+
+ private:
+  struct State;
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace fanfold::dml

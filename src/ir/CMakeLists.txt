@@ -1,0 +1,1 @@
+fanfold_layer(ir USES matrix)

@@ -1,0 +1,134 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/source.h"
+#include "matrix/operator.h"
+#include "matrix/value.h"
+
+// A program as functions of structured statements, in which each instruction applies one operator. It knows nothing of
+// any script's syntax: a front end has resolved names, filled in defaults and spelled out conversions.
+namespace fanfold::ir {
+
+// A function's variables are numbered from 0. Any may be assigned many times, and hold values of different kinds.
+using Variable = std::uint32_t;
+inline constexpr Variable kNoVariable = std::numeric_limits<Variable>::max();
+
+// What is known about an operand before the program runs. Filled in by infer_facts.
+struct Facts {
+  Type type = Type::any;
+  // Whether the size is the same for every group and iteration, and so worth compiling into a kernel.
+  bool steady_rows = false;
+  bool steady_cols = false;
+};
+
+struct Operand {
+  static Operand of(Variable variable) { return {.variable = variable}; }
+  static Operand of(Value constant) { return {.constant = std::move(constant)}; }
+  [[nodiscard]] bool is_constant() const { return variable == kNoVariable; }
+
+  Variable variable = kNoVariable;
+  Value constant;  // a scalar, or none for an argument that was left out
+  Facts facts;
+};
+
+// Where an instruction was written, and the calls that inlining has since removed from around it.
+struct Site {
+  struct Call;
+  SourceSpan span;
+  std::shared_ptr<const Call> inlined_from;  // the innermost
+};
+
+struct Site::Call {
+  std::string callee;
+  Site site;
+};
+
+struct Region;
+
+struct Instruction {
+  enum class Action : std::uint8_t {
+    copy,    // the one input to the one output
+    apply,   // `op`, with operands as Arguments describes them
+    call,    // function number `callee`, with an input per parameter
+    region,  // `region`, which form_regions makes
+  };
+
+  Action action = Action::copy;
+  const Operator* op = nullptr;
+  std::uint32_t callee = 0;
+  std::shared_ptr<const Region> region;
+  std::vector<Operand> inputs;
+  std::vector<Variable> outputs;  // the leading results; the rest are dropped
+  Site site;
+};
+
+// Matrix algebra with no effects, which is planned as a whole once the shapes of its inputs are known.
+// It has variables of its own, each assigned once: the inputs, and then one for each instruction, in order.
+struct Region {
+  std::vector<Facts> inputs;
+  std::vector<Instruction> instructions;
+  std::vector<Variable> outputs;
+  std::vector<std::string> names;  // by variable, for plans; empty for temporaries
+};
+
+struct Statement;
+using Body = std::vector<Statement>;
+
+struct If {
+  Operand condition;
+  Body then;
+  Body otherwise;
+  Site site;
+};
+
+struct While {
+  Body test;  // computes `condition`, before each iteration
+  Operand condition;
+  Body body;
+  Site site;
+};
+
+// Counts from `first` to `last` inclusive, truncated to integers and read once. A `step` of none means 1 or -1,
+// whichever leads to `last`; any other that leads away from it means no iterations.
+struct For {
+  Variable counter = kNoVariable;
+  Operand first;
+  Operand last;
+  Operand step;
+  Body body;
+  bool parallel = false;  // the iterations are declared independent
+  Site site;
+};
+
+struct Statement {
+  std::variant<Instruction, If, While, For> is;
+};
+
+struct Function {
+  // An empty name makes a temporary.
+  Variable add_variable(std::string variable_name = {}) {
+    variables.push_back(std::move(variable_name));
+    return static_cast<Variable>(variables.size() - 1);
+  }
+
+  std::string name;  // as call chains show it
+  std::vector<std::string> variables;
+  std::vector<Variable> parameters;
+  std::vector<Variable> results;
+  Body body;
+};
+
+struct Program {
+  std::vector<Function> functions;
+  std::uint32_t entry = 0;
+  // Each of the entry function's parameters is a matrix, with this many columns and any number of rows.
+  std::vector<Index> entry_columns;
+};
+
+}  // namespace fanfold::ir

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "base/function_ref.h"
+#include "ir/program.h"
+
+// Ways to visit a body, nested statements included, in the order written.
+namespace fanfold::ir {
+
+// For std::visit with a lambda per alternative.
+template <class... Cases>
+struct Match : Cases... {
+  using Cases::operator()...;
+};
+
+// `body` itself comes last, after the bodies inside it.
+void for_each_body(Body& body, FunctionRef<void(Body&)> visit);
+void for_each_instruction(const Body& body, FunctionRef<void(const Instruction&)> visit);
+void for_each_operand(Body& body, FunctionRef<void(Operand&)> visit);
+// Once for each place that assigns a variable.
+void for_each_assigned(const Body& body, FunctionRef<void(Variable)> visit);
+
+}  // namespace fanfold::ir

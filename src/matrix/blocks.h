@@ -1,0 +1,29 @@
+#pragma once
+
+#include <algorithm>
+#include <span>
+
+#include "base/function_ref.h"
+#include "matrix/matrix.h"
+
+// How work on a matrix is cut into blocks of rows. The cuts depend on the shape alone, and partial results combine by
+// a fixed tree, so results are the same on any number of threads.
+namespace fanfold {
+
+// Rows in one block, for rows that each cost about as much as `row_cells` cells.
+inline Index rows_per_block(Index row_cells) {
+  constexpr Index kBlockCells = Index{1} << 14;
+  constexpr Index kRowMultiple = 32;  // whole vectors at any width
+  return std::max<Index>(1, kBlockCells / kRowMultiple / std::max<Index>(1, row_cells)) * kRowMultiple;
+}
+
+// Calls `work` on ranges [begin, end) that cover the rows, on several threads if there are many.
+void for_row_blocks(Index rows, Index row_cells, FunctionRef<void(Index begin, Index end)> work);
+
+// `work` overwrites `partial`, which is as long as `result`, with what one block contributes. `combine` folds a later
+// partial into an earlier one. With no rows, `work` is called once with an empty range.
+void reduce_row_blocks(Index rows, Index row_cells, std::span<double> result,
+                       FunctionRef<void(Index begin, Index end, double* partial)> work,
+                       FunctionRef<void(double* earlier, const double* later)> combine);
+
+}  // namespace fanfold

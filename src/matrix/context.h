@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <set>
+#include <string>
+#include <string_view>
+
+namespace fanfold {
+
+// What operators with effects may touch. One thread uses it at a time.
+struct Context {
+  // Receives each `print`, without the final newline.
+  std::function<void(std::string_view)> print;
+
+  // An unseeded `rand` draws from the stream (random_seed, random_calls++). The job sets both before each run: from
+  // its seed and the group's key, or from the system's entropy.
+  std::uint64_t random_seed = 0;
+  std::uint64_t random_calls = 0;
+
+  // Without it, `write` replaces only the files that this run wrote itself.
+  bool overwrite = false;
+  std::set<std::string> files_written;
+};
+
+}  // namespace fanfold
