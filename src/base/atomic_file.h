@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace fanfold {
+
+// An output file that appears whole or not at all. Until publish() it has no name, so even a killed process leaves
+// nothing behind; on a file system without unnamed files it has a hidden one, which the destructor removes.
+// A device, a pipe or an open descriptor (/dev/null, a FIFO, /dev/stdout) is written directly and never replaced.
+// A symbolic link stays a link: the file that it points to is what gets written.
+class AtomicFile {
+ public:
+  enum class Existing : bool { refuse, replace };
+
+  // Throws InputError if nothing can be created at `path`.
+  explicit AtomicFile(std::string path);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
+
+  // Throws the InputError that publish(Existing::refuse) would, so that a job can fail before it does its work.
+  static void refuse_existing(const std::string& path);
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+  // Whether the bytes go straight to a device, a pipe or an open descriptor.
+  [[nodiscard]] bool is_stream() const { return destination_.empty(); }
+  // Open until publish(). Do not close it.
+  [[nodiscard]] int descriptor() const { return descriptor_; }
+
+  // Writes all the bytes, unbuffered, or throws JobError.
+  void write(std::string_view bytes);
+  // Gives the file its name. Of several writers that refuse an existing file, exactly one succeeds.
+  void publish(Existing existing);
+
+ private:
+  void create_temporary();
+
+  std::string path_;
+  std::string destination_;  // path_ with links followed; empty for a stream
+  std::string hidden_name_;  // empty while the file has no name
+  int descriptor_ = -1;
+};
+
+}  // namespace fanfold
