@@ -1,0 +1,97 @@
+#include <algorithm>
+#include <filesystem>
+
+#include "base/error.h"
+#include "base/suggest.h"
+#include "dml/compile.h"
+#include "dml/diagnostic.h"
+#include "dml/lexer.h"
+#include "dml/lowering.h"
+#include "dml/signature.h"
+
+namespace fanfold::dml {
+namespace {
+
+const ScriptArguments kNoArguments;
+
+bool exists(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::exists(path, ignored);
+}
+
+bool is_plain_name(std::string_view name) { return std::ranges::all_of(name, is_name_character); }
+
+[[noreturn]] void fail_to_find_bundled(const std::string& name) {
+  const std::vector<std::string> names = bundled_names();
+  const auto similar = exists(name + ".dml") ? name + ".dml" : similar_name(name, names);
+  if (similar) fail<InputError>("the library has no function `{}`; did you mean `{}`?", name, *similar);
+  fail<InputError>("the library has no function `{}`; it has {}, and a function of your own is `file.dml:name`", name,
+                   listed(names));
+}
+
+// With an empty `name`, the only one.
+const FunctionDefinition& choose_function(const Module& module, const std::string& name) {
+  const std::string& path = module.script.file->name;
+  const std::vector<std::string> names = module.function_names();
+  if (names.empty()) fail<InputError>("`{}` defines no function", path);
+  if (name.empty() && names.size() > 1) {
+    fail<InputError>("`{}` defines {}: choose one, as in `{}:{}`", path, listed(names), path, names.front());
+  }
+  const FunctionDefinition* definition = module.find(name.empty() ? names.front() : name);
+  if (definition == nullptr)
+    fail<InputError>("`{}` has no function `{}`; {}", path, name, near_name_or_all(name, names, "functions in it"));
+  return *definition;
+}
+
+ScriptFunction find_function(const std::string& name, Modules& modules) {
+  if (const auto bundled = modules.bundled(name)) return *bundled;
+  if (is_plain_name(name) && !exists(name)) fail_to_find_bundled(name);
+
+  const std::size_t colon = name.rfind(':');
+  const bool names_function = colon != std::string::npos && name.find('/', colon) == std::string::npos && !exists(name);
+  const Module& module = modules.load(read_script(names_function ? name.substr(0, colon) : name));
+  const FunctionDefinition& definition = choose_function(module, names_function ? name.substr(colon + 1) : "");
+  check_functions(module, modules, kNoArguments);
+  return {&module, &definition};
+}
+
+}  // namespace
+
+struct ExportedFunction::State {
+  Modules modules;
+  ScriptFunction function;
+  Signature signature;
+};
+
+ExportedFunction ExportedFunction::find(const std::string& name) {
+  auto state = std::make_shared<State>();
+  state->function = find_function(name, state->modules);
+  state->signature = signature_of(*state->function.definition);
+  ExportedFunction found;
+  found.state_ = std::move(state);
+  return found;
+}
+
+const Signature& ExportedFunction::signature() const { return state_->signature; }
+
+ir::Program ExportedFunction::compile_call(const std::vector<std::optional<Binding>>& bindings) const {
+  const Signature& signature = state_->signature;
+  if (bindings.size() != signature.inputs.size()) bug("a call needs an entry for each input");
+  std::vector<Index> columns;
+  for (std::size_t i = 0; i < bindings.size(); ++i) {
+    if (!bindings[i] && !signature.inputs[i].has_default)
+      fail<InputError>("`{}` needs an argument for `{}`", signature.name, signature.inputs[i].name);
+    if (bindings[i] && std::holds_alternative<Columns>(*bindings[i]))
+      columns.push_back(std::get<Columns>(*bindings[i]).count);
+  }
+
+  // The function's own files are loaded. Library files that it reaches go here, so that the shared state stays const.
+  Modules library;
+  ProgramBuilder builder(library, kNoArguments);
+  const auto [module, definition] = state_->function;
+  ir::Program program = builder.finish(Lowering(builder, *module).lower_entry(*definition, bindings));
+  program.entry_columns = std::move(columns);
+  return program;
+}
+
+}  // namespace fanfold::dml

@@ -1,0 +1,45 @@
+#include "dml/program_builder.h"
+
+#include "dml/diagnostic.h"
+#include "dml/lowering.h"
+
+namespace fanfold::dml {
+
+std::uint32_t ProgramBuilder::number_of(ScriptFunction function) {
+  const auto [found, is_new] = numbers_.emplace(function.definition, static_cast<std::uint32_t>(reached_.size() + 1));
+  if (is_new) reached_.push_back(function);
+  return found->second;
+}
+
+ir::Program ProgramBuilder::finish(ir::Function entry) {
+  ir::Program program;
+  program.functions.push_back(std::move(entry));
+  // Lowering one function may reach more.
+  for (std::size_t i = 0; i < reached_.size(); ++i) {  // NOLINT(modernize-loop-convert)
+    const ScriptFunction function = reached_[i];
+    program.functions.push_back(Lowering(*this, *function.module).lower_function(*function.definition));
+  }
+  return program;
+}
+
+void check_functions(const Module& module, Modules& modules, const ScriptArguments& arguments) {
+  ProgramBuilder discarded(modules, arguments);
+  for (const FunctionDefinition& function : module.script.functions) {
+    try {
+      Lowering(discarded, module).lower_function(function);
+      Lowering(discarded, module).check_defaults(function);
+    } catch (const Unavailable&) {
+      continue;  // it will be thrown again if the function is reached
+    }
+  }
+}
+
+ir::Program compile_script(SourceFile script, const ScriptArguments& arguments) {
+  Modules modules;
+  const Module& module = modules.load(std::move(script));
+  check_functions(module, modules, arguments);
+  ProgramBuilder builder(modules, arguments);
+  return builder.finish(Lowering(builder, module).lower_top_level());
+}
+
+}  // namespace fanfold::dml

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <vector>
+
+#include "dml/compile.h"
+#include "dml/modules.h"
+#include "ir/program.h"
+
+namespace fanfold::dml {
+
+// Gathers a program from its entry function and the functions that this can reach.
+class ProgramBuilder {
+ public:
+  ProgramBuilder(Modules& modules, const ScriptArguments& arguments) : modules_(modules), arguments_(arguments) {}
+
+  [[nodiscard]] Modules& modules() const { return modules_; }
+  [[nodiscard]] const ScriptArguments& arguments() const { return arguments_; }
+
+  // The number that `function` will have in the program.
+  std::uint32_t number_of(ScriptFunction function);
+  // Lowers every function that has been given a number, and those that they call.
+  ir::Program finish(ir::Function entry);
+
+ private:
+  Modules& modules_;
+  const ScriptArguments& arguments_;
+  std::vector<ScriptFunction> reached_;  // from function number 1 on: the entry is 0
+  std::map<const FunctionDefinition*, std::uint32_t> numbers_;
+};
+
+// Throws for the first mistake in any function of `module`, whether or not anything calls it.
+void check_functions(const Module& module, Modules& modules, const ScriptArguments& arguments);
+
+}  // namespace fanfold::dml

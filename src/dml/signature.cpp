@@ -1,0 +1,167 @@
+#include "dml/signature.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "dml/diagnostic.h"
+#include "dml/lexer.h"
+
+namespace fanfold::dml {
+namespace {
+
+// Reads the words and marks of one comment line.
+class LineReader {
+ public:
+  explicit LineReader(SourceSpan line) : rest_(std::move(line)) {}
+
+  bool at_end() { return skip_spaces().empty(); }
+
+  bool take_if(std::string_view mark) {
+    if (!skip_spaces().starts_with(mark)) return false;
+    rest_.begin += mark.size();
+    return true;
+  }
+
+  void expect(std::string_view mark, std::string_view help) {
+    if (!take_if(mark)) unexpected(text("`{}`", mark), help);
+  }
+
+  // The next word, which must be one of `choices`. `one` and `many` are what to call them.
+  Name choose(std::span<const std::string> choices, std::string_view one, std::string_view many) {
+    const std::string_view rest = skip_spaces();
+    const std::string word(rest.begin(), std::ranges::find_if_not(rest, is_name_character));
+    if (word.empty()) unexpected(one, choices.empty() ? "" : text("write one of {}", listed(choices)));
+    const SourceSpan span{rest_.file, rest_.begin, rest_.begin + static_cast<std::uint32_t>(word.size())};
+    if (std::ranges::count(choices, word) == 0)
+      reject(span, text("`{}` is not {}", word, one), near_name_or_all(word, choices, many));
+    rest_.begin = span.end;
+    return {word, span};
+  }
+
+  [[noreturn]] void unexpected(std::string_view what, std::string_view help = {}) const {
+    reject(rest_, text("expected {}", what), help);
+  }
+
+ private:
+  std::string_view skip_spaces() {
+    const std::string_view all = rest_.file->text;
+    while (rest_.begin < rest_.end && (all[rest_.begin] == ' ' || all[rest_.begin] == '\t')) ++rest_.begin;
+    return all.substr(rest_.begin, rest_.end - rest_.begin);
+  }
+
+  SourceSpan rest_;
+};
+
+// The `#'` lines, after their mark, in the unbroken run of comment lines that ends `preamble`.
+std::vector<LineReader> structured_lines(const SourceSpan& preamble) {
+  const std::string_view all = preamble.file->text;
+  std::vector<LineReader> lines;
+  for (std::size_t begin = preamble.begin, end = 0; (end = all.find('\n', begin)) < preamble.end; begin = end + 1) {
+    LineReader line({preamble.file, static_cast<std::uint32_t>(begin), static_cast<std::uint32_t>(end)});
+    const bool follows_code = begin > 0 && all[begin - 1] != '\n';
+    if (follows_code) continue;
+    if (line.take_if("#'")) {
+      lines.push_back(line);
+    } else if (!line.take_if("#")) {
+      lines.clear();
+    }
+  }
+  return lines;
+}
+
+class TagReader {
+ public:
+  TagReader(const FunctionDefinition& function, Signature& signature) : function_(function), signature_(signature) {}
+
+  void read(LineReader& line) {
+    if (!line.take_if("@")) return;
+    const std::vector<std::string> tags = {"param", "return", "rows"};
+    const std::string tag = line.choose(tags, "a tag", "tags").text;
+    if (tag == "param") {
+      choose(line, signature_.inputs, "parameter");
+    } else if (tag == "return") {
+      choose(line, signature_.outputs, "result");
+    } else {
+      read_rows(line);
+    }
+  }
+
+ private:
+  // The input or output that the next word names, and where that word is.
+  template <class Entry>
+  std::pair<Entry&, SourceSpan> choose(LineReader& line, std::vector<Entry>& entries, std::string_view noun) {
+    std::vector<std::string> names;
+    names.reserve(entries.size());
+    for (const Entry& entry : entries) names.push_back(entry.name);
+    const Name name = line.choose(names, text("a {} of `{}`", noun, function_.name.text), text("{}s", noun));
+    return {*std::ranges::find(entries, name.text, &Entry::name), name.span};
+  }
+
+  void read_rows(LineReader& line) {
+    const auto [output, span] = choose(line, signature_.outputs, "result");
+    if (output.type != Type::matrix && output.type != Type::any)
+      reject(span, text("`{}` is not a matrix, so it has no rows", output.name));
+    if (output.rows.of != RowMeaning::Of::undeclared)
+      reject(span, text("the rows of `{}` are declared twice", output.name));
+    line.expect(":", "write, for example, `@rows B: terms(X), intercept`");
+
+    const std::vector<std::string> meanings = {"terms", "intercept", "input", "future"};
+    do {
+      const Name meaning = line.choose(meanings, "a meaning for rows", "meanings");
+      if (meaning.text == "terms" || meaning.text == "intercept") {
+        output.rows.of = RowMeaning::Of::terms;
+        read_terms(line, meaning, output.rows.terms);
+      } else if (!output.rows.terms.empty() || line.take_if(",")) {
+        reject(meaning.span, text("`{}` cannot be combined with other rows", meaning.text));
+      } else {
+        output.rows.of = meaning.text == "input" ? RowMeaning::Of::input_rows : RowMeaning::Of::future_steps;
+      }
+    } while (line.take_if(","));
+    if (!line.at_end()) line.unexpected("`,` or the end of the line");
+  }
+
+  void read_terms(LineReader& line, const Name& meaning, std::vector<RowMeaning::Terms>& all) {
+    RowMeaning::Terms terms{.is_intercept = meaning.text == "intercept"};
+    if (line.take_if("(")) {
+      const auto [input, span] = choose(line, signature_.inputs, "parameter");
+      const bool suits = terms.is_intercept ? input.type < Type::string : input.type == Type::matrix;
+      if (!suits && input.type != Type::any) {
+        reject(span, terms.is_intercept
+                         ? text("`{}` is not a boolean or a number, so it cannot switch an intercept on", input.name)
+                         : text("`{}` is not a matrix, so it has no terms", input.name));
+      }
+      terms.parameter = input.name;
+      line.expect(")", "name one parameter at a time, as in `terms(X), terms(Z)`");
+    } else if (!terms.is_intercept) {
+      line.unexpected("`(`", "name the matrix whose columns are the terms, as in `terms(X)`");
+    }
+    // Two rows of one name would give two output columns of one name.
+    const auto same = [&](const RowMeaning::Terms& other) {
+      return other.is_intercept == terms.is_intercept && (terms.is_intercept || other.parameter == terms.parameter);
+    };
+    if (std::ranges::any_of(all, same)) reject(meaning.span, "these rows are listed twice");
+    all.push_back(std::move(terms));
+  }
+
+  const FunctionDefinition& function_;
+  Signature& signature_;
+};
+
+}  // namespace
+
+Signature signature_of(const FunctionDefinition& function) {
+  Signature signature{.name = function.name.text};
+  for (const Declaration& parameter : function.parameters) {
+    Signature::Input input{parameter.name.text, parameter.type, parameter.default_value != nullptr};
+    if (const auto* literal = input.has_default ? std::get_if<Literal>(&parameter.default_value->is) : nullptr)
+      input.literal_default = literal->value;
+    signature.inputs.push_back(std::move(input));
+  }
+  for (const Declaration& result : function.results) signature.outputs.push_back({result.name.text, result.type});
+
+  TagReader tags(function, signature);
+  for (LineReader& line : structured_lines(function.preamble)) tags.read(line);
+  return signature;
+}
+
+}  // namespace fanfold::dml
