@@ -50,7 +50,8 @@ ScriptFunction find_function(const std::string& name, Modules& modules) {
   const std::size_t colon = name.rfind(':');
   const bool names_function = colon != std::string::npos && name.find('/', colon) == std::string::npos && !exists(name);
   const Module& module = modules.load(read_script(names_function ? name.substr(0, colon) : name));
-  const FunctionDefinition& definition = choose_function(module, names_function ? name.substr(colon + 1) : "");
+  const std::string function = names_function ? name.substr(colon + 1) : "";
+  const FunctionDefinition& definition = choose_function(module, function);
   check_functions(module, modules, kNoArguments);
   return {&module, &definition};
 }
