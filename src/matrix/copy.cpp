@@ -1,0 +1,52 @@
+#include "matrix/copy.h"
+
+#include <algorithm>
+
+#include "matrix/blocks.h"
+
+namespace fanfold {
+
+void copy_block(const double* from, Index from_stride, double* to, Index to_stride, Index rows, Index cols) {
+  constexpr Index kWorthMemcpy = 8;
+  if (cols == 0) return;
+  for_row_blocks(rows, cols, [=](Index begin, Index end) {
+    if (from_stride == cols && to_stride == cols) {
+      std::copy(from + (begin * cols), from + (end * cols), to + (begin * cols));
+    } else if (cols >= kWorthMemcpy) {
+      for (Index row = begin; row < end; ++row) std::copy_n(from + (row * from_stride), cols, to + (row * to_stride));
+    } else {
+      constexpr Index kRowsInCache = 256;
+      for (Index first = begin; first < end; first += kRowsInCache) {
+        const Index last = std::min(end, first + kRowsInCache);
+        for (Index col = 0; col < cols; ++col) {
+          for (Index row = first; row < last; ++row) to[(row * to_stride) + col] = from[(row * from_stride) + col];
+        }
+      }
+    }
+  });
+}
+
+Matrix transposed(Matrix x) {
+  const Index rows = x.rows();
+  const Index cols = x.cols();
+  const auto turned = std::pair(cols, rows);
+  if (rows <= 1 || cols <= 1) {
+    x.reshape(turned.first, turned.second);
+    return x;
+  }
+  Matrix result = Matrix::uninitialized(turned.first, turned.second);
+  const double* from = x.data();
+  double* to = result.mutable_data();
+  for_row_blocks(rows, cols, [=](Index begin, Index end) {
+    constexpr Index kBand = 16;  // rows that are read together, so that whole cache lines are written
+    for (Index first = begin; first < end; first += kBand) {
+      const Index last = std::min(end, first + kBand);
+      for (Index col = 0; col < cols; ++col) {
+        for (Index row = first; row < last; ++row) to[(col * rows) + row] = from[(row * cols) + col];
+      }
+    }
+  });
+  return result;
+}
+
+}  // namespace fanfold

@@ -1,0 +1,110 @@
+// Conversions: those that a script asks for, and those that a declared type implies.
+#include <algorithm>
+
+#include "base/error.h"
+#include "matrix/convert.h"
+#include "matrix/number_text.h"
+#include "matrix/ops/arguments.h"
+#include "matrix/ops/topics.h"
+
+namespace fanfold::ops {
+namespace {
+
+Value parse(const std::string& string, Type type, std::string_view what) {
+  if (type == Type::boolean) {
+    if (const auto truth = parse_boolean(string)) return Value(*truth);
+    fail<JobError>("{} must be TRUE or FALSE, not {}", what, quoted(string));
+  }
+  if (const auto whole = parse_integer(string); whole && type == Type::integer) return Value(*whole);
+  const auto real = parse_real(string);
+  if (!real) fail<JobError>("{} must be a number, not {}", what, quoted(string));
+  return type == Type::integer ? Value(truncate(*real)) : Value(*real);
+}
+
+// `type` is boolean, integer or real.
+Value to_number(const Value& value, Type type, std::string_view what) {
+  if (value.is(Kind::string)) return parse(value.string(), type, what);
+  if (type == Type::boolean) return Value(to_boolean(value, what));
+  return type == Type::integer ? Value(to_integer(value, what)) : Value(to_real(value, what));
+}
+
+Value expect(const Arguments& arguments) {
+  const Value& value = arguments[0];
+  const auto type = static_cast<Type>(arguments[1].integer());
+  const std::string& what = arguments[2].string();
+  const auto require = [&](bool holds, std::string_view needed) {
+    if (!holds) fail<JobError>("{} must be {}, not {}", what, needed, describe(value));
+  };
+  if (value.is(Kind::none)) fail<JobError>("{} has not been set", what);
+  switch (type) {
+    case Type::any: break;
+    case Type::scalar: require(value.is_scalar(), "a scalar"); break;
+    case Type::list: require(value.is(Kind::list), "a list"); break;
+    case Type::matrix: require(value.is(Kind::matrix), "a matrix"); break;
+    case Type::string:
+      require(value.is_scalar(), "a string");
+      if (!value.is(Kind::string)) return Value(to_text(value));
+      break;
+    case Type::boolean:
+    case Type::integer:
+    case Type::real: return to_number(value, type, what);
+  }
+  return arguments.take(0);
+}
+
+// Indexing a list gives a list of one, which the casts see through.
+const Value& unwrapped(const Value& value) {
+  return value.is(Kind::list) && value.list().entries.size() == 1 ? unwrapped(value.list().entries[0]) : value;
+}
+
+Value as_scalar(const Arguments& arguments) {
+  const Value& value = unwrapped(arguments[0]);
+  if (value.is_scalar()) return value;
+  if (!value.is(Kind::matrix) || value.matrix().size() != 1) {
+    fail<JobError>("`as.scalar` needs a 1x1 matrix, not {}", describe(value));
+  }
+  return Value(value.matrix().at(0, 0));
+}
+
+Value as_matrix(const Arguments& arguments) {
+  const Value& value = unwrapped(arguments[0]);
+  if (value.is(Kind::matrix)) return value;
+  if (value.is_number()) return Matrix::filled(1, 1, value.number());
+  if (!value.is(Kind::list)) fail<JobError>("`as.matrix` cannot convert {}", describe(value));
+  const std::vector<Value>& entries = value.list().entries;
+  Matrix column = Matrix::uninitialized(std::ssize(entries), 1);
+  std::ranges::transform(entries, column.mutable_data(), [](const Value& entry) {
+    return to_real(entry, "each entry of a list that `as.matrix` turns into a column");
+  });
+  return column;
+}
+
+Value as_list(const Arguments& arguments) {
+  const std::vector<Value>& entries = list_argument(arguments, 0).entries;
+  return entries.size() == 1 && entries[0].is(Kind::list) ? entries[0] : arguments[0];
+}
+
+template <Type type>
+Value as_number(const Arguments& arguments) {
+  return to_number(unwrapped(arguments[0]), type, "the value to convert");
+}
+
+}  // namespace
+
+Table cast_operators() {
+  return {
+      {.name = "expect",
+       .parameters = {{"value"}, {"type"}, {"what"}},
+       .form = Form::expect,
+       .run = expect,
+       .callable = false},
+      {"as.scalar", {{"x"}}, Form::scalar, as_scalar},
+      {"as.matrix", {{"x"}}, Form::matrix, as_matrix},
+      {"as.list", {{"x"}}, Form::list, as_list},
+      {"as.logical", {{"x"}}, Form::scalar, as_number<Type::boolean>},
+      {"as.integer", {{"x"}}, Form::scalar, as_number<Type::integer>},
+      {"as.double", {{"x"}}, Form::scalar, as_number<Type::real>},
+  };
+}
+
+}  // namespace fanfold::ops

@@ -1,0 +1,144 @@
+// Reading and replacing parts of matrices and lists.
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/suggest.h"
+#include "matrix/convert.h"
+#include "matrix/copy.h"
+#include "matrix/number_text.h"
+#include "matrix/ops/topics.h"
+
+namespace fanfold::ops {
+namespace {
+
+// Counts from 0.
+struct Range {
+  Index begin;
+  Index count;
+};
+
+Index position_of_name(const List& list, const std::string& name) {
+  const auto found = std::ranges::find(list.names, name);
+  if (found != list.names.end()) return found - list.names.begin() + 1;
+  const auto near = nearest_name(name, list.names);
+  if (!near) fail<JobError>("the list has no entry {}: its entries have no names", quoted(name));
+  fail<JobError>("the list has no entry {}; the nearest name is {}", quoted(name), quoted(*near));
+}
+
+Index position(const Value& index, const Value& target) {
+  if (index.is(Kind::integer)) return index.integer();
+  if (index.is(Kind::string) && target.is(Kind::list)) return position_of_name(target.list(), index.string());
+  return to_integer(index, "an index");
+}
+
+Range range_of(const Value& first, const Value& last, Index size, std::string_view unit, const Value& target) {
+  if (first.is(Kind::none)) return {0, size};
+  const Index low = position(first, target);
+  const Index high = last.is(Kind::none) ? low : position(last, target);
+  if (low > high) fail<JobError>("the {} range {}:{} runs backwards", unit, low, high);
+  if (low < 1 || high > size) {
+    fail<JobError>("{} {} is outside {}", unit, low == high ? std::to_string(low) : text("range {}:{}", low, high),
+                   describe(target));
+  }
+  return {low - 1, high - low + 1};
+}
+
+// The part of the target, argument 0, that the four arguments from `first` on select.
+struct Selection {
+  Range rows;
+  Range cols;
+
+  Selection(const Arguments& arguments, std::size_t first) {
+    const Value& target = arguments[0];
+    if (target.is(Kind::matrix)) {
+      rows = range_of(arguments[first], arguments[first + 1], target.matrix().rows(), "row", target);
+      cols = range_of(arguments[first + 2], arguments[first + 3], target.matrix().cols(), "column", target);
+    } else if (target.is(Kind::list)) {
+      rows = range_of(arguments[first], arguments[first + 1], std::ssize(target.list().entries), "entry", target);
+      cols = range_of(arguments[first + 2], arguments[first + 3], 1, "column", target);
+    } else {
+      fail<JobError>("only a matrix or a list can be indexed, not {}", describe(target));
+    }
+  }
+
+  [[nodiscard]] Index offset_in(const Matrix& matrix) const { return (rows.begin * matrix.cols()) + cols.begin; }
+  [[nodiscard]] bool is_one_cell() const { return rows.count == 1 && cols.count == 1; }
+};
+
+template <class Item>
+std::vector<Item> slice(const std::vector<Item>& items, Range range) {
+  if (items.empty()) return {};
+  return {items.begin() + range.begin, items.begin() + range.begin + range.count};
+}
+
+Value index(const Arguments& arguments) {
+  const Selection part(arguments, 1);
+  if (arguments[0].is(Kind::list)) {
+    const List& list = arguments[0].list();
+    return Value(List{slice(list.entries, part.rows), slice(list.names, part.rows)});
+  }
+  const Matrix& x = arguments[0].matrix();
+  if (part.rows.count == x.rows() && part.cols.count == x.cols()) return x;
+  Matrix result = Matrix::uninitialized(part.rows.count, part.cols.count);
+  if (part.is_one_cell()) {
+    *result.mutable_data() = x.data()[part.offset_in(x)];
+  } else {
+    copy_block(x.data() + part.offset_in(x), x.cols(), result.mutable_data(), result.cols(), result.rows(),
+               result.cols());
+  }
+  return result;
+}
+
+// A list of the range's length replaces it entry by entry. Any other value can replace only one entry.
+Value assign_entries(const Arguments& arguments, const Value& value, Range range) {
+  const bool spreads = value.is(Kind::list) && std::ssize(value.list().entries) == range.count;
+  if (!spreads && range.count != 1) fail<JobError>("cannot assign {} to {} entries", describe(value), range.count);
+  Value target = arguments.take(0);
+  std::ranges::copy(spreads ? std::span(value.list().entries) : std::span(&value, 1),
+                    target.mutable_list().entries.begin() + range.begin);
+  return target;
+}
+
+Value assign_index(const Arguments& arguments) {
+  const Selection part(arguments, 2);
+  // A copy, because the value may be the very variable that is about to be taken.
+  const Value value = arguments[1];
+  if (arguments[0].is(Kind::list)) return assign_entries(arguments, value, part.rows);
+  const Index rows = part.rows.count;
+  const Index cols = part.cols.count;
+  const bool fits = value.is(Kind::matrix) && value.matrix().rows() == rows && value.matrix().cols() == cols;
+  if (!fits && !value.is_number()) fail<JobError>("cannot assign {} to a {}x{} range", describe(value), rows, cols);
+
+  Value target = arguments.take(0);
+  if (rows == 0 || cols == 0) return target;
+  Matrix& x = target.matrix();
+  double* out = x.mutable_data() + part.offset_in(x);
+  if (fits) {
+    copy_block(value.matrix().data(), cols, out, x.cols(), rows, cols);
+  } else {
+    for (Index row = 0; row < rows; ++row) std::fill_n(out + (row * x.cols()), cols, value.number());
+  }
+  return target;
+}
+
+std::vector<Parameter> with_bounds(std::vector<Parameter> parameters) {
+  for (const char* name : {"first_row", "last_row", "first_column", "last_column"}) {
+    parameters.push_back({name, omitted()});
+  }
+  return parameters;
+}
+
+}  // namespace
+
+Table index_operators() {
+  return {
+      {.name = "index", .parameters = with_bounds({{"target"}}), .form = Form::index, .run = index, .callable = false},
+      {.name = "assign_index",
+       .parameters = with_bounds({{"target"}, {"value"}}),
+       .form = Form::like_first,
+       .run = assign_index,
+       .callable = false},
+  };
+}
+
+}  // namespace fanfold::ops

@@ -1,0 +1,165 @@
+// Sums, means and extremes of a matrix, its rows or its columns, and their running and positional relatives.
+#include <algorithm>
+#include <array>
+
+#include "matrix/blocks.h"
+#include "matrix/compensated_sum.h"
+#include "matrix/ops/arguments.h"
+#include "matrix/ops/topics.h"
+#include "matrix/scratch.h"
+
+namespace fanfold::ops {
+namespace {
+
+template <Reduction reduction>
+double step(double so_far, double cell) {
+  return cell_meaning(reduction_step(reduction), so_far, cell, 0.0);
+}
+
+// Halving long runs makes a sum's rounding error grow with the logarithm of its length.
+template <Reduction reduction>
+double fold(const double* cells, Index count) {
+  constexpr Index kLanes = 8;
+  constexpr Index kLongestRun = 512;
+  if (count > kLongestRun) {
+    const Index half = count / 2 / kLanes * kLanes;
+    return step<reduction>(fold<reduction>(cells, half), fold<reduction>(cells + half, count - half));
+  }
+  double result = reduction_identity(reduction);
+  Index i = 0;
+  if (count >= 2 * kLanes) {
+    std::array<double, kLanes> lanes{};
+    lanes.fill(result);
+    for (; i + kLanes <= count; i += kLanes) {
+#pragma GCC unroll 8
+      for (Index lane = 0; lane < kLanes; ++lane) lanes[lane] = step<reduction>(lanes[lane], cells[i + lane]);
+    }
+    for (const double lane : lanes) result = step<reduction>(result, lane);
+  }
+  for (; i < count; ++i) result = step<reduction>(result, cells[i]);
+  return result;
+}
+
+template <Reduction reduction>
+double finish(double folded, Index count) {
+  return reduction == Reduction::mean ? folded / static_cast<double>(count) : folded;
+}
+
+template <Reduction reduction>
+double reduce_cells(const Matrix& x) {
+  double result = 0;
+  reduce_row_blocks(
+      x.size(), 1, {&result, 1},
+      [&](Index begin, Index end, double* partial) { *partial = fold<reduction>(x.data() + begin, end - begin); },
+      [](double* earlier, const double* later) { *earlier = step<reduction>(*earlier, *later); });
+  return finish<reduction>(result, x.size());
+}
+
+template <Reduction reduction>
+Value reduce_all(const Arguments& arguments) {
+  if (arguments[0].is_number()) return Value(arguments[0].number());
+  return Value(reduce_cells<reduction>(matrix_argument(arguments, 0)));
+}
+
+template <class OfRow>
+Matrix per_row(const Matrix& x, OfRow of_row) {
+  Matrix result = Matrix::uninitialized(x.rows(), 1);
+  double* out = result.mutable_data();
+  const Index cols = x.cols();
+  for_row_blocks(x.rows(), cols, [&](Index begin, Index end) {
+    for (Index row = begin; row < end; ++row) out[row] = of_row(x.data() + (row * cols), cols);
+  });
+  return result;
+}
+
+template <Reduction reduction>
+Value reduce_rows(const Arguments& arguments) {
+  return per_row(matrix_argument(arguments, 0),
+                 [](const double* row, Index cols) { return finish<reduction>(fold<reduction>(row, cols), cols); });
+}
+
+template <Reduction reduction>
+Value reduce_columns(const Arguments& arguments) {
+  const Matrix& x = matrix_argument(arguments, 0);
+  const Index cols = x.cols();
+  if (cols == 0) return Matrix::uninitialized(1, 0);
+  if (cols == 1) return Matrix::filled(1, 1, reduce_cells<reduction>(x));
+  Matrix result = Matrix::uninitialized(1, cols);
+  const std::span out(result.mutable_data(), cols);
+  const auto fold_row = [cols](double* so_far, const double* row) {
+    for (Index col = 0; col < cols; ++col) so_far[col] = step<reduction>(so_far[col], row[col]);
+  };
+  const auto fold_block = [&](Index begin, Index end, double* partial) {
+    std::fill_n(partial, cols, reduction_identity(reduction));
+    for (Index row = begin; row < end; ++row) fold_row(partial, x.data() + (row * cols));
+  };
+  // Counting narrow rows as wider keeps the runs that are added one by one short.
+  constexpr Index kLeastRowCells = 32;
+  reduce_row_blocks(x.rows(), std::max(cols, kLeastRowCells), out, fold_block, fold_row);
+  for (double& cell : out) cell = finish<reduction>(cell, x.rows());
+  return result;
+}
+
+// Ties go to the last column, and NaN is skipped.
+template <Reduction extreme>
+Value row_index(const Arguments& arguments) {
+  const Matrix& x = matrix_argument(arguments, 0);
+  if (x.cols() == 0) wrong_argument(arguments, 0, "at least one column");
+  return per_row(x, [](const double* row, Index cols) {
+    double best = reduction_identity(extreme);
+    Index position = 0;
+    for (Index col = 0; col < cols; ++col) {
+      if (extreme == Reduction::max ? row[col] >= best : row[col] <= best) {
+        best = row[col];
+        position = col;
+      }
+    }
+    return static_cast<double>(position + 1);
+  });
+}
+
+Value cumulative_sum(const Arguments& arguments) {
+  Matrix x = take_matrix(arguments, 0);
+  const Scratch<CompensatedSum> sums(x.cols());
+  std::ranges::fill(sums, CompensatedSum{});
+  double* cell = x.mutable_data();
+  for (const double* end = cell + x.size(); cell != end;) {
+    for (CompensatedSum& sum : sums) {
+      sum.add(*cell);
+      *cell++ = sum.total;
+    }
+  }
+  return x;
+}
+
+template <Reduction reduction>
+void add_family(Table& table, std::string_view all, std::string_view rows, std::string_view columns) {
+  const auto add = [&](std::string_view name, Form form, Value (*run)(const Arguments&)) {
+    table.push_back({.name = name,
+                     .parameters = {{"x"}},
+                     .form = form,
+                     .run = run,
+                     .reduction = reduction,
+                     .zeros = Zeros::kept_if_first});
+  };
+  add(all, Form::reduce_all, reduce_all<reduction>);
+  add(rows, Form::reduce_rows, reduce_rows<reduction>);
+  add(columns, Form::reduce_columns, reduce_columns<reduction>);
+}
+
+}  // namespace
+
+Table reduce_operators() {
+  Table table{
+      {"rowIndexMin", {{"x"}}, Form::column, row_index<Reduction::min>},
+      {"rowIndexMax", {{"x"}}, Form::column, row_index<Reduction::max>},
+      {"cumsum", {{"x"}}, Form::like_first, cumulative_sum},
+  };
+  add_family<Reduction::sum>(table, "sum", "rowSums", "colSums");
+  add_family<Reduction::mean>(table, "mean", "rowMeans", "colMeans");
+  add_family<Reduction::min>(table, "min", "rowMins", "colMins");
+  add_family<Reduction::max>(table, "max", "rowMaxs", "colMaxs");
+  return table;
+}
+
+}  // namespace fanfold::ops

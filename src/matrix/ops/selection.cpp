@@ -1,0 +1,138 @@
+// Operators that search a matrix, or pick and reorder its rows and columns.
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.h"
+#include "matrix/blocks.h"
+#include "matrix/convert.h"
+#include "matrix/ops/arguments.h"
+#include "matrix/ops/topics.h"
+#include "matrix/scratch.h"
+#include "matrix/sorting.h"
+
+namespace fanfold::ops {
+namespace {
+
+bool matches(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
+
+// The pattern is a number, or a whole row.
+Value contains(const Arguments& arguments) {
+  const Matrix& x = matrix_argument(arguments, 0);
+  if (!arguments[1].is(Kind::matrix)) {
+    const double pattern = real_argument(arguments, 1);
+    return Value(std::ranges::any_of(x.cells(), [=](double cell) { return matches(cell, pattern); }));
+  }
+  const auto pattern = vector_argument(arguments, 1, x.cols()).cells();
+  for (Index row = 0; row < x.rows(); ++row) {
+    if (std::equal(pattern.begin(), pattern.end(), x.data() + (row * x.cols()), matches)) return Value(true);
+  }
+  return Value(false);
+}
+
+template <class SourceRow>
+Matrix gather_rows(const Matrix& x, Index count, SourceRow source_row) {
+  const Index cols = x.cols();
+  Matrix result = Matrix::uninitialized(count, cols);
+  double* out = result.mutable_data();
+  for_row_blocks(count, cols, [&](Index begin, Index end) {
+    for (Index row = begin; row < end; ++row)
+      std::copy_n(x.data() + (source_row(row) * cols), cols, out + (row * cols));
+  });
+  return result;
+}
+
+Value order(const Arguments& arguments) {
+  const Matrix& x = matrix_argument(arguments, 0);
+  const Matrix by =
+      arguments[1].is(Kind::matrix) ? arguments[1].matrix() : Matrix::filled(1, 1, real_argument(arguments, 1));
+  const std::int64_t direction = boolean_argument(arguments, 2) ? -1 : 1;
+  const bool wants_positions = boolean_argument(arguments, 3);
+  if (by.size() == 0) wrong_argument(arguments, 1, "at least one column number");
+  const Scratch<Index> columns(by.size());
+  for (Index i = 0; i < by.size(); ++i) {
+    const Index column = truncate(by.data()[i]);
+    if (column < 1 || column > x.cols())
+      fail<JobError>("cannot order a {} matrix by column {}", x.shape_text(), column);
+    columns[i] = column - 1;
+  }
+
+  // The first key travels with the row's number, so most comparisons never visit the matrix.
+  struct Item {
+    std::int64_t key;
+    Index row;
+  };
+  const auto key = [&](Index row, Index level) { return direction * sort_key(x.at(row, columns[level])); };
+  const Scratch<Item> items(x.rows());
+  for (Index row = 0; row < x.rows(); ++row) items[row] = {key(row, 0), row};
+  sort_in_parallel(items.begin(), items.end(), [&](const Item& a, const Item& b) {
+    if (a.key != b.key) return a.key < b.key;
+    for (Index level = 1; level < columns.size(); ++level) {
+      if (key(a.row, level) != key(b.row, level)) return key(a.row, level) < key(b.row, level);
+    }
+    return a.row < b.row;
+  });
+
+  if (!wants_positions) return gather_rows(x, x.rows(), [&](Index row) { return items[row].row; });
+  Matrix positions = Matrix::uninitialized(x.rows(), 1);
+  std::ranges::transform(items, positions.mutable_data(),
+                         [](const Item& item) { return static_cast<double>(item.row + 1); });
+  return positions;
+}
+
+// A vector with a 1 for each row, or each column, that holds something other than zero.
+Matrix occupied_lines(const Matrix& x, bool by_rows) {
+  Matrix occupied = Matrix::filled(by_rows ? x.rows() : x.cols(), 1, 0);
+  if (x.size() == 0) return occupied;
+  double* out = occupied.mutable_data();
+  for (Index row = 0; row < x.rows(); ++row) {
+    for (Index col = 0; col < x.cols(); ++col) {
+      if (x.at(row, col) == 0) continue;
+      out[by_rows ? row : col] = 1;
+      if (by_rows) break;
+    }
+  }
+  return occupied;
+}
+
+Value remove_empty(const Arguments& arguments) {
+  const Matrix& x = matrix_argument(arguments, 0);
+  const bool by_rows = choice_argument(arguments, 1, {"rows", "cols"}) == 0;
+  const Index lines = by_rows ? x.rows() : x.cols();
+  const Matrix select = is_given(arguments, 2) ? vector_argument(arguments, 2, lines) : occupied_lines(x, by_rows);
+  const bool never_empty = boolean_argument(arguments, 3);
+  const Scratch<Index> kept(lines);
+  Index count = 0;
+  for (Index line = 0; line < lines; ++line) {
+    if (select.data()[line] != 0) kept[count++] = line;
+  }
+
+  if (count == 0 && never_empty) return Matrix::filled(by_rows ? 1 : x.rows(), by_rows ? x.cols() : 1, 0);
+  if (count == lines) return x;
+  if (by_rows) return gather_rows(x, count, [&](Index row) { return kept[row]; });
+  Matrix result = Matrix::uninitialized(x.rows(), count);
+  double* out = result.mutable_data();
+  for_row_blocks(x.rows(), count, [&](Index begin, Index end) {
+    for (Index row = begin; row < end; ++row) {
+      for (Index col = 0; col < count; ++col) out[(row * count) + col] = x.at(row, kept[col]);
+    }
+  });
+  return result;
+}
+
+}  // namespace
+
+Table selection_operators() {
+  return {
+      {"contains", {{"target"}, {"pattern"}}, Form::scalar, contains},
+      {"order",
+       {{"target"}, {"by", integer(1)}, {"decreasing", Value(false)}, {"index.return", Value(false)}},
+       Form::matrix,
+       order},
+      {"removeEmpty",
+       {{"target"}, {"margin"}, {"select", omitted()}, {"empty.return", Value(true)}},
+       Form::matrix,
+       remove_empty},
+  };
+}
+
+}  // namespace fanfold::ops

@@ -1,0 +1,165 @@
+// Operators that measure matrices or rearrange their cells.
+#include <algorithm>
+
+#include "base/error.h"
+#include "matrix/copy.h"
+#include "matrix/number_text.h"
+#include "matrix/ops/arguments.h"
+#include "matrix/ops/topics.h"
+
+namespace fanfold::ops {
+namespace {
+
+Value row_count(const Arguments& arguments) { return Value(matrix_argument(arguments, 0).rows()); }
+
+Value column_count(const Arguments& arguments) { return Value(matrix_argument(arguments, 0).cols()); }
+
+Value length(const Arguments& arguments) {
+  if (arguments[0].is(Kind::list)) return integer(std::ssize(arguments[0].list().entries));
+  if (!arguments[0].is(Kind::matrix)) wrong_argument(arguments, 0, "a matrix or a list");
+  return Value(arguments[0].matrix().size());
+}
+
+Value transpose(const Arguments& arguments) { return transposed(take_matrix(arguments, 0)); }
+
+Value diagonal(const Arguments& arguments) {
+  const Matrix& x = matrix_argument(arguments, 0);
+  const Index n = x.rows();
+  if (x.cols() == 1) {
+    Matrix square = Matrix::filled(n, n, 0);
+    copy_block(x.data(), 1, square.mutable_data(), n + 1, n, 1);
+    return square;
+  }
+  if (x.cols() != n) wrong_argument(arguments, 0, "a column vector or a square matrix");
+  Matrix column = Matrix::uninitialized(n, 1);
+  copy_block(x.data(), n + 1, column.mutable_data(), 1, n, 1);
+  return column;
+}
+
+Matrix parse_cells(std::string_view numbers, Index rows, Index cols) {
+  Matrix result = Matrix::uninitialized(rows, cols);
+  double* cells = result.mutable_data();
+  Index count = 0;
+  for (std::string_view word; !(word = take_word(numbers)).empty(); ++count) {
+    const auto number = parse_real(word);
+    if (!number) fail<JobError>("`matrix` cannot read {} as a number", quoted(word));
+    if (count < result.size()) cells[count] = *number;
+  }
+  if (count != result.size()) {
+    fail<JobError>("a {}x{} matrix needs {} numbers, but the string holds {}", rows, cols, result.size(), count);
+  }
+  return result;
+}
+
+Value make_matrix(const Arguments& arguments) {
+  const Index rows = count_argument(arguments, 1);
+  const Index cols = count_argument(arguments, 2);
+  const bool by_row = boolean_argument(arguments, 3);
+  if (arguments[0].is_number()) return Matrix::filled(rows, cols, arguments[0].number());
+  // As in SystemDS, a string fills row by row whatever `byrow` says.
+  if (arguments[0].is(Kind::string)) return parse_cells(arguments[0].string(), rows, cols);
+  Matrix x = take_matrix(arguments, 0);
+  Index cells = 0;
+  if (__builtin_mul_overflow(rows, cols, &cells) || cells != x.size()) {
+    fail<JobError>("cannot reshape a {} matrix to {}x{}", x.shape_text(), rows, cols);
+  }
+  if (cells == 0) return Matrix::uninitialized(rows, cols);
+  if (by_row) {
+    x.reshape(rows, cols);
+    return x;
+  }
+  x = transposed(std::move(x));
+  x.reshape(cols, rows);  // NOLINT(readability-suspicious-call-argument)
+  return transposed(std::move(x));
+}
+
+// A list stands for its entries.
+template <class Visit>
+void for_each_part(const Arguments& arguments, Visit visit) {
+  for (std::size_t i = 0; i < arguments.size(); ++i) {
+    const Value& argument = arguments[i];
+    for (const Value& part : argument.is(Kind::list) ? std::span(argument.list().entries) : std::span(&argument, 1)) {
+      if (!part.is(Kind::matrix)) fail<JobError>("`{}` joins matrices, not {}", arguments.op().name, describe(part));
+      visit(part.matrix());
+    }
+  }
+}
+
+template <Form form>
+Value join(const Arguments& arguments) {
+  constexpr bool kSideBySide = form == Form::join_columns;
+  const auto across = [](const Matrix& part) { return kSideBySide ? part.rows() : part.cols(); };
+  const auto along = [](const Matrix& part) { return kSideBySide ? part.cols() : part.rows(); };
+  const Matrix* first = nullptr;
+  Index total = 0;
+  for_each_part(arguments, [&](const Matrix& part) {
+    if (first == nullptr) first = &part;
+    if (across(part) != across(*first)) {
+      fail<JobError>("`{}` needs equal {} counts, but got a {} matrix and a {} matrix", arguments.op().name,
+                     kSideBySide ? "row" : "column", first->shape_text(), part.shape_text());
+    }
+    total += along(part);
+  });
+  if (first == nullptr) return Matrix::uninitialized(0, 0);
+
+  Matrix result =
+      kSideBySide ? Matrix::uninitialized(first->rows(), total) : Matrix::uninitialized(total, first->cols());
+  double* out = result.mutable_data();
+  for_each_part(arguments, [&](const Matrix& part) {
+    if (part.size() == 0) return;
+    copy_block(part.data(), part.cols(), out, result.cols(), part.rows(), part.cols());
+    out += kSideBySide ? part.cols() : part.size();
+  });
+  return result;
+}
+
+// A list of one is what indexing gives, so it is its entry that gets appended.
+Value append_to_list(const Arguments& arguments) {
+  Value item = arguments[1];
+  std::string name;
+  if (item.is(Kind::list) && item.list().entries.size() == 1) {
+    if (!item.list().names.empty()) name = item.list().names[0];
+    item = Value(item.list().entries[0]);
+  }
+  Value target = arguments.take(0);
+  List& list = target.mutable_list();
+  if (!list.names.empty()) {
+    if (name.empty()) fail<JobError>("an entry of a named list needs a name: append list(name = value)");
+    list.names.push_back(std::move(name));
+  }
+  list.entries.push_back(std::move(item));
+  return target;
+}
+
+Value append(const Arguments& arguments) {
+  if (arguments[0].is(Kind::list)) {
+    if (arguments.size() != 2) fail<JobError>("`append` adds one value to a list at a time");
+    return append_to_list(arguments);
+  }
+  if (!arguments[0].is(Kind::string)) return join<Form::join_columns>(arguments);
+  std::string lines = arguments[0].string();
+  for (std::size_t i = 1; i < arguments.size(); ++i) lines += '\n' + string_argument(arguments, i);
+  return Value(std::move(lines));
+}
+
+}  // namespace
+
+Table shape_operators() {
+  return {
+      {"nrow", {{"x"}}, Form::row_count, row_count},
+      {"ncol", {{"x"}}, Form::column_count, column_count},
+      {"length", {{"x"}}, Form::scalar, length},
+      {.name = "t", .parameters = {{"x"}}, .form = Form::transpose, .run = transpose, .zeros = Zeros::kept_if_first},
+      {.name = "diag", .parameters = {{"x"}}, .form = Form::diag, .run = diagonal, .zeros = Zeros::kept_if_first},
+      {"matrix", {{"data"}, {"rows"}, {"cols"}, {"byrow", Value(true)}}, Form::sized, make_matrix},
+      {.name = "cbind",
+       .parameters = {{"x"}},
+       .form = Form::join_columns,
+       .run = join<Form::join_columns>,
+       .variadic = true},
+      {.name = "rbind", .parameters = {{"x"}}, .form = Form::join_rows, .run = join<Form::join_rows>, .variadic = true},
+      {.name = "append", .parameters = {{"x"}, {"y"}}, .form = Form::any, .run = append, .variadic = true},
+  };
+}
+
+}  // namespace fanfold::ops

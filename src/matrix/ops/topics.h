@@ -1,0 +1,36 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "matrix/operator.h"
+
+// The operator table, in one part per file of this folder. Each file ends with the entries for what it implements.
+namespace fanfold::ops {
+
+using Table = std::vector<Operator>;
+
+Table algebra_operators();
+Table cast_operators();
+Table cell_operators();
+Table console_operators();
+Table generator_operators();
+Table index_operators();
+Table list_operators();
+Table reduce_operators();
+Table selection_operators();
+Table shape_operators();
+Table statistics_operators();
+Table tabulation_operators();
+
+inline constexpr std::array kTopics{
+    algebra_operators,   cast_operators,  cell_operators,       console_operators,
+    generator_operators, index_operators, list_operators,       reduce_operators,
+    selection_operators, shape_operators, statistics_operators, tabulation_operators,
+};
+
+// The fallback of a parameter that may be left out and has no default.
+inline Value omitted() { return {}; }
+inline Value integer(std::int64_t value) { return Value(value); }
+
+}  // namespace fanfold::ops
