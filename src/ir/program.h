@@ -35,6 +35,7 @@ struct Operand {
   Variable variable = kNoVariable;
   Value constant;  // a scalar, or none for an argument that was left out
   Facts facts;
+  bool last_use = false;  // nothing reads this value afterwards; set by mark_last_uses
 };
 
 // Where an instruction was written, and the calls that inlining has since removed from around it.
@@ -74,7 +75,7 @@ struct Region {
   std::vector<Facts> inputs;
   std::vector<Instruction> instructions;
   std::vector<Variable> outputs;
-  std::vector<std::string> names;  // by variable, for plans; empty for temporaries
+  std::vector<std::string> names;  // the display name of each variable
 };
 
 struct Statement;
@@ -115,6 +116,11 @@ struct Function {
   Variable add_variable(std::string variable_name = {}) {
     variables.push_back(std::move(variable_name));
     return static_cast<Variable>(variables.size() - 1);
+  }
+
+  // Temporaries are shown as _12.
+  [[nodiscard]] std::string display_name(Variable variable) const {
+    return variables[variable].empty() ? "_" + std::to_string(variable) : variables[variable];
   }
 
   std::string name;  // as call chains show it

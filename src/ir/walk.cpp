@@ -1,9 +1,13 @@
 #include "ir/walk.h"
 
+#include <algorithm>
+#include <span>
+#include <utility>
+
 namespace fanfold::ir {
 namespace {
 
-// Calls `visit` on each statement, and on those inside it. `AnyBody` is Body or const Body.
+// Calls `visit` on each statement, and on those inside it. `AnyBody` may be const.
 template <class AnyBody, class Visit>
 void for_each_statement(AnyBody& body, const Visit& visit) {
   for (auto& statement : body) {
@@ -58,14 +62,37 @@ void for_each_operand(Body& body, FunctionRef<void(Operand&)> visit) {
   });
 }
 
-void for_each_assigned(const Body& body, FunctionRef<void(Variable)> visit) {
-  for_each_statement(body, [&](const Statement& statement) {
-    if (const auto* instruction = std::get_if<Instruction>(&statement.is)) {
-      for (const Variable output : instruction->outputs) visit(output);
-    } else if (const auto* loop = std::get_if<For>(&statement.is)) {
-      visit(loop->counter);
+void rewrite_runs(Body& body, FunctionRef<std::vector<Instruction>(std::vector<Instruction>)> rewrite) {
+  Body rewritten;
+  std::vector<Instruction> run;
+  const auto end_run = [&] {
+    for (Instruction& instruction : rewrite(std::exchange(run, {}))) rewritten.push_back({std::move(instruction)});
+  };
+  for (Statement& statement : body) {
+    if (auto* instruction = std::get_if<Instruction>(&statement.is)) {
+      run.push_back(std::move(*instruction));
+    } else {
+      end_run();
+      rewritten.push_back(std::move(statement));
+    }
+  }
+  end_run();
+  body = std::move(rewritten);
+}
+
+std::vector<Variable> assigned_by(const Statement& statement) {
+  std::vector<Variable> assigned;
+  const std::span alone(&statement, 1);
+  for_each_statement(alone, [&](const Statement& inner) {
+    if (const auto* instruction = std::get_if<Instruction>(&inner.is)) {
+      assigned.insert(assigned.end(), instruction->outputs.begin(), instruction->outputs.end());
+    } else if (const auto* loop = std::get_if<For>(&inner.is)) {
+      assigned.push_back(loop->counter);
     }
   });
+  std::ranges::sort(assigned);
+  assigned.erase(std::ranges::unique(assigned).begin(), assigned.end());
+  return assigned;
 }
 
 }  // namespace fanfold::ir

@@ -16,7 +16,10 @@ struct Match : Cases... {
 void for_each_body(Body& body, FunctionRef<void(Body&)> visit);
 void for_each_instruction(const Body& body, FunctionRef<void(const Instruction&)> visit);
 void for_each_operand(Body& body, FunctionRef<void(Operand&)> visit);
-// Once for each place that assigns a variable.
-void for_each_assigned(const Body& body, FunctionRef<void(Variable)> visit);
+// Replaces each longest run of instructions in `body` itself with what `rewrite` makes of it.
+void rewrite_runs(Body& body, FunctionRef<std::vector<Instruction>(std::vector<Instruction>)> rewrite);
+
+// The variables that a statement, or any inside it, may assign. Sorted.
+std::vector<Variable> assigned_by(const Statement& statement);
 
 }  // namespace fanfold::ir

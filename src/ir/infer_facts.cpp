@@ -1,0 +1,171 @@
+#include <map>
+#include <set>
+
+#include "ir/estimate.h"
+#include "ir/passes.h"
+#include "ir/walk.h"
+
+namespace fanfold::ir {
+namespace {
+
+using Estimates = std::vector<Estimate>;
+
+// What crosses a function's boundary, over all of its calls.
+struct Summary {
+  Estimates parameters;
+  Estimates results;
+  std::set<std::uint32_t> callers;
+};
+
+// Adds `news` to what is known, and says whether that changed it.
+bool widen(Estimates& known, const Estimates& news) {
+  const Estimates before = known;
+  known.resize(news.size());
+  for (std::size_t i = 0; i < news.size(); ++i) known[i] = widened(known[i], news[i]);
+  return known != before;
+}
+
+// Keeps only whether each quantity is steady: a few calls with different steady sizes are still few enough to compile.
+Estimates anonymized(Estimates estimates, std::uint32_t function) {
+  double serial = 0;
+  for (Estimate& estimate : estimates) {
+    for (Token* token : {&estimate.rows, &estimate.cols, &estimate.content}) {
+      if (token->is_steady()) *token = Token::of_number(function).with(Token::of_number(++serial));
+    }
+  }
+  return estimates;
+}
+
+class Inference {
+ public:
+  explicit Inference(Program& program) : program_(program), summaries_(program.functions.size()) {
+    for (const Index columns : program.entry_columns) {
+      summaries_[program.entry].parameters.push_back(
+          {.type = Type::matrix, .cols = Token::of_number(static_cast<double>(columns))});
+    }
+  }
+
+  void run() {
+    pending_ = {program_.entry};
+    while (!pending_.empty()) visit_function(pending_.extract(pending_.begin()).value());
+  }
+
+ private:
+  void visit_function(std::uint32_t index) {
+    Function& function = program_.functions[index];
+    Summary& summary = summaries_[index];
+    current_ = index;
+    loop_heads_.clear();
+    variables_.assign(function.variables.size(), Estimate::of_constant({}));
+    assign(function.parameters, summary.parameters);
+    visit(function.body);
+    if (widen(summary.results, anonymized(read(function.results), index))) {
+      pending_.insert(summary.callers.begin(), summary.callers.end());
+    }
+  }
+
+  void visit(Body& body) {
+    for (Statement& statement : body) {
+      std::visit(Match{[&](Instruction& instruction) { visit(instruction); },
+                       [&](If& branch) { visit_branch(branch, assigned_by(statement)); },
+                       [&](While& loop) {
+                         // The test runs last, so what it leaves is what follows the loop.
+                         const auto test = [&] {
+                           visit(loop.test);
+                           annotate(loop.condition);
+                         };
+                         visit_loop(statement, [&] {
+                           test();
+                           visit(loop.body);
+                         });
+                         test();
+                       },
+                       [&](For& loop) {
+                         for (Operand* bound : {&loop.first, &loop.last, &loop.step}) annotate(*bound);
+                         visit_loop(statement, [&] {
+                           variables_[loop.counter] = Estimate::of_constant(Value(std::int64_t{1}));
+                           variables_[loop.counter].content = {};
+                           visit(loop.body);
+                         });
+                       }},
+                 statement.is);
+    }
+  }
+
+  void visit(Instruction& instruction) {
+    Estimates inputs;
+    for (Operand& input : instruction.inputs) inputs.push_back(annotate(input));
+    Estimates results;
+    if (instruction.action == Instruction::Action::copy) {
+      results = inputs;
+    } else if (instruction.action == Instruction::Action::call) {
+      results = call(instruction.callee, inputs);
+    } else {
+      results.assign(instruction.outputs.size(), estimate_result(instruction, inputs));
+    }
+    results.resize(instruction.outputs.size());
+    assign(instruction.outputs, results);
+  }
+
+  Estimates call(std::uint32_t callee, const Estimates& arguments) {
+    Summary& summary = summaries_[callee];
+    const bool is_new = summary.callers.insert(current_).second;
+    if (widen(summary.parameters, anonymized(arguments, callee)) || is_new) pending_.insert(callee);
+    return summary.results;
+  }
+
+  void visit_branch(If& branch, const std::vector<Variable>& assigned) {
+    annotate(branch.condition);
+    const Estimates before = read(assigned);
+    visit(branch.then);
+    const Estimates after_then = read(assigned);
+    assign(assigned, before);
+    visit(branch.otherwise);
+    for (std::size_t i = 0; i < assigned.size(); ++i) {
+      variables_[assigned[i]] = either(after_then[i], variables_[assigned[i]]);
+    }
+  }
+
+  // A loop's head is remembered between visits, so that nested loops do not each start again from nothing.
+  void visit_loop(const Statement& loop, FunctionRef<void()> iteration) {
+    const std::vector<Variable> assigned = assigned_by(loop);
+    Estimates& head = loop_heads_[&loop];
+    widen(head, read(assigned));
+    do {
+      assign(assigned, head);
+      iteration();
+    } while (widen(head, read(assigned)));
+    assign(assigned, head);
+  }
+
+  Estimate annotate(Operand& operand) {
+    const Estimate estimate =
+        operand.is_constant() ? Estimate::of_constant(operand.constant) : variables_[operand.variable];
+    operand.facts = estimate.facts();
+    return estimate;
+  }
+
+  [[nodiscard]] Estimates read(const std::vector<Variable>& variables) const {
+    Estimates estimates;
+    for (const Variable variable : variables) estimates.push_back(variables_[variable]);
+    return estimates;
+  }
+
+  void assign(const std::vector<Variable>& variables, const Estimates& estimates) {
+    for (std::size_t i = 0; i < variables.size(); ++i) variables_[variables[i]] = estimates[i];
+  }
+
+  Program& program_;
+  std::vector<Summary> summaries_;
+  std::set<std::uint32_t> pending_;
+
+  std::uint32_t current_ = 0;
+  Estimates variables_;
+  std::map<const Statement*, Estimates> loop_heads_;
+};
+
+}  // namespace
+
+void infer_facts(Program& program) { Inference(program).run(); }
+
+}  // namespace fanfold::ir

@@ -1,0 +1,94 @@
+#include <algorithm>
+#include <set>
+
+#include "ir/passes.h"
+#include "ir/walk.h"
+
+namespace fanfold::ir {
+namespace {
+
+// The variables whose present values may still be read.
+using Live = std::set<Variable>;
+
+// A loop is first surveyed for what it reads before writing. Only the second walk, which knows that, changes anything.
+enum class Walk : std::uint8_t { survey, mark };
+
+void walk_back(Body& body, Live& live, Walk walk);
+
+void use(const Operand& operand, Live& live) {
+  if (!operand.is_constant()) live.insert(operand.variable);
+}
+
+// Returns false for a copy that nothing reads.
+bool walk_back(Instruction& instruction, Live& live, Walk walk) {
+  const bool is_copy = instruction.action == Instruction::Action::copy;
+  if (walk == Walk::mark && is_copy && !live.contains(instruction.outputs[0])) return false;
+  for (const Variable output : instruction.outputs) live.erase(output);
+  if (walk == Walk::mark) {
+    // An operand that is passed twice cannot be moved from.
+    std::multiset<Variable> passed;
+    for (const Operand& input : instruction.inputs) passed.insert(input.variable);
+    for (Operand& input : instruction.inputs) {
+      input.last_use = !input.is_constant() && !live.contains(input.variable) && passed.count(input.variable) == 1;
+    }
+  }
+  for (const Operand& input : instruction.inputs) use(input, live);
+  return true;
+}
+
+void walk_back(If& branch, Live& live, Walk walk) {
+  Live otherwise = live;
+  walk_back(branch.then, live, walk);
+  walk_back(branch.otherwise, otherwise, walk);
+  live.merge(otherwise);
+  use(branch.condition, live);
+}
+
+void walk_back(While& loop, Live& live, Walk walk) {
+  const auto walk_iteration = [&](Live at_end, Walk how) {
+    walk_back(loop.body, at_end, how);
+    at_end.insert(live.begin(), live.end());
+    use(loop.condition, at_end);
+    walk_back(loop.test, at_end, how);
+    return at_end;
+  };
+  Live at_head = walk_iteration({}, Walk::survey);
+  live = walk == Walk::mark ? walk_iteration(std::move(at_head), walk) : std::move(at_head);
+}
+
+void walk_back(For& loop, Live& live, Walk walk) {
+  Live carried;
+  walk_back(loop.body, carried, Walk::survey);
+  carried.erase(loop.counter);
+  live.merge(carried);
+  if (walk == Walk::mark) {
+    Live at_end = live;
+    walk_back(loop.body, at_end, walk);
+  }
+  for (const Operand* bound : {&loop.first, &loop.last, &loop.step}) use(*bound, live);
+}
+
+void walk_back(Body& body, Live& live, Walk walk) {
+  // Statements that stay are packed toward the end.
+  auto kept = body.end();
+  for (auto statement = body.end(); statement != body.begin();) {
+    --statement;
+    const bool stays = std::visit(Match{[&](Instruction& instruction) { return walk_back(instruction, live, walk); },
+                                        [&](auto& control) {
+                                          walk_back(control, live, walk);
+                                          return true;
+                                        }},
+                                  statement->is);
+    if (stays && --kept != statement) *kept = std::move(*statement);
+  }
+  body.erase(body.begin(), kept);
+}
+
+}  // namespace
+
+void mark_last_uses(Function& function) {
+  Live live(function.results.begin(), function.results.end());
+  walk_back(function.body, live, Walk::mark);
+}
+
+}  // namespace fanfold::ir
