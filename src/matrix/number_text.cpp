@@ -85,7 +85,7 @@ bool equal_but_for_case(std::string_view a, std::string_view b) {
   return std::ranges::equal(a, b, {}, lower, lower);
 }
 
-std::string quoted(std::string_view text) {
+std::string in_quotes(std::string_view text) {
   constexpr std::size_t kLongest = 60;
   return fanfold::text("{:?}{}", text.substr(0, kLongest), text.size() > kLongest ? "..." : "");
 }

@@ -22,6 +22,6 @@ std::string_view trimmed(std::string_view text);
 std::string_view take_word(std::string_view& text);
 bool equal_but_for_case(std::string_view a, std::string_view b);
 // For messages: in double quotes, cut short, and with unprintable bytes escaped.
-std::string quoted(std::string_view text);
+std::string in_quotes(std::string_view text);
 
 }  // namespace fanfold

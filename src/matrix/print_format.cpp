@@ -43,7 +43,7 @@ Field parse_field(std::string_view format) {
   if (!take_while(rest, ".").empty()) field.precision = take_size(rest);
   field.whole = format.substr(0, format.size() - rest.size() + 1);
   if (rest.empty() || std::string_view("dxfegsbn%").find(rest.front()) == std::string_view::npos) {
-    fail<JobError>("{} is not a known format; use %d, %x, %f, %e, %g, %s, %b, %n or %%", quoted(field.whole));
+    fail<JobError>("{} is not a known format; use %d, %x, %f, %e, %g, %s, %b, %n or %%", in_quotes(field.whole));
   }
   return field;
 }

@@ -70,7 +70,7 @@ std::size_t choice_argument(const Arguments& arguments, std::size_t i,
     if (!needed.empty()) needed += &choice + 1 == choices.end() ? " or " : ", ";
     needed += text("\"{}\"", choice);
   }
-  reject(arguments, i, needed, quoted(given));
+  reject(arguments, i, needed, in_quotes(given));
 }
 
 }  // namespace fanfold::ops

@@ -13,11 +13,11 @@ namespace {
 Value parse(const std::string& string, Type type, std::string_view what) {
   if (type == Type::boolean) {
     if (const auto truth = parse_boolean(string)) return Value(*truth);
-    fail<JobError>("{} must be TRUE or FALSE, not {}", what, quoted(string));
+    fail<JobError>("{} must be TRUE or FALSE, not {}", what, in_quotes(string));
   }
   if (const auto whole = parse_integer(string); whole && type == Type::integer) return Value(*whole);
   const auto real = parse_real(string);
-  if (!real) fail<JobError>("{} must be a number, not {}", what, quoted(string));
+  if (!real) fail<JobError>("{} must be a number, not {}", what, in_quotes(string));
   return type == Type::integer ? Value(truncate(*real)) : Value(*real);
 }
 

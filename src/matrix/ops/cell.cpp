@@ -83,7 +83,8 @@ Value on_numbers(const Arguments& arguments, bool all_integers) {
   const double result = meaning<op>(numbers[0], numbers[1], numbers[2]);
   if (gives_boolean(op)) return Value(result != 0);
   if (!keeps_integers(op) || !all_integers) return Value(result);
-  if (!(std::fabs(result) <= 0x1p63)) no_integer_result(arguments, result);
+  // As in SystemDS, the NaN of `5 %% 0` becomes 0.
+  if (std::fabs(result) > 0x1p63) no_integer_result(arguments, result);
   return Value(truncate(result));
 }
 

@@ -21,8 +21,8 @@ Index position_of_name(const List& list, const std::string& name) {
   const auto found = std::ranges::find(list.names, name);
   if (found != list.names.end()) return found - list.names.begin() + 1;
   const auto near = nearest_name(name, list.names);
-  if (!near) fail<JobError>("the list has no entry {}: its entries have no names", quoted(name));
-  fail<JobError>("the list has no entry {}; the nearest name is {}", quoted(name), quoted(*near));
+  if (!near) fail<JobError>("the list has no entry {}: its entries have no names", in_quotes(name));
+  fail<JobError>("the list has no entry {}; the nearest name is {}", in_quotes(name), in_quotes(*near));
 }
 
 Index position(const Value& index, const Value& target) {

@@ -42,7 +42,7 @@ Matrix parse_cells(std::string_view numbers, Index rows, Index cols) {
   Index count = 0;
   for (std::string_view word; !(word = take_word(numbers)).empty(); ++count) {
     const auto number = parse_real(word);
-    if (!number) fail<JobError>("`matrix` cannot read {} as a number", quoted(word));
+    if (!number) fail<JobError>("`matrix` cannot read {} as a number", in_quotes(word));
     if (count < result.size()) cells[count] = *number;
   }
   if (count != result.size()) {

@@ -55,7 +55,7 @@ struct Sample {
   const double* weights = nullptr;
 };
 
-// A sample in rising order, NaN last, in which an item of weight w stands w times.
+// A sample in rising order, in which an item of weight w stands w times. If it holds NaN, so does every statistic.
 class Ranking {
  public:
   explicit Ranking(const Sample& sample) : items_(std::ssize(sample.values)) {
@@ -67,9 +67,11 @@ class Ranking {
       }
       items_[i] = {sample.values[i], weight};
     }
-    sort_in_parallel(items_.begin(), items_.end(), [](const Item& a, const Item& b) {
-      return a.value < b.value || (std::isnan(b.value) && !std::isnan(a.value));
-    });
+    if (std::ranges::any_of(items_, [](const Item& item) { return std::isnan(item.value) && item.last_rank > 0; })) {
+      std::ranges::fill(items_, Item{kNaN, 1});
+    }
+    sort_in_parallel(items_.begin(), items_.end(),
+                     [](const Item& a, const Item& b) { return sort_key(a.value) < sort_key(b.value); });
     for (Item& item : items_) item.last_rank = (count_ += item.last_rank);
   }
 

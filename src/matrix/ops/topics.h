@@ -14,6 +14,7 @@ Table algebra_operators();
 Table cast_operators();
 Table cell_operators();
 Table console_operators();
+Table file_operators();
 Table generator_operators();
 Table index_operators();
 Table list_operators();
@@ -24,9 +25,9 @@ Table statistics_operators();
 Table tabulation_operators();
 
 inline constexpr std::array kTopics{
-    algebra_operators,   cast_operators,  cell_operators,       console_operators,
-    generator_operators, index_operators, list_operators,       reduce_operators,
-    selection_operators, shape_operators, statistics_operators, tabulation_operators,
+    algebra_operators,   cast_operators,       cell_operators,       console_operators, file_operators,
+    generator_operators, index_operators,      list_operators,       reduce_operators,  selection_operators,
+    shape_operators,     statistics_operators, tabulation_operators,
 };
 
 // The fallback of a parameter that may be left out and has no default.

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+#include "matrix/matrix.h"
+
+// Text files in memory, and their lines. Whatever is wrong with one is an InputError that names it.
+namespace fanfold::files {
+
+struct TextFile {
+  std::string path;
+  std::string content;  // without a byte order mark
+};
+
+TextFile read_text_file(const std::string& path);
+
+// The file, or a folder's files in the order of their names, but for hidden ones and markers such as _SUCCESS.
+std::vector<TextFile> read_parts(const std::string& path);
+
+// A cursor over a file's lines. The file must outlive it.
+class Lines {
+ public:
+  explicit Lines(const TextFile& file) : path_(&file.path), rest_(file.content) {}
+
+  // Moves to the next line, if there is one.
+  bool next();
+  // The same, past blank lines.
+  bool next_filled();
+  // Without its line break.
+  [[nodiscard]] std::string_view line() const { return line_; }
+  [[nodiscard]] bool at_end() const { return rest_.empty(); }
+
+  // Leaves out the blank lines at the end.
+  void drop_final_blanks();
+  // Moves past the next `bytes` or so, and returns a cursor over those lines alone.
+  Lines take_chunk(std::size_t bytes);
+
+  template <class... Args>
+  [[noreturn]] void reject(fmt::format_string<Args...> pattern, Args&&... arguments) const {
+    fail<InputError>("{}:{}: {}", *path_, number_, text(pattern, std::forward<Args>(arguments)...));
+  }
+
+ private:
+  const std::string* path_;
+  std::string_view rest_;
+  std::string_view line_;
+  Index number_ = 0;
+};
+
+}  // namespace fanfold::files
