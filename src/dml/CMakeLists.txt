@@ -1,6 +1,4 @@
-find_package(FastFloat REQUIRED)
-
-fanfold_layer(dml USES ir SEES FastFloat::fast_float)
+fanfold_layer(dml USES ir)
 
 # The library's text is compiled in, so that the program is one file.
 file(GLOB library CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/stdlib/*.dml)

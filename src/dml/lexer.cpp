@@ -8,6 +8,7 @@
 #include "dml/habits.h"
 #include "dml/literals.h"
 #include "dml/script_text.h"
+#include "matrix/number_text.h"
 
 namespace fanfold::dml {
 namespace {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -10,13 +8,10 @@
 // From the spelling of a literal to its value, in a script or on the command line.
 namespace fanfold::dml {
 
-// Each takes an optional sign, and is empty unless the whole text is such a number.
-std::optional<std::int64_t> parse_integer(std::string_view spelling);
-std::optional<double> parse_real(std::string_view spelling);
-
 // Whether `letter` may follow a backslash.
 bool is_escape(char letter);
-// Applies the escapes. Two backslashes stay two, and so does a backslash before anything else.
+// Applies the escapes. Any other backslash stays. As in SystemDS, one backslash does not protect the next: `\\d` is
+// unchanged, and `\\n` is a backslash and a newline.
 std::string unescape(std::string_view spelling);
 
 // The first that fits of a boolean, an integer, a double and a string.

@@ -52,8 +52,9 @@ void Lowering::lower_call(const Call& call, const Callee& callee, Variables outp
 void Lowering::lower_operator_call(const Call& call, const Operator& op, Variables outputs) {
   ir::Instruction instruction{
       .action = ir::Instruction::Action::apply, .op = &op, .outputs = std::move(outputs), .site = {call.span}};
+  if (instruction.outputs.empty() && op.results > 0) instruction.outputs.push_back(function_.add_variable());
   Operands& inputs = instruction.inputs;
-  if (op.name == "list" && std::ranges::any_of(call.arguments, is_named)) {
+  if (op.name == "list" && !call.arguments.empty() && std::ranges::all_of(call.arguments, is_named)) {
     instruction.op = &named_list_operator();
     inputs = lower_named_entries(call);
   } else if (op.variadic) {
@@ -84,19 +85,18 @@ Lowering::Operands Lowering::lower_variadic_arguments(const Call& call, const Op
     reject(call.span, text("`{}` takes at least {}, but got {}", call.callee.text, counted(required, "argument"),
                            call.arguments.size()));
   }
+  // As in SystemDS, names are ignored if some argument has none: quantile(v, p=0.5).
+  if (!call.arguments.empty() && std::ranges::all_of(call.arguments, is_named))
+    reject(call.arguments.front().name->span,
+           text("`{}` takes its arguments by position, not by name", call.callee.text));
   Operands inputs;
-  for (const Argument& argument : call.arguments) {
-    if (argument.name)
-      reject(argument.name->span, text("`{}` takes its arguments by position, not by name", call.callee.text));
-    inputs.push_back(lower(*argument.value));
-  }
+  for (const Argument& argument : call.arguments) inputs.push_back(lower(*argument.value));
   return inputs;
 }
 
 Lowering::Operands Lowering::lower_named_entries(const Call& call) {
   Operands inputs;
   for (const Argument& argument : call.arguments) {
-    if (!argument.name) reject(argument.value->span, "this entry has no name", "name all of a list's entries, or none");
     inputs.push_back(ir::Operand::of(Value(argument.name->text)));
     inputs.push_back(lower(*argument.value));
   }
@@ -128,7 +128,7 @@ void Lowering::emit_call(PendingCall call, Variables outputs, const SourceSpan& 
   Operands inputs;
   for (std::size_t i = 0; i < call.inputs.size(); ++i) inputs.push_back(input_or_default(call, i));
   emit({.action = ir::Instruction::Action::call,
-        .callee = program_.number_of(call.callee),
+        .callee = program_.number_of(call.callee, outputs.size()),
         .inputs = std::move(inputs),
         .outputs = std::move(outputs),
         .site = {span}});

@@ -4,6 +4,7 @@
 #include "dml/literals.h"
 #include "dml/lowering.h"
 #include "ir/walk.h"
+#include "matrix/number_text.h"
 
 namespace fanfold::dml {
 

@@ -69,7 +69,6 @@ void Lowering::lower(const CallStatement& statement) {
   Variables outputs;
   for (const Target& target : targets)
     outputs.push_back(direct ? named(target.variable.text).variable : function_.add_variable());
-  if (outputs.empty() && results > 0) outputs.push_back(function_.add_variable());
 
   lower_call(call, callee, outputs);
   for (std::size_t i = 0; i < targets.size(); ++i) assign(targets[i], ir::Operand::of(outputs[i]));

@@ -29,11 +29,11 @@ ir::Function Lowering::lower_top_level() {
   return finish("<top level>");
 }
 
-ir::Function Lowering::lower_function(const FunctionDefinition& definition) {
+ir::Function Lowering::lower_function(const FunctionDefinition& definition, std::size_t results) {
   require_supported(definition);
   declare_parameters(definition);
   body_ = lower_block(definition.body);
-  for (const Declaration& result : definition.results) convert_result(definition, result);
+  for (std::size_t i = 0; i < results; ++i) convert_result(definition, definition.results[i]);
   return finish(definition.name.text);
 }
 

@@ -20,7 +20,8 @@ class Lowering {
   Lowering(ProgramBuilder& program, const Module& module) : program_(program), module_(&module) {}
 
   ir::Function lower_top_level();
-  ir::Function lower_function(const FunctionDefinition& definition);
+  // Only the first `results` results are returned.
+  ir::Function lower_function(const FunctionDefinition& definition, std::size_t results);
   // A function that does nothing but call `definition`, as ExportedFunction::compile_call describes.
   ir::Function lower_entry(const FunctionDefinition& definition, const std::vector<std::optional<Binding>>& bindings);
   // Throws for a mistake in a default, which otherwise shows only when a call leaves that argument out.

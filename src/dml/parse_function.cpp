@@ -1,10 +1,9 @@
-#include <algorithm>
-#include <cctype>
 #include <set>
 
 #include "base/error.h"
 #include "dml/diagnostic.h"
 #include "dml/parser.h"
+#include "matrix/number_text.h"
 
 namespace fanfold::dml {
 namespace {
@@ -20,9 +19,8 @@ constexpr TypeName kContainers[] = {
     {"Matrix", Type::matrix}, {"List", Type::list}, {"Scalar", Type::scalar}, {"Frame", Type::any}};
 
 const TypeName* find_type(std::span<const TypeName> types, std::string_view name) {
-  const auto same_letter = [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); };
   for (const TypeName& type : types) {
-    if (std::ranges::equal(type.name, name, same_letter)) return &type;
+    if (equal_but_for_case(type.name, name)) return &type;
   }
   return nullptr;
 }

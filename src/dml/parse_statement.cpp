@@ -150,9 +150,10 @@ class StatementParser {
     loop.bounds = tokens_.span_from(first);
   }
 
+  // A plain `for` takes them too, and ignores them.
   void parse_option(For& loop) {
     Name name = tokens_.expect_name("an option's name");
-    if (!loop.parallel) reject(name.span, "only `parfor` takes options");
+
     if (std::ranges::count(parfor_options(), name.text) == 0) {
       reject(name.span, text("`parfor` has no option `{}`", name.text),
              near_name_or_all(name.text, parfor_options(), "options"));

@@ -5,9 +5,10 @@
 
 namespace fanfold::dml {
 
-std::uint32_t ProgramBuilder::number_of(ScriptFunction function) {
-  const auto [found, is_new] = numbers_.emplace(function.definition, static_cast<std::uint32_t>(reached_.size() + 1));
-  if (is_new) reached_.push_back(function);
+std::uint32_t ProgramBuilder::number_of(ScriptFunction function, std::size_t results) {
+  const auto next = static_cast<std::uint32_t>(reached_.size() + 1);
+  const auto [found, is_new] = numbers_.try_emplace({function.definition, results}, next);
+  if (is_new) reached_.emplace_back(function, results);
   return found->second;
 }
 
@@ -16,8 +17,8 @@ ir::Program ProgramBuilder::finish(ir::Function entry) {
   program.functions.push_back(std::move(entry));
   // Lowering one function may reach more.
   for (std::size_t i = 0; i < reached_.size(); ++i) {  // NOLINT(modernize-loop-convert)
-    const ScriptFunction function = reached_[i];
-    program.functions.push_back(Lowering(*this, *function.module).lower_function(*function.definition));
+    const auto [function, results] = reached_[i];
+    program.functions.push_back(Lowering(*this, *function.module).lower_function(*function.definition, results));
   }
   return program;
 }
@@ -26,7 +27,7 @@ void check_functions(const Module& module, Modules& modules, const ScriptArgumen
   ProgramBuilder discarded(modules, arguments);
   for (const FunctionDefinition& function : module.script.functions) {
     try {
-      Lowering(discarded, module).lower_function(function);
+      Lowering(discarded, module).lower_function(function, function.results.size());
       Lowering(discarded, module).check_defaults(function);
     } catch (const Unavailable&) {
       continue;  // it will be thrown again if the function is reached

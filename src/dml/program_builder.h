@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <utility>
 #include <vector>
 
 #include "dml/compile.h"
@@ -18,16 +19,17 @@ class ProgramBuilder {
   [[nodiscard]] Modules& modules() const { return modules_; }
   [[nodiscard]] const ScriptArguments& arguments() const { return arguments_; }
 
-  // The number that `function` will have in the program.
-  std::uint32_t number_of(ScriptFunction function);
+  // The number that `function` will have in the program, cut down to its first `results` results. One that the caller
+  // does not take need not be set, so each count gets a version of its own.
+  std::uint32_t number_of(ScriptFunction function, std::size_t results);
   // Lowers every function that has been given a number, and those that they call.
   ir::Program finish(ir::Function entry);
 
  private:
   Modules& modules_;
   const ScriptArguments& arguments_;
-  std::vector<ScriptFunction> reached_;  // from function number 1 on: the entry is 0
-  std::map<const FunctionDefinition*, std::uint32_t> numbers_;
+  std::vector<std::pair<ScriptFunction, std::size_t>> reached_;  // from function number 1 on: the entry is 0
+  std::map<std::pair<const FunctionDefinition*, std::size_t>, std::uint32_t> numbers_;
 };
 
 // Throws for the first mistake in any function of `module`, whether or not anything calls it.
