@@ -101,11 +101,8 @@ class ResultEstimator {
     }
     if (std::ranges::all_of(types, is_scalar)) {
       result.type = scalar_result_type(op_, types);
-    } else if (std::ranges::any_of(types, [](Type type) {
-                 return type != Type::matrix && type != Type::boolean && type != Type::integer && type != Type::real;
-               })) {
-      // Comparing or joining with a string gives a scalar, whatever the other operand is.
-      result.type = op_.cell == CellOp::add || std::ranges::count(types, Type::matrix) == 0 ? Type::any : Type::matrix;
+    } else if (std::ranges::count(types, Type::matrix) == 0) {
+      result.type = Type::any;
     }
     return result;
   }

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <set>
+#include <vector>
+
+#include "fusion/graph.h"
+#include "fusion/templates.h"
+
+namespace fanfold::fusion {
+
+// Nodes that are computed together: by one kernel, or a single one by its unfused operator.
+struct Group {
+  bool fused = false;
+  std::set<NodeId> members;
+  std::vector<NodeId> results;  // the members that are stored
+  Layouts layouts;
+};
+
+// Decides what is stored and what shares a pass, for the nodes that the graph's outputs need. The groups are in an
+// order that they can run in. A cheap node may be a member of several.
+std::vector<Group> group_nodes(const Graph& graph);
+
+}  // namespace fanfold::fusion

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "fusion/kernel.h"
+#include "fusion/signature.h"
+#include "ir/program.h"
+
+namespace fanfold::fusion {
+
+// Where a plan keeps a value: the region's inputs come first, then the plan's constants, then what it computes.
+using Slot = std::uint32_t;
+
+// One unfused operator.
+struct OperatorStep {
+  const Operator* op = nullptr;
+};
+
+// The product of two sizes, as an integer.
+struct SizeStep {
+  Size rows;
+  Size cols;
+};
+
+struct KernelStep {
+  Kernel kernel;
+  // What the pass covers. A flat pass takes each of the rows x cols cells for a row; for the others, `cols` is the
+  // widest.
+  Size rows;
+  Size cols;
+  bool flat = false;
+  std::vector<Shape> shapes;  // of the outputs
+};
+
+struct Step {
+  std::variant<OperatorStep, SizeStep, KernelStep> does;
+  std::vector<Slot> inputs;
+  std::vector<Slot> outputs;
+  std::vector<Slot> finished;      // slots that nothing needs after this step
+  const ir::Site* site = nullptr;  // in the region
+  // For people: a title such as "row(X, w)", and under it what a kernel computes.
+  std::vector<std::string> description;
+};
+
+// What a plan takes for granted about sizes, beyond its signature.
+struct SizeRules {
+  // Further symbols, numbered on from the signature's: each is the sum of these sizes.
+  std::vector<std::vector<Size>> sums;
+  // If a pair turns out unequal, the region has a shape error, and the unfused plan must run to report it.
+  std::vector<std::pair<Size, Size>> equal;
+};
+
+// How to run a region on inputs of one signature.
+struct Plan {
+  SizeRules sizes;
+  std::vector<Value> constants;
+  std::vector<Step> steps;
+  std::vector<Slot> outputs;  // one per output of the region; a slot may appear twice
+  Slot slot_count = 0;
+};
+
+// The region's instructions as they stand. Right for any inputs, and reports any error in their own terms.
+Plan plan_unfused(const ir::Region& region);
+
+// The region rewritten and fused. Falls back on plan_unfused where the signature shows that it cannot be.
+Plan plan_fused(const ir::Region& region, const Signature& signature);
+
+// "X: n x 4, w: 4 x 1"
+std::string describe(const ir::Region& region, const Signature& signature);
+
+}  // namespace fanfold::fusion

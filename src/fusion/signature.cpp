@@ -1,0 +1,54 @@
+#include "fusion/signature.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "fusion/kernel.h"
+
+namespace fanfold::fusion {
+
+SignatureReader::SignatureReader(const ir::Region& region) : facts_(region.inputs) {
+  for (const ir::Instruction& instruction : region.instructions) {
+    for (const ir::Operand& input : instruction.inputs) {
+      const bool is_computed = !input.is_constant() && input.variable >= region.inputs.size();
+      has_product_chain_ |= is_computed && instruction.op->form == Form::product &&
+                            region.instructions[input.variable - region.inputs.size()].op->form == Form::product;
+    }
+  }
+}
+
+void SignatureReader::read(std::span<Value* const> inputs, Signature& signature, std::vector<Index>& symbols) const {
+  // A size that equals a steady one is fixed too, or the planner could not tell that they match.
+  const auto bit = [](Index count) { return count <= kWidestFixed ? std::uint64_t{1} << count : 0; };
+  std::uint64_t fixed = bit(1);
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (!inputs[i]->is(Kind::matrix)) continue;
+    if (facts_[i].steady_rows) fixed |= bit(inputs[i]->matrix().rows());
+    if (facts_[i].steady_cols) fixed |= bit(inputs[i]->matrix().cols());
+  }
+
+  symbols.clear();
+  signature.magnitudes.clear();
+  const auto size_of = [&](Index count) {
+    if ((fixed & bit(count)) != 0) return Size::fixed(count);
+    for (std::size_t number = 0; number < symbols.size(); ++number) {
+      if (symbols[number] == count) return Size::symbol(number);
+    }
+    symbols.push_back(count);
+    signature.magnitudes.push_back(has_product_chain_ ? std::bit_width<std::uint64_t>(count) : 0);
+    return Size::symbol(symbols.size() - 1);
+  };
+
+  signature.inputs.resize(inputs.size());
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const Value& input = *inputs[i];
+    if (input.is(Kind::matrix) && input.matrix().size() > 0) {
+      const Size rows = size_of(input.matrix().rows());
+      signature.inputs[i] = Shape::matrix(rows, size_of(input.matrix().cols()));
+    } else {
+      signature.inputs[i] = {input.is_number() ? Shape::Is::number : Shape::Is::other};
+    }
+  }
+}
+
+}  // namespace fanfold::fusion

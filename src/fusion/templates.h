@@ -1,0 +1,35 @@
+#pragma once
+
+#include "fusion/graph.h"
+
+// Which operators a pass over rows can take, and in which layouts.
+namespace fanfold::fusion {
+
+enum class Role : std::uint8_t {
+  unfused,  // no kernel can compute it
+  per_row,  // a row of it needs only the same row of its streamed inputs
+  closing,  // sums up all rows, so nothing in the same pass can use it
+};
+
+// The layouts in which a set of nodes could share a pass.
+struct Layouts {
+  [[nodiscard]] bool any() const { return narrow || wide; }
+  [[nodiscard]] Layouts with(const Layouts& other) const;
+
+  bool narrow = true;
+  bool wide = true;
+  Size width;  // in the wide layout, the one width other than 1
+};
+
+Role role_of(const Graph& graph, NodeId id);
+
+// The rest need a node whose role is not `unfused`.
+Layouts layouts_of(const Graph& graph, NodeId id);
+// How many rows the pass that computes the node goes over.
+Size pass_rows(const Graph& graph, NodeId id);
+// Whether an input is read a row at a time. The others are read whole, or broadcast, and must be complete beforehand.
+bool is_streamed(const Graph& graph, NodeId id, std::size_t input);
+// Whether it costs more to compute again than to store and read back.
+bool is_costly(const Graph& graph, NodeId id);
+
+}  // namespace fanfold::fusion
