@@ -1,0 +1,5 @@
+find_package(LLVM 22.1 REQUIRED CONFIG)
+find_package(sleef REQUIRED CONFIG)
+
+fanfold_layer(jit USES fusion SEES LLVM sleef::sleef ${CMAKE_DL_LIBS})
+target_include_directories(fanfold_jit SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})

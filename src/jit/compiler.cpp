@@ -1,0 +1,126 @@
+#include "jit/compiler.h"
+
+#include <dlfcn.h>
+#include <llvm-c/Analysis.h>
+#include <llvm-c/Error.h>
+#include <llvm-c/LLJIT.h>
+#include <llvm-c/Target.h>
+#include <llvm-c/TargetMachine.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <sleef.h>
+
+#include <atomic>
+#include <bit>
+#include <cstdlib>
+#include <memory>
+
+#include "base/error.h"
+#include "jit/emitter.h"
+#include "jit/layouts.h"
+
+namespace fanfold::jit {
+namespace {
+
+template <class Handle>
+auto owned(Handle* handle, void (*dispose)(Handle*)) {
+  return std::unique_ptr<Handle, void (*)(Handle*)>(handle, dispose);
+}
+
+std::string take_message(char* message) { return owned(message, LLVMDisposeMessage).get(); }
+
+void check(LLVMErrorRef error) {
+  if (error != nullptr) throw JobError(owned(LLVMGetErrorMessage(error), LLVMDisposeErrorMessage).get());
+}
+
+// What code is generated for. FANFOLD_CPU=baseline leaves out all that not every CPU of this architecture has.
+struct Host {
+  Host() {
+    const char* choice = std::getenv("FANFOLD_CPU");
+    if (choice == nullptr || std::string_view(choice) != "baseline") {
+      cpu = take_message(LLVMGetHostCPUName());
+      features = take_message(LLVMGetHostCPUFeatures());
+    }
+    const auto has = [&](std::string_view feature) {
+      return (features + ",").find(text("+{},", feature)) != std::string::npos;
+    };
+    if (has("avx2") && has("fma")) vectors = {4, "avx2"};
+  }
+
+  std::string triple = take_message(LLVMGetDefaultTargetTriple());
+  std::string cpu;
+  std::string features;
+  Vectors vectors;
+};
+
+// ORC only links: each compilation makes its own object file, with no lock held.
+class Linker {
+ public:
+  Linker() {
+    LLVMInitializeNativeTarget();
+    LLVMInitializeNativeAsmPrinter();
+    check(LLVMOrcCreateLLJIT(&jit_, nullptr));
+    // By its path, because a library that fanfold is loaded into may keep its symbols to itself.
+    Dl_info sleef{};
+    if (dladdr(reinterpret_cast<void*>(&Sleef_exp_u10), &sleef) == 0) bug("SLEEF is not loaded");
+    LLVMOrcDefinitionGeneratorRef symbols = nullptr;
+    check(LLVMOrcCreateDynamicLibrarySearchGeneratorForPath(&symbols, sleef.dli_fname,
+                                                            LLVMOrcLLJITGetGlobalPrefix(jit_), nullptr, nullptr));
+    LLVMOrcJITDylibAddGenerator(LLVMOrcLLJITGetMainJITDylib(jit_), symbols);
+  }
+
+  // Takes `object`.
+  fusion::KernelFunction load(LLVMMemoryBufferRef object, const std::string& symbol) const {
+    check(LLVMOrcLLJITAddObjectFile(jit_, LLVMOrcLLJITGetMainJITDylib(jit_), object));
+    LLVMOrcExecutorAddress address = 0;
+    check(LLVMOrcLLJITLookup(jit_, &address, symbol.c_str()));
+    return std::bit_cast<fusion::KernelFunction>(address);
+  }
+
+ private:
+  LLVMOrcLLJITRef jit_ = nullptr;  // never disposed of: kernels may run until the process ends
+};
+
+auto make_target_machine(const Host& host) {
+  LLVMTargetRef target = nullptr;
+  char* message = nullptr;
+  if (LLVMGetTargetFromTriple(host.triple.c_str(), &target, &message) != 0) throw JobError(take_message(message));
+  return owned(LLVMCreateTargetMachine(target, host.triple.c_str(), host.cpu.c_str(), host.features.c_str(),
+                                       LLVMCodeGenLevelLess, LLVMRelocPIC, LLVMCodeModelSmall),
+               LLVMDisposeTargetMachine);
+}
+
+LLVMMemoryBufferRef compile_object(const fusion::Kernel& kernel, const std::string& symbol, const Host& host) {
+  const auto machine = make_target_machine(host);
+  const auto context = owned(LLVMContextCreate(), LLVMContextDispose);
+  const auto module = owned(LLVMModuleCreateWithNameInContext(symbol.c_str(), context.get()), LLVMDisposeModule);
+  LLVMSetTarget(module.get(), host.triple.c_str());
+  LLVMSetModuleDataLayout(module.get(), owned(LLVMCreateTargetDataLayout(machine.get()), LLVMDisposeTargetData).get());
+
+  Emitter emitter(module.get(), symbol, host.vectors);
+  (kernel.layout == fusion::Kernel::Layout::narrow ? emit_narrow : emit_wide)(kernel, emitter);
+  emitter.finish();
+  char* message = nullptr;
+  const bool is_broken = LLVMVerifyModule(module.get(), LLVMReturnStatusAction, &message) != 0;
+  if (const std::string report = take_message(message); is_broken) bug(report);
+
+  // The code is already vectorised and unrolled, so the full pipeline would only add time.
+  const auto options = owned(LLVMCreatePassBuilderOptions(), LLVMDisposePassBuilderOptions);
+  check(LLVMRunPasses(module.get(), "mem2reg,early-cse", machine.get(), options.get()));
+  LLVMMemoryBufferRef object = nullptr;
+  if (LLVMTargetMachineEmitToMemoryBuffer(machine.get(), module.get(), LLVMObjectFile, &message, &object) != 0) {
+    throw JobError(take_message(message));
+  }
+  return object;
+}
+
+}  // namespace
+
+fusion::KernelFunction compile_kernel(const fusion::Kernel& kernel) {
+  static const Linker linker;
+  static const Host host;
+  static std::atomic<int> serial = 0;
+  const std::string symbol = text("fanfold_kernel_{}", serial++);
+  return linker.load(compile_object(kernel, symbol, host), symbol);
+}
+
+}  // namespace fanfold::jit
