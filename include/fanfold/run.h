@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace fanfold {
+
+struct RunOptions {
+  // The script's path, unless `text` holds the script itself.
+  std::string file;
+  std::optional<std::string> text;
+  // What `$name` and `$1` stand for, as they would be typed on a command line.
+  std::map<std::string, std::string, std::less<>> arguments;
+
+  int threads = 0;  // 0 is all that the process may use
+  // Makes `rand` repeatable where the script gives it no seed.
+  std::optional<std::int64_t> seed;
+  bool fuse = true;
+  bool overwrite = false;
+
+  bool explain = false;
+  // If set, how many of the costliest operators to list.
+  std::optional<int> statistics;
+
+  // Gets each line that the script prints, without its newline.
+  std::function<void(std::string_view)> print;
+  // Gets the plan and the statistics, if they were asked for, also when the script fails.
+  std::function<void(std::string_view)> report;
+};
+
+// Runs a DML script. Throws InputError for a bad script or input, and JobError if the script fails.
+void run(const RunOptions& options);
+
+}  // namespace fanfold

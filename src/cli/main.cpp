@@ -1,0 +1,89 @@
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <cstdio>
+#include <new>
+
+#include "base/error.h"
+#include "base/script_error.h"
+#include "base/suggest.h"
+#include "cli/commands.h"
+
+namespace fanfold::cli {
+namespace {
+
+constexpr int kMostThreads = 4096;
+
+ExitStatus report(const std::exception& error, ExitStatus status) {
+  const bool starts_with_place = dynamic_cast<const Located*>(&error) != nullptr;
+  std::fprintf(stderr, "%s%s\n", starts_with_place ? "" : "fanfold: error: ", error.what());
+  return status;
+}
+
+// CLI11 would only call the word unexpected, or complain of what is missing because of it.
+void reject_unknown_words(const CLI::App& program) {
+  const CLI::App& chosen = program.get_subcommands().empty() ? program : *program.get_subcommands()[0];
+  const std::vector<std::string> unknown = program.remaining(true);
+  if (unknown.empty()) return;
+  const bool is_flag = unknown[0].starts_with('-');
+  if (!is_flag && &chosen != &program) return;
+
+  std::vector<std::string> names;
+  for (const CLI::Option* option : chosen.get_options()) {
+    for (const std::string& name : option->get_lnames()) names.push_back("--" + name);
+  }
+  for (const CLI::App* command : chosen.get_subcommands({})) names.push_back(command->get_name());
+  const std::string word = unknown[0].substr(0, unknown[0].find('='));
+  const auto near = similar_name(word, names);
+  fail<InputError>("unknown {} `{}`; {}", is_flag ? "flag" : "command", word,
+                   near ? text("did you mean `{}`?", *near) : "see --help");
+}
+
+ExitStatus dispatch(std::vector<std::string> words) {
+  CLI::App program("fanfold fits one model per key of a table, with a compiled matrix script.", "fanfold");
+  program.set_version_flag("--version", "fanfold " FANFOLD_VERSION);
+  program.require_subcommand(0, 1);
+  const std::array commands{add_run_command(program)};
+
+  words = with_systemds_flags_respelled(std::move(words));
+  std::ranges::reverse(words);  // as CLI11 wants them
+  try {
+    program.parse(words);
+  } catch (const CLI::Success& request) {
+    program.exit(request);
+    return ExitStatus::done;
+  } catch (const CLI::ParseError& error) {
+    reject_unknown_words(program);
+    fail<InputError>("{}; see --help", error.what());
+  }
+  for (const Command& command : commands) {
+    if (command.flags->parsed()) return command.execute();
+  }
+  std::fputs(program.help().c_str(), stderr);
+  return ExitStatus::bad_input;
+}
+
+ExitStatus dispatch_and_report(char** first, char** last) {
+  try {
+    return dispatch({first, last});
+  } catch (const InputError& error) {
+    return report(error, ExitStatus::bad_input);
+  } catch (const std::bad_alloc&) {
+    return report(JobError("not enough memory"), ExitStatus::failed);
+  } catch (const std::exception& error) {
+    return report(error, ExitStatus::failed);
+  }
+}
+
+}  // namespace
+
+void add_shared_flags(CLI::App& command, int& threads, bool& overwrite, bool& quiet) {
+  command.add_option("--threads", threads, "Threads to use; by default, all that the process may")
+      ->check(CLI::Range(1, kMostThreads).description(""))
+      ->type_name("N");
+  command.add_flag("--overwrite", overwrite, "Replace outputs that exist");
+  command.add_flag("-q,--quiet", quiet, "Show no progress, warnings or summary");
+}
+
+}  // namespace fanfold::cli
+
+int main(int argc, char** argv) { return static_cast<int>(fanfold::cli::dispatch_and_report(argv + 1, argv + argc)); }

@@ -1,0 +1,1 @@
+fanfold_layer(jobs USES dml runtime)

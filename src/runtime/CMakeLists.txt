@@ -1,0 +1,1 @@
+fanfold_layer(runtime USES ir fusion jit)

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <deque>
+#include <mutex>
+#include <vector>
+
+#include "ir/program.h"
+#include "runtime/executable.h"
+#include "runtime/profile.h"
+#include "runtime/region_plans.h"
+
+namespace fanfold::runtime {
+
+// A slot of the running function's frame or, if negative, the complement of a constant's number.
+using Register = std::int32_t;
+
+enum class Opcode : std::uint8_t {
+  copy,
+  move,
+  arithmetic,  // `apply` for a cell operator of one or two operands, with a short cut for numbers
+  apply,
+  region,
+  call,
+  finish,       // returns `inputs`
+  jump,         // to `target`
+  jump_unless,  // inputs[0] is true
+  // A loop keeps its next value, its last and its step in `outputs`, and then comes its counter.
+  start_loop,  // from the first, last and step in `inputs`
+  next_turn,   // or jumps to `target` if there is none
+};
+
+struct Code {
+  Opcode opcode = Opcode::jump;
+  // For `arithmetic`: the result's kind by the operands', each from boolean to real. Kind::none means no short cut.
+  std::array<std::array<Kind, 3>, 3> result_kinds{};
+  std::uint32_t target = 0;  // a position in the routine, or for `call` the routine's number
+  std::uint64_t last_uses = 0;
+  const Operator* op = nullptr;
+  RegionPlans* plans = nullptr;
+  const ir::Site* site = nullptr;
+  std::vector<Register> inputs;
+  std::vector<Register> outputs;
+  std::vector<Register> released;  // the inputs that are not needed afterwards
+};
+
+// A function, whose parameters arrive in the first slots of its frame.
+struct Routine {
+  std::string name;
+  std::vector<Code> code;
+  std::size_t frame_size = 0;
+};
+
+struct Bytecode {
+  ir::Program program;  // which the code points into
+  CompileOptions options;
+  Clock::duration optimization_time{};
+  std::vector<Routine> routines;
+  std::vector<Value> constants;
+  std::deque<RegionPlans> regions;
+
+  mutable std::mutex profile_mutex;
+  mutable Profile profile;
+};
+
+// Fills in the routines, constants and regions from the program, which needs its last uses marked.
+void lower(Bytecode& bytecode);
+
+}  // namespace fanfold::runtime

@@ -1,0 +1,44 @@
+#include "runtime/executable.h"
+
+#include <map>
+
+#include "base/error.h"
+#include "ir/passes.h"
+#include "ir/print.h"
+#include "jit/kernel_cache.h"
+#include "runtime/bytecode.h"
+
+namespace fanfold::runtime {
+
+Executable::Executable(ir::Program program, CompileOptions options) : bytecode_(std::make_unique<Bytecode>()) {
+  const Clock::time_point began = Clock::now();
+  if (options.fuse) {
+    ir::optimize(program);
+  } else {
+    for (ir::Function& function : program.functions) ir::mark_last_uses(function);
+  }
+  bytecode_->program = std::move(program);
+  bytecode_->options = options;
+  lower(*bytecode_);
+  bytecode_->optimization_time = Clock::now() - began;
+}
+
+Executable::~Executable() = default;
+
+std::string Executable::explain() const {
+  std::map<const ir::Region*, const RegionPlans*> plans;
+  for (const RegionPlans& region : bytecode_->regions) plans[&region.region()] = &region;
+  return ir::to_text(bytecode_->program, [&](const ir::Region& region) { return plans.at(&region)->describe(); });
+}
+
+std::string Executable::statistics(int costliest) const {
+  std::size_t plans = 0;
+  for (const RegionPlans& region : bytecode_->regions) plans += region.count();
+  const jit::KernelCache::Counts kernels = jit::KernelCache::shared().counts();
+  const std::scoped_lock lock(bytecode_->profile_mutex);
+  return text("optimised in {:.3f} s: {} regions, {} plans\nkernels: {} compiled in {:.3f} s, {} reused\n{}",
+              std::chrono::duration<double>(bytecode_->optimization_time).count(), bytecode_->regions.size(), plans,
+              kernels.compiled, kernels.compile_seconds, kernels.reused, bytecode_->profile.report(costliest));
+}
+
+}  // namespace fanfold::runtime

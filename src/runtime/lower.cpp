@@ -1,0 +1,145 @@
+#include <map>
+
+#include "ir/evaluate.h"
+#include "runtime/bytecode.h"
+
+namespace fanfold::runtime {
+namespace {
+
+using ResultKinds = decltype(Code::result_kinds);
+
+// Asked of the operator itself, so that the short cut cannot disagree with it.
+ResultKinds result_kinds_of(const Operator& op) {
+  const std::array samples{Value(true), Value(std::int64_t{2}), Value(2.0)};
+  ResultKinds kinds{};
+  for (std::size_t a = 0; a < samples.size(); ++a) {
+    for (std::size_t b = 0; b < samples.size(); ++b) {
+      std::vector<Value> operands{samples[a], samples[b]};
+      operands.resize(op.parameters.size());
+      kinds[a][b] = ir::try_evaluate(op, std::move(operands)).value_or(Value()).kind();
+    }
+  }
+  return kinds;
+}
+
+class Lowering {
+ public:
+  explicit Lowering(Bytecode& bytecode) : bytecode_(bytecode) {}
+
+  Routine lower(const ir::Function& function) {
+    routine_ = {.name = function.name};
+    slots_.clear();
+    for (const ir::Variable parameter : function.parameters) slot(parameter);
+    lower(function.body);
+    Code finish{.opcode = Opcode::finish};
+    for (const ir::Variable result : function.results) finish.inputs.push_back(slot(result));
+    emit(std::move(finish));
+    return std::move(routine_);
+  }
+
+ private:
+  void lower(const ir::Body& body) {
+    for (const ir::Statement& statement : body) std::visit([&](const auto& part) { lower(part); }, statement.is);
+  }
+
+  void lower(const ir::Instruction& instruction) {
+    Code code{.target = instruction.callee, .op = instruction.op, .site = &instruction.site};
+    for (const ir::Operand& input : instruction.inputs) {
+      if (input.last_use && code.inputs.size() < 64) code.last_uses |= std::uint64_t{1} << code.inputs.size();
+      code.inputs.push_back(read(input));
+      if (input.last_use && !ir::is_scalar(input.facts.type)) code.released.push_back(code.inputs.back());
+    }
+    for (const ir::Variable output : instruction.outputs) code.outputs.push_back(slot(output));
+
+    switch (instruction.action) {
+      case ir::Instruction::Action::copy: code.opcode = code.last_uses != 0 ? Opcode::move : Opcode::copy; break;
+      case ir::Instruction::Action::call: code.opcode = Opcode::call; break;
+      case ir::Instruction::Action::region:
+        code.opcode = Opcode::region;
+        code.plans = &bytecode_.regions.emplace_back(instruction);
+        break;
+      case ir::Instruction::Action::apply:
+        code.opcode = Opcode::apply;
+        if (code.op->form == Form::cell && code.op->cell != CellOp::power && code.inputs.size() <= 2 &&
+            code.outputs.size() == 1) {
+          const auto [known, is_new] = result_kinds_.try_emplace(code.op);
+          if (is_new) known->second = result_kinds_of(*code.op);
+          code.opcode = Opcode::arithmetic;
+          code.result_kinds = known->second;
+        }
+        break;
+    }
+    emit(std::move(code));
+  }
+
+  void lower(const ir::If& branch) {
+    std::uint32_t skip =
+        emit({.opcode = Opcode::jump_unless, .site = &branch.site, .inputs = {read(branch.condition)}});
+    lower(branch.then);
+    if (!branch.otherwise.empty()) {
+      land(std::exchange(skip, emit({.opcode = Opcode::jump, .site = &branch.site})));
+      lower(branch.otherwise);
+    }
+    land(skip);
+  }
+
+  void lower(const ir::While& loop) {
+    const std::uint32_t head = position();
+    lower(loop.test);
+    const std::uint32_t leave =
+        emit({.opcode = Opcode::jump_unless, .site = &loop.site, .inputs = {read(loop.condition)}});
+    lower(loop.body);
+    emit({.opcode = Opcode::jump, .target = head, .site = &loop.site});
+    land(leave);
+  }
+
+  void lower(const ir::For& loop) {
+    const std::vector<Register> state{new_slot(), new_slot(), new_slot(), slot(loop.counter)};
+    emit({.opcode = Opcode::start_loop,
+          .site = &loop.site,
+          .inputs = {read(loop.first), read(loop.last), read(loop.step)},
+          .outputs = state});
+    const std::uint32_t head = emit({.opcode = Opcode::next_turn, .site = &loop.site, .outputs = state});
+    lower(loop.body);
+    emit({.opcode = Opcode::jump, .target = head, .site = &loop.site});
+    land(head);
+  }
+
+  [[nodiscard]] std::uint32_t position() const { return static_cast<std::uint32_t>(routine_.code.size()); }
+
+  std::uint32_t emit(Code code) {
+    routine_.code.push_back(std::move(code));
+    return position() - 1;
+  }
+
+  // Points an earlier jump at what comes next.
+  void land(std::uint32_t jump) { routine_.code[jump].target = position(); }
+
+  Register new_slot() { return static_cast<Register>(routine_.frame_size++); }
+
+  Register slot(ir::Variable variable) {
+    const auto [entry, is_new] = slots_.try_emplace(variable);
+    if (is_new) entry->second = new_slot();
+    return entry->second;
+  }
+
+  Register read(const ir::Operand& operand) {
+    if (!operand.is_constant()) return slot(operand.variable);
+    bytecode_.constants.push_back(operand.constant);
+    return ~static_cast<Register>(bytecode_.constants.size() - 1);
+  }
+
+  Bytecode& bytecode_;
+  std::map<const Operator*, ResultKinds> result_kinds_;
+  Routine routine_;
+  std::map<ir::Variable, Register> slots_;
+};
+
+}  // namespace
+
+void lower(Bytecode& bytecode) {
+  Lowering lowering(bytecode);
+  for (const ir::Function& function : bytecode.program.functions) bytecode.routines.push_back(lowering.lower(function));
+}
+
+}  // namespace fanfold::runtime

@@ -1,0 +1,74 @@
+#include "runtime/region_plans.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/error.h"
+#include "base/parallel.h"
+#include "jit/kernel_cache.h"
+
+namespace fanfold::runtime {
+
+RegionPlans::RegionPlans(const ir::Instruction& instruction)
+    : instruction_(instruction), reader_(*instruction.region) {}
+
+ReadyPlan RegionPlans::prepare(fusion::Plan plan) const {
+  const std::size_t inputs = instruction_.inputs.size();
+  const auto is_owned = [&](fusion::Slot slot) {
+    return slot < inputs ? instruction_.inputs[slot].last_use : slot >= inputs + plan.constants.size();
+  };
+  std::vector<ReadyPlan::Step> steps(plan.steps.size());
+  std::vector<std::size_t> with_kernels;
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    const fusion::Step& step = plan.steps[i];
+    std::ranges::copy_if(step.finished, std::back_inserter(steps[i].released), is_owned);
+    for (std::size_t k = 0; k < std::min<std::size_t>(step.inputs.size(), 64); ++k) {
+      const bool is_last = std::ranges::count(steps[i].released, step.inputs[k]) == 1 &&
+                           std::ranges::count(step.inputs, step.inputs[k]) == 1;
+      if (is_last) steps[i].last_uses |= std::uint64_t{1} << k;
+    }
+    if (std::holds_alternative<fusion::KernelStep>(step.does)) with_kernels.push_back(i);
+  }
+  parallel_for(std::ssize(with_kernels), [&](std::int64_t k) {
+    const std::size_t i = with_kernels[k];
+    steps[i].function = jit::KernelCache::shared().get(std::get<fusion::KernelStep>(plan.steps[i].does).kernel);
+  });
+  return {std::move(plan), std::move(steps)};
+}
+
+const ReadyPlan& RegionPlans::make(const fusion::Signature& signature) {
+  auto entry = std::make_unique<Entry>(signature, prepare(fusion::plan_fused(region(), signature)));
+  const std::scoped_lock lock(mutex_);
+  if (const ReadyPlan* made_meanwhile = find(signature)) return *made_meanwhile;
+  entry->older = newest_.load();
+  entries_.push_back(std::move(entry));
+  newest_.store(entries_.back().get(), std::memory_order_release);
+  return entries_.back()->ready;
+}
+
+ReadyPlan RegionPlans::make_unfused() const { return prepare(fusion::plan_unfused(region())); }
+
+std::size_t RegionPlans::count() const {
+  const std::scoped_lock lock(mutex_);
+  return entries_.size();
+}
+
+std::vector<std::string> RegionPlans::describe() const {
+  const std::scoped_lock lock(mutex_);
+  if (entries_.empty()) return {"not reached"};
+  // Sorted, because the order in which threads met the signatures is chance.
+  std::multimap<std::string, const fusion::Plan*> sorted;
+  for (const auto& entry : entries_) sorted.emplace(fusion::describe(region(), entry->signature), &entry->ready.plan);
+
+  std::vector<std::string> lines;
+  for (const auto& [signature, plan] : sorted) {
+    lines.push_back("plan for " + signature);
+    for (const fusion::Step& step : plan->steps) {
+      for (std::size_t i = 0; i < step.description.size(); ++i)
+        lines.push_back((i == 0 ? "  " : "    ") + step.description[i]);
+    }
+  }
+  return lines;
+}
+
+}  // namespace fanfold::runtime
