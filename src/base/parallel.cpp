@@ -10,6 +10,7 @@
 #include <cmath>
 #include <exception>
 #include <fstream>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <system_error>
@@ -30,6 +31,9 @@ void happens_after(void* token) { __tsan_acquire(token); }
 void happens_before(void* /*token*/) {}
 void happens_after(void* /*token*/) {}
 #endif
+
+// The iterations of parallel loops that this thread is in the middle of.
+constinit thread_local int open_iterations = 0;
 
 // Version 2 keeps "quota period" in one file, version 1 in two. No limit reads as "max" or -1.
 std::optional<double> cpu_quota(const std::string& folder) {
@@ -117,17 +121,44 @@ void parallel_for(std::int64_t count, FunctionRef<void(std::int64_t)> body) {
   const auto iteration = [&](std::int64_t index) {
     if (failed.load(std::memory_order_relaxed)) return;
     happens_after(&failed);
+    ++open_iterations;
     try {
       body(index);
     } catch (...) {
       if (!failed.exchange(true)) error = std::current_exception();
     }
+    --open_iterations;
     happens_before(&error);
   };
   happens_before(&failed);
-  tbb::this_task_arena::isolate(
-      [&] { tbb::parallel_for(std::int64_t{0}, count, iteration, tbb::simple_partitioner()); });
+  const auto loop = [&] { tbb::parallel_for(std::int64_t{0}, count, iteration, tbb::simple_partitioner()); };
+  // Isolation would also keep the thread that waits for the outermost loop from helping with the loops nested in it.
+  if (open_iterations == 0) {
+    loop();
+  } else {
+    tbb::this_task_arena::isolate(loop);
+  }
   happens_after(&error);
+  if (error) std::rethrow_exception(error);
+}
+
+void parallel_for_in_order(std::int64_t count, FunctionRef<void(std::int64_t)> body) {
+  std::atomic<std::int64_t> next = 0;
+  std::mutex mutex;
+  std::int64_t failed_index = count;
+  std::exception_ptr error;
+  parallel_for(std::min<std::int64_t>(count, thread_count()), [&](std::int64_t /*worker*/) {
+    for (std::int64_t index = next++; index < count; index = next++) {
+      try {
+        body(index);
+      } catch (...) {
+        next = count;
+        const std::scoped_lock lock(mutex);
+        if (index < failed_index) error = std::current_exception();
+        failed_index = std::min(failed_index, index);
+      }
+    }
+  });
   if (error) std::rethrow_exception(error);
 }
 

@@ -24,4 +24,7 @@ int thread_index();
 // indexed by thread_index() stays with the iteration that is using it.
 void parallel_for(std::int64_t count, FunctionRef<void(std::int64_t)> body);
 
+// The same, but iterations start in the order of their indexes, and the exception rethrown is the lowest index's.
+void parallel_for_in_order(std::int64_t count, FunctionRef<void(std::int64_t)> body);
+
 }  // namespace fanfold
