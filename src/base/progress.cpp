@@ -1,0 +1,88 @@
+#include "base/progress.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+
+#include "base/error.h"
+
+namespace fanfold {
+namespace {
+
+constexpr std::string_view kEraseLine = "\r\x1b[K";
+
+void write_to_stderr(std::string_view bytes) { std::fwrite(bytes.data(), 1, bytes.size(), stderr); }
+
+bool stderr_can_redraw() {
+  const char* terminal = std::getenv("TERM");
+  return isatty(STDERR_FILENO) == 1 && (terminal == nullptr || std::string_view(terminal) != "dumb");
+}
+
+std::size_t terminal_columns() {
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+}  // namespace
+
+std::string with_separators(std::int64_t number) {
+  std::string digits = std::to_string(number);
+  const std::size_t first_digit = number < 0 ? 1 : 0;
+  for (std::size_t end = digits.size(); end > first_digit + 3; end -= 3) digits.insert(end - 3, 1, ',');
+  return digits;
+}
+
+std::string counted(std::int64_t count, std::string_view noun) {
+  return text("{} {}{}", with_separators(count), noun, count == 1 ? "" : "s");
+}
+
+Progress::Progress(bool wanted) : visible_(wanted && stderr_can_redraw()) {}
+
+void Progress::begin(std::string_view phase, std::int64_t rows) {
+  if (!visible_) return;
+  const std::scoped_lock lock(mutex_);
+  phase_ = phase;
+  total_ = rows;
+  done_ = 0;
+  began_ = Clock::now();
+  draw();
+}
+
+void Progress::end() {
+  const std::scoped_lock lock(mutex_);
+  if (!phase_.empty()) write_to_stderr(kEraseLine);
+  phase_.clear();
+}
+
+void Progress::print_line(std::string_view line) {
+  const std::scoped_lock lock(mutex_);
+  write_to_stderr(text("{}{}\n", phase_.empty() ? "" : kEraseLine, line));
+  if (!phase_.empty()) draw();
+}
+
+void Progress::advance_visibly(std::int64_t rows) {
+  constexpr std::chrono::milliseconds kRedrawInterval{100};
+  done_.fetch_add(rows, std::memory_order_relaxed);
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (lock && !phase_.empty() && Clock::now() - drawn_ >= kRedrawInterval) draw();
+}
+
+void Progress::draw() {
+  constexpr std::size_t kBarWidth = 24;
+  drawn_ = Clock::now();
+  const std::int64_t done = std::min(done_.load(), total_);
+  const double share = total_ > 0 ? static_cast<double>(done) / static_cast<double>(total_) : 0;
+  const double seconds = std::chrono::duration<double>(drawn_ - began_).count();
+  std::string line =
+      text("{:<8} [{:<{}}] {:3.0f}%  {} of {}", phase_, std::string(static_cast<std::size_t>(share * kBarWidth), '='),
+           kBarWidth, 100 * share, with_separators(done), counted(total_, "row"));
+  if (seconds >= 1 && done > 0) line += text(", {:.0f} s left", seconds * (1 - share) / share);
+  // A line that wraps could not be erased.
+  line.resize(std::min(line.size(), terminal_columns() - 1));
+  write_to_stderr(text("{}{}", kEraseLine, line));
+}
+
+}  // namespace fanfold

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+namespace fanfold {
+
+// 1234567 as "1,234,567".
+std::string with_separators(std::int64_t number);
+// "1 row", "1,200 rows".
+std::string counted(std::int64_t count, std::string_view noun);
+
+// A bar on standard error for the phases of a job, drawn only on a terminal. Any thread may call any method.
+class Progress {
+ public:
+  explicit Progress(bool wanted);
+  Progress(const Progress&) = delete;
+  Progress& operator=(const Progress&) = delete;
+  ~Progress() { end(); }
+
+  // Starts a phase that has `rows` to get through.
+  void begin(std::string_view phase, std::int64_t rows);
+  void advance(std::int64_t rows) {
+    if (visible_) advance_visibly(rows);
+  }
+  // Erases the bar.
+  void end();
+
+  // Writes a line to standard error, above the bar if there is one.
+  void print_line(std::string_view line);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void advance_visibly(std::int64_t rows);
+  void draw();
+
+  bool visible_;
+  std::atomic<std::int64_t> done_ = 0;
+  std::mutex mutex_;   // guards the terminal and everything below
+  std::string phase_;  // empty between phases
+  std::int64_t total_ = 0;
+  Clock::time_point began_;
+  Clock::time_point drawn_;
+};
+
+}  // namespace fanfold
