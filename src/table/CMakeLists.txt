@@ -1,0 +1,6 @@
+find_package(Arrow REQUIRED)
+find_package(Parquet REQUIRED)
+find_package(FastFloat REQUIRED)
+
+fanfold_layer(table USES base SEES Parquet::parquet_shared FastFloat::fast_float)
+target_link_libraries(fanfold_table PUBLIC Arrow::arrow_shared)

@@ -1,0 +1,88 @@
+#include "table/csv/column_profile.h"
+
+#include <arrow/type.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace fanfold::table::csv {
+namespace {
+
+using enum CellKind;
+
+std::string holds(const Document& document, std::string_view cell) {
+  return fanfold::text("{} holds `{:.60}`", document.place(cell.data() - document.content.data()), cell);
+}
+
+// What would make a cell readable, if it looks like a number or a date in a spelling that could mean several things.
+std::string_view remedy_for(std::string_view cell, const CsvOptions& options) {
+  const auto count = [&](char letter) { return std::ranges::count(cell, letter); };
+  const bool has_digits = cell.find_first_of("0123456789") != std::string_view::npos;
+  if (!options.decimal_comma && parse_real(cell, true)) return "; pass --decimal-comma if that is a decimal comma";
+  if (has_digits && (count('/') == 2 || count('-') == 2 || (count('.') == 2 && cell.find('.') == 2))) {
+    return "; dates must be valid and spelled year first, as 2024-12-31";
+  }
+  if (has_digits) return "; numbers must have no units or thousands separators";
+  return cell.size() <= 8 ? "; pass it to --null if it marks a missing value" : "";
+}
+
+}  // namespace
+
+void ColumnProfile::add(const Field& field, const CsvOptions& options) {
+  if (has(text)) return;
+  const CellKind kind = classify(field, options);
+  if (!has(kind)) first_[static_cast<std::size_t>(kind)] = field.raw;
+  if ((kind == local_time || kind == zoned_time) && field.raw.find('.') != std::string_view::npos) {
+    finer_than_microseconds_ |= parse_instant(bare(field)).value_or(Instant{}).nanoseconds % 1000 != 0;
+  }
+}
+
+void ColumnProfile::merge(const ColumnProfile& later) {
+  for (std::size_t kind = 0; kind < kKinds; ++kind) {
+    if (first_[kind].data() == nullptr) first_[kind] = later.first_[kind];
+  }
+  finer_than_microseconds_ |= later.finer_than_microseconds_;
+}
+
+bool ColumnProfile::has_only(std::initializer_list<CellKind> kinds) const {
+  for (auto index = static_cast<std::size_t>(boolean); index < kKinds; ++index) {
+    const auto kind = static_cast<CellKind>(index);
+    if (has(kind) && std::ranges::find(kinds, kind) == kinds.end()) return false;
+  }
+  return true;
+}
+
+ColumnType ColumnProfile::type(Reading reading, const std::string& name, const Document& document,
+                               const CsvOptions& options) const {
+  const auto inferred = [](std::shared_ptr<arrow::DataType> type) { return ColumnType{std::move(type), true}; };
+  const bool numeric = reading == Reading::numeric;
+  const auto unit = finer_than_microseconds_ ? arrow::TimeUnit::NANO : arrow::TimeUnit::MICRO;
+  if (has_only({})) return inferred(numeric || !has(null_unless_text) ? arrow::null() : arrow::utf8());
+  if (has_only({boolean})) return inferred(arrow::boolean());
+  if (has_only({integer, long_integer})) return inferred(arrow::int64());
+  if (has_only({integer, real})) return inferred(arrow::float64());
+  if (numeric && has_only({integer, long_integer, padded_integer})) return inferred(arrow::int64());
+  if (numeric && has_only({integer, long_integer, padded_integer, inexact_number, real})) {
+    return inferred(arrow::float64());
+  }
+  if (has_only({date})) return inferred(arrow::date32());
+  if (has_only({date, local_time})) return inferred(arrow::timestamp(unit));
+  if (has_only({zoned_time})) return inferred(arrow::timestamp(unit, "UTC"));
+  if (has_only({date, local_time, zoned_time})) {
+    fail<InputError>("column `{}` mixes times with and without an offset from UTC: {}, and {}", name,
+                     holds(document, first(zoned_time)), holds(document, first(has(date) ? date : local_time)));
+  }
+  return {arrow::utf8(), true, evidence_of_text(document, options)};
+}
+
+std::string ColumnProfile::evidence_of_text(const Document& document, const CsvOptions& options) const {
+  if (has(text)) return holds(document, first(text)).append(remedy_for(first(text), options));
+  std::string evidence;
+  for (auto kind = static_cast<std::size_t>(boolean); kind < kKinds; ++kind) {
+    if (first_[kind].data() != nullptr) evidence += (evidence.empty() ? "" : ", and ") + holds(document, first_[kind]);
+  }
+  return evidence;
+}
+
+}  // namespace fanfold::table::csv

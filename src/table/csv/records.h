@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// Delimited text as records of fields. Lines end with LF, CRLF or CR. A quote opens a field only at its start; within
+// one, a doubled quote stands for a quote, and delimiters and line ends are content. Spaces around a field are not.
+namespace fanfold::table::csv {
+
+// Counts from 1.
+std::size_t line_number(std::string_view bytes, std::size_t offset);
+
+struct Document {
+  // "line 7 of `a.csv`". Slow, so only for messages.
+  [[nodiscard]] std::string place(std::size_t offset) const;
+  // The start of the first record that begins `bytes` or more after `begin`, which is itself the start of one.
+  [[nodiscard]] std::size_t record_boundary(std::size_t begin, std::size_t bytes) const;
+
+  std::string name;
+  std::string_view content;
+  char delimiter = ',';
+};
+
+struct Field {
+  // With doubled quotes made single, in `scratch` if there are any.
+  [[nodiscard]] std::string_view unescaped(std::string& scratch) const;
+
+  std::string_view raw;  // within the document, without the enclosing quotes
+  bool quoted = false;
+};
+
+class RecordReader {
+ public:
+  // `begin` and `end` are record boundaries. The document must outlive the reader.
+  RecordReader(const Document& document, std::size_t begin, std::size_t end);
+
+  // Moves to the next record that has anything in it. Throws InputError for a misplaced quote.
+  bool next();
+
+  [[nodiscard]] std::span<const Field> fields() const { return fields_; }
+  // The fields up to the last one that is not empty.
+  [[nodiscard]] std::size_t filled_width() const { return filled_width_; }
+  [[nodiscard]] std::size_t record_begin() const { return record_begin_; }
+  [[nodiscard]] std::size_t record_end() const { return at_; }
+
+ private:
+  void read_record();
+  Field read_quoted();
+  Field read_plain();
+  void skip_padding();
+
+  const Document& document_;
+  std::string_view content_;  // up to `end`
+  char delimiter_;
+  std::size_t at_;
+  std::size_t record_begin_ = 0;
+  std::size_t filled_width_ = 0;
+  std::vector<Field> fields_;
+};
+
+}  // namespace fanfold::table::csv

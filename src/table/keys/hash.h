@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+// The hash of a key in the form that encoding.h gives it. It decides partitions and random streams, so changing it
+// changes results. This header has no dependencies, so that a GPU compiler can read it too.
+namespace fanfold::table {
+
+inline std::uint64_t load_word(const char* bytes) {
+  std::uint64_t word = 0;
+  std::memcpy(&word, bytes, sizeof word);
+  return word;
+}
+
+// The high and low halves of the 128-bit product, exclusive-ored.
+inline std::uint64_t folded_product(std::uint64_t left, std::uint64_t right) {
+  const __uint128_t product = static_cast<__uint128_t>(left) * right;
+  return static_cast<std::uint64_t>(product >> 64U) ^ static_cast<std::uint64_t>(product);
+}
+
+// A key's first and last eight bytes. With its size, they tell apart all keys of up to kWholeKey bytes.
+struct KeyEnds {
+  static constexpr std::size_t kWholeKey = 16;
+
+  static KeyEnds of(const char* key, std::size_t size) {
+    if (size >= 8) return {load_word(key), load_word(key + size - 8)};
+    std::uint64_t word = 0;
+    for (std::size_t at = 0; at < size; ++at) word |= std::uint64_t{static_cast<unsigned char>(key[at])} << (8 * at);
+    return {word, 0};
+  }
+  bool operator==(const KeyEnds&) const = default;
+
+  std::uint64_t first;
+  std::uint64_t last;
+};
+
+// Mixes two words into one.
+inline std::uint64_t hash_pair(std::uint64_t left, std::uint64_t right) {
+  // The fractional parts of the square roots of 2 and 3.
+  return folded_product(left ^ 0x6a09e667f3bcc908U, right ^ 0xbb67ae8584caa73bU);
+}
+
+inline std::uint64_t hash_key(const char* key, std::size_t size) {
+  const KeyEnds ends = KeyEnds::of(key, size);
+  std::uint64_t state = hash_pair(ends.first, ends.last);
+  for (std::size_t at = 8; at + 8 < size; at += 8) state = hash_pair(state ^ load_word(key + at), at);
+  return hash_pair(state, size);
+}
+
+// Uses the high half of the hash, and leaves the low half for grouping within the partition.
+inline std::uint32_t partition_of(std::uint64_t hash, std::uint32_t partitions) {
+  return static_cast<std::uint32_t>(((hash >> 32U) * partitions) >> 32U);
+}
+
+}  // namespace fanfold::table

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "table/scan/source.h"
+
+namespace fanfold::table {
+
+// The files that some files, folders, globs and `-` stand for: in the order given, and by name within each.
+// A folder stands for the tables at any depth below it, except under names that start with `.` or `_`.
+// Throws InputError for an input that stands for none.
+std::vector<std::string> expand_inputs(std::span<const std::string> inputs, const Warn& warn);
+
+}  // namespace fanfold::table

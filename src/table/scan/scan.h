@@ -1,0 +1,58 @@
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/function_ref.h"
+#include "table/scan/source.h"
+
+namespace fanfold::table {
+
+// Some columns of a Dataset, each in one type for all files. The pieces are in input order, depend on the files alone,
+// and can be read by different threads at once.
+class Scan {
+ public:
+  using Consume = FunctionRef<void(std::int64_t first_row, const arrow::ArrayVector& columns)>;
+
+  // In the order in which they were asked for. Dictionaries are decoded.
+  [[nodiscard]] const arrow::FieldVector& fields() const { return fields_; }
+  // Why a column of a CSV file is text, or empty: "line 7 of `a.csv` holds `n.a.`".
+  [[nodiscard]] const std::string& evidence_of_text(std::size_t column) const { return evidence_[column]; }
+
+  [[nodiscard]] std::int64_t rows() const { return rows_; }
+  [[nodiscard]] std::int64_t piece_count() const { return std::ssize(pieces_); }
+  [[nodiscard]] std::int64_t first_row(std::int64_t piece) const { return pieces_[piece].first_row; }
+
+  // Gives `consume` the piece's rows in order, up to kBatchRows at a time. Throws InputError for a damaged file.
+  void read(std::int64_t piece, Consume consume) const;
+
+ private:
+  friend class Dataset;
+  static constexpr int kAbsent = -1;
+
+  struct File {
+    std::string name;
+    const Source* source;
+    std::vector<Source::Column> columns;  // those that it has
+    std::vector<int> positions;           // of each field among them, or kAbsent
+  };
+  struct Piece {
+    std::size_t file;
+    std::size_t index;  // among the file's pieces
+    std::int64_t first_row;
+    std::int64_t rows;
+  };
+
+  [[nodiscard]] arrow::ArrayVector conform(const File& file, const arrow::ArrayVector& found) const;
+
+  arrow::FieldVector fields_;
+  std::vector<std::string> evidence_;
+  std::vector<File> files_;
+  std::vector<Piece> pieces_;
+  std::int64_t rows_ = 0;
+};
+
+}  // namespace fanfold::table

@@ -1,0 +1,82 @@
+#include <arrow/array/array_base.h>
+#include <arrow/io/interfaces.h>
+#include <arrow/record_batch.h>
+#include <arrow/type.h>
+#include <arrow/type_traits.h>
+
+#include <algorithm>
+
+#include "table/cell_text.h"
+#include "table/csv/cells.h"
+#include "table/status.h"
+#include "table/write/encoder.h"
+
+namespace fanfold::table {
+namespace {
+
+class CsvEncoder : public Encoder {
+ public:
+  CsvEncoder(const arrow::Schema& schema, StreamPointer stream, char delimiter)
+      : stream_(std::move(stream)), delimiter_(delimiter) {
+    std::string header;
+    for (const auto& field : schema.fields()) {
+      const std::size_t start = header.size();
+      header += field->name();
+      quote_if_needed(header, start);
+      header += delimiter_;
+    }
+    header.back() = '\n';
+    write(header);
+  }
+
+  Step prepare(std::shared_ptr<arrow::RecordBatch> batch) override {
+    const arrow::ArrayVector& columns = batch->columns();
+    std::vector<CellPrinter> printers;
+    for (const auto& column : columns) printers.push_back(cell_printer(*column));
+    std::string lines;
+    for (std::int64_t row = 0; row < batch->num_rows(); ++row) {
+      for (std::size_t at = 0; at < columns.size(); ++at) {
+        if (columns[at]->IsValid(row)) {
+          const std::size_t start = lines.size();
+          printers[at](row, lines);
+          if (!arrow::is_numeric(columns[at]->type_id())) quote_if_needed(lines, start);
+        }
+        lines += delimiter_;
+      }
+      lines.back() = '\n';
+    }
+    return [this, lines = std::move(lines)] { write(lines); };
+  }
+
+  void finish() override {}
+
+ private:
+  void write(std::string_view bytes) { check(stream_->Write(bytes), "cannot write the output"); }
+
+  // Quotes the cell that `line` ends with, if it would otherwise read back as other text, or as null.
+  void quote_if_needed(std::string& line, std::size_t start) const {
+    const std::string_view cell = std::string_view(line).substr(start);
+    const auto is_syntax = [&](char byte) {
+      return byte == delimiter_ || byte == '"' || byte == '\n' || byte == '\r' || byte == '\t';
+    };
+    if (!csv::is_null_text({cell}, {}) && !cell.starts_with(' ') && !cell.ends_with(' ') &&
+        std::ranges::none_of(cell, is_syntax)) {
+      return;
+    }
+    std::string quoted = "\"";
+    for (const char byte : cell) quoted.append(byte == '"' ? 2 : 1, byte);
+    line.resize(start);
+    line.append(quoted).push_back('"');
+  }
+
+  StreamPointer stream_;
+  char delimiter_;
+};
+
+}  // namespace
+
+std::unique_ptr<Encoder> csv_encoder(const SchemaPointer& schema, const StreamPointer& stream, char delimiter) {
+  return std::make_unique<CsvEncoder>(*schema, stream, delimiter);
+}
+
+}  // namespace fanfold::table

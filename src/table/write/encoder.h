@@ -1,0 +1,34 @@
+#pragma once
+
+#include <arrow/io/type_fwd.h>
+#include <arrow/type_fwd.h>
+
+#include <functional>
+#include <memory>
+
+namespace fanfold::table {
+
+// Writes one table to a stream in one format, so that as much as the format allows is done in parallel.
+// Everything here throws JobError.
+class Encoder {
+ public:
+  using Step = std::function<void()>;
+
+  virtual ~Encoder() = default;
+
+  // Any threads may call this at once. The steps that it returns are then run one at a time, in the table's order.
+  [[nodiscard]] virtual Step prepare(std::shared_ptr<arrow::RecordBatch> batch) = 0;
+  // Leaves the stream open.
+  virtual void finish() = 0;
+};
+
+using SchemaPointer = std::shared_ptr<arrow::Schema>;
+using StreamPointer = std::shared_ptr<arrow::io::OutputStream>;
+
+std::unique_ptr<Encoder> parquet_encoder(const SchemaPointer& schema, const StreamPointer& stream);
+std::unique_ptr<Encoder> arrow_encoder(const SchemaPointer& schema, const StreamPointer& stream, bool with_footer);
+std::unique_ptr<Encoder> csv_encoder(const SchemaPointer& schema, const StreamPointer& stream, char delimiter);
+// For people to read: columns lined up, and doubles rounded.
+std::unique_ptr<Encoder> aligned_encoder(const SchemaPointer& schema, const StreamPointer& stream);
+
+}  // namespace fanfold::table
