@@ -1,0 +1,1 @@
+fanfold_layer(shuffle USES table)

@@ -1,0 +1,96 @@
+#include "shuffle/grouper.h"
+
+#include "base/parallel.h"
+
+namespace fanfold::shuffle {
+
+std::span<Group> Grouper::group(std::span<const Run> runs, const RecordLayout& layout) {
+  const std::span<Slice> slices = cut_into_slices(runs);
+  parallel_for(std::ssize(slices), [&](std::int64_t slice) { number_keys(slices[slice], layout); });
+  lay_out_groups(slices);
+  parallel_for(std::ssize(slices), [&](std::int64_t slice) { place_records(slices[slice], layout); });
+  return groups_;
+}
+
+std::span<Grouper::Slice> Grouper::cut_into_slices(std::span<const Run> runs) {
+  constexpr std::size_t kSliceRows = std::size_t{1} << 19;
+  std::size_t count = 0;
+  std::size_t rows = 0;
+  std::size_t end = 0;
+  do {
+    const std::size_t begin = end;
+    if (count == slices_.size()) slices_.emplace_back();
+    Slice& slice = slices_[count++];
+    slice.first_row = rows;
+    while (end < runs.size() && rows - slice.first_row < kSliceRows) rows += runs[end++].rows;
+    slice.runs = runs.subspan(begin, end - begin);
+  } while (end < runs.size());
+  // Emptied first, they have nothing to copy if they must grow.
+  key_numbers_.clear();
+  key_numbers_.resize(rows);
+  records_.clear();
+  records_.resize(rows);
+  return {slices_.data(), count};
+}
+
+void Grouper::number_keys(Slice& slice, const RecordLayout layout) {
+  slice.keys.clear();
+  slice.rows.clear();
+  std::uint32_t* numbers = key_numbers_.data() + slice.first_row;
+  for (std::size_t index = 0; index < slice.runs.size(); ++index) {
+    // Runs are too short for the processor to learn to fetch ahead, so each fetches the next as it goes.
+    const Run run = slice.runs[index];
+    const Record ahead = slice.runs[index + 1 < slice.runs.size() ? index + 1 : index].first;
+    const std::uintptr_t distance =
+        reinterpret_cast<std::uintptr_t>(ahead) - reinterpret_cast<std::uintptr_t>(run.first);
+    Record record = run.first;
+    for (std::size_t row = 0; row < run.rows; ++row, record = layout.next(record)) {
+      __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(record) + distance), 0, 2);
+      const std::uint32_t number = slice.keys.number_of(layout.key(record));
+      if (number == slice.rows.size()) slice.rows.push_back(0);
+      ++slice.rows[number];
+      *numbers++ = number;
+    }
+  }
+}
+
+// The first slice's table takes in the others' keys, so its numbers become the groups' numbers.
+void Grouper::lay_out_groups(std::span<Slice> slices) {
+  KeyTable& all_keys = slices.front().keys;
+  std::vector<std::size_t> group_rows = slices.front().rows;
+  for (const Slice& slice : slices.subspan(1)) {
+    for (std::uint32_t number = 0; number < slice.rows.size(); ++number) {
+      const std::uint32_t group = all_keys.number_of(slice.keys.key(number));
+      group_rows.resize(all_keys.size());
+      group_rows[group] += slice.rows[number];
+    }
+  }
+
+  groups_.clear();
+  Record* next = records_.data();
+  for (std::uint32_t group = 0; group < group_rows.size(); ++group) {
+    groups_.push_back({all_keys.key(group), {next, 0}});
+    next += group_rows[group];
+  }
+
+  for (Slice& slice : slices) {
+    slice.cursors.resize(slice.rows.size());
+    for (std::uint32_t number = 0; number < slice.rows.size(); ++number) {
+      const bool is_first = &slice == &slices.front();
+      std::span<Record>& records = groups_[is_first ? number : all_keys.number_of(slice.keys.key(number))].records;
+      slice.cursors[number] = records.data() + records.size();
+      records = {records.data(), records.size() + slice.rows[number]};
+    }
+  }
+}
+
+void Grouper::place_records(Slice& slice, const RecordLayout layout) {
+  const std::uint32_t* numbers = key_numbers_.data() + slice.first_row;
+  Record** cursors = slice.cursors.data();
+  for (const Run run : slice.runs) {
+    Record record = run.first;
+    for (std::size_t row = 0; row < run.rows; ++row, record = layout.next(record)) *cursors[*numbers++]++ = record;
+  }
+}
+
+}  // namespace fanfold::shuffle
