@@ -46,6 +46,7 @@ constexpr std::string_view kSystemDsBuiltins[] = {
     "qr", "qt", "remove", "rev", "rowMeans", "rowProds", "rowSds", "rowVars", "sample", "sd", "sign", "sin", "sinh",
     "svd", "tanh", "time", "toString", "tokenize", "trace", "transformapply", "transformdecode", "transformencode",
     "unique", "upper.tri", "var", "xor",
+    "batch_norm2d", "batch_norm2d_backward", "lstm", "lstm_backward", "paramserv",
     // Those that SystemDS itself writes in DML.
     "alsCG", "cor", "dist", "glm", "kmeans", "l2svm", "lm", "lmCG", "lmDS", "lmPredict", "msvm", "multiLogReg",
     "naiveBayes", "pca", "scale", "sigmoid", "softmax", "toOneHot",

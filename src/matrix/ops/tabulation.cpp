@@ -54,8 +54,9 @@ Value table(const Arguments& arguments) {
   };
 
   // A size of -1 is as if it had been left out.
-  const Index given_rows = has_size ? integer_argument(arguments, has_weights ? 3 : 2) : -1;
-  const Index given_cols = has_size ? integer_argument(arguments, has_weights ? 4 : 3) : -1;
+  const std::size_t size_at = is_given(arguments, 4) ? 3 : 2;
+  const Index given_rows = has_size ? integer_argument(arguments, size_at) : -1;
+  const Index given_cols = has_size ? integer_argument(arguments, size_at + 1) : -1;
   Index rows = 0;
   Index cols = 0;
   if (given_rows == -1 || given_cols == -1) {
@@ -161,7 +162,7 @@ Value aggregate(const Arguments& arguments) {
 Table tabulation_operators() {
   return {
       {"table",
-       {{"a"}, {"b"}, {"weights", omitted()}, {"rows", omitted()}, {"cols", omitted()}, {"hint", omitted()}},
+       {{"a"}, {"b"}, {"weights", omitted()}, {"odim1", omitted()}, {"odim2", omitted()}, {"hint", omitted()}},
        Form::matrix,
        table},
       {"aggregate",
