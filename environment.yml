@@ -1,4 +1,4 @@
-# Everything that building, testing and linting need. `make` creates this environment by itself.
+# Everything that building and testing need. `make` creates this environment by itself.
 name: fanfold
 channels:
   - conda-forge
@@ -10,7 +10,6 @@ dependencies:
   - ninja=1
   - ccache=4
   - mold=2
-  - clang-tools=22
   # Tables
   - libarrow=25
   - libparquet=25

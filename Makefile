@@ -1,0 +1,41 @@
+# Each target sets up whatever it needs. Environments, caches and data live in ~/.cache/fanfold (FANFOLD_BUILD_CACHE).
+IN_ENV := tools/in-env
+TEST_JOBS ?= 2
+
+.PHONY: build program demo test test-asan test-tsan lint format bench clean help
+.NOTPARALLEL:
+
+build: ## build/bin/fanfold and the unit tests
+	@$(IN_ENV) tools/build release
+
+program: ## build/bin/fanfold alone
+	@$(IN_ENV) tools/build release fanfold
+
+demo: program ## one delay model per aircraft, on the 2013 New York flights
+	@$(IN_ENV) python -m demo
+
+test: build ## all tests; PYTEST="-k solve" narrows the Python ones
+	@$(IN_ENV) ctest --test-dir build --output-on-failure --parallel $(TEST_JOBS)
+	@$(IN_ENV) pytest -n $(TEST_JOBS) $(PYTEST)
+
+test-asan: ## the tests under AddressSanitizer and UndefinedBehaviorSanitizer
+test-tsan: ## the tests under ThreadSanitizer
+test-asan test-tsan: test-%:
+	@$(IN_ENV) tools/build $*
+	@$(IN_ENV) ctest --test-dir build-$* --output-on-failure --parallel $(TEST_JOBS)
+	@FANFOLD_PROGRAM=build-$*/bin/fanfold $(IN_ENV) pytest -n $(TEST_JOBS) $(PYTEST)
+
+lint: build ## clang-format, clang-tidy, ruff and mypy; FILES="a.cpp b.py" checks only those
+	@$(IN_ENV) python tools/lint.py $(FILES)
+
+format: ## rewrite the code in the project's layout; takes FILES too
+	@$(IN_ENV) python tools/lint.py --format $(FILES)
+
+bench: program ## fanfold beside its peers; BENCH="--help" lists the options
+	@peers=$$(tools/environment bench/environment.yml) && $(IN_ENV) "$$peers/bin/python" -m bench $(BENCH)
+
+clean: ## remove the build folders
+	rm -rf build build-asan build-tsan
+
+help: ## this list
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile

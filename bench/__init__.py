@@ -1,0 +1,1 @@
+"""Times fanfold beside its peers. Run it with `make bench`."""

@@ -1,0 +1,48 @@
+"""Times fanfold and its peers in turns, and prints each one's median, the speed-ups and whether the answers agree.
+
+The exit status is 1 if any answers differ. A missed target is only reported, since it depends on the machine.
+"""
+
+import argparse
+import os
+import re
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+from bench import expressions, groups
+from bench.contest import Options, report
+
+WORKLOADS = {"groups": groups.measure, "expressions": expressions.measure}
+
+
+def describe_machine() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    peers = ", ".join(f"{name} {version(name)}" for name in ("NumPy", "Numba", "Polars", "pandas"))
+    return f"{len(os.sched_getaffinity(0))} CPUs ({model[1] if model else 'unknown model'}); {peers}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(usage='make bench BENCH="OPTIONS"', description=__doc__)
+    parser.add_argument("--workload", choices=WORKLOADS, help="run only this one")
+    parser.add_argument("--scale", type=float, default=1, help="of the number of rows (default: 1)")
+    parser.add_argument("--repeats", type=int, default=3, help="rounds to take the median of (default: 3)")
+    parser.add_argument("--program", type=Path, default=Path(__file__).parent.parent / "build/bin/fanfold")
+    given = parser.parse_args()
+    if not 0 < given.scale < float("inf") or given.repeats < 1:
+        parser.error("--scale and --repeats must be above 0")
+    if not given.program.is_file():
+        parser.error(f"there is no program at {given.program}")
+    data = Path(os.environ["FANFOLD_BUILD_CACHE"]) / "bench-data"
+    options = Options(given.program.resolve(), data, given.scale, given.repeats)
+
+    print(describe_machine(), flush=True)
+    chosen = [given.workload] if given.workload else list(WORKLOADS)
+    contests = [contest for name in chosen for contest in WORKLOADS[name](options)]
+    report(contests)
+    if not all(contest.agrees(name) for contest in contests for name in contest.trials):
+        sys.exit("error: the answers differ")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,127 @@
+"""Many small models: a ridge logistic regression for each key of a table in Parquet files.
+
+fanfold is timed as a whole process, from start-up to its written output. The peers are timed from reading the files to
+having the weights in memory, with their imports and Numba's compilation left out.
+"""
+
+import shutil
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+from threadpoolctl import threadpool_limits
+
+from bench.contest import FANFOLD, Array, Contest, Options, Trial, timed
+
+FULL_ROWS = 10_000_000
+ROWS_PER_KEY = 100
+FILES = 8
+FEATURES = ["x0", "x1", "x2", "x3"]
+
+
+def generate(folder: Path, rows: int) -> None:
+    """Each key has true weights of its own, and its rows are scattered over all the files."""
+    random = np.random.default_rng(2)
+    weights = random.normal(size=(rows // ROWS_PER_KEY, len(FEATURES)))
+    partial = folder.with_suffix(".partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    partial.mkdir(parents=True)
+    for number in range(FILES):
+        keys = random.integers(0, len(weights), rows // FILES)
+        features = random.normal(size=(len(keys), len(FEATURES)))
+        chance = 1 / (1 + np.exp(-np.sum(features * weights[keys], axis=1)))
+        labels = (random.random(len(keys)) < chance).astype(float)
+        table = pa.table([keys, *features.T, labels], names=["key", *FEATURES, "y"])
+        pq.write_table(table, partial / f"{number}.parquet", row_group_size=250_000)
+    partial.rename(folder)
+
+
+def newton(x: Array, y: Array) -> Array:
+    """The function in newton.dml."""
+    w = np.zeros(x.shape[1])
+    ridge = np.eye(x.shape[1])
+    for _ in range(25):
+        p = 1 / (1 + np.exp(-(x @ w)))
+        hessian = x.T @ (x * (p * (1 - p)).reshape(-1, 1)) + ridge
+        step = np.linalg.solve(hessian, x.T @ (y - p) - w)
+        w = w + step
+        if np.abs(step).max() < 1e-8:
+            break
+    return w
+
+
+def with_fanfold(options: Options, folder: Path) -> Trial:
+    function = Path(__file__).with_name("newton.dml")
+    bindings = ["--arg", "X=" + ",".join(FEATURES), "--arg", "y=y"]
+    with tempfile.TemporaryDirectory() as scratch:
+        output = Path(scratch) / "models.parquet"
+        seconds, _ = timed(lambda: options.fanfold("apply", function, folder, "--by", "key", *bindings, "-o", output))
+        models = pl.read_parquet(output)
+    return Trial(seconds, np.column_stack([models["key"], models["w"].list.to_array(len(FEATURES)).to_numpy()]))
+
+
+def with_pandas(folder: Path) -> Trial:
+    def fit(group: Any) -> Array:
+        values = group.to_numpy()
+        return newton(values[:, :-1], values[:, -1])
+
+    seconds, models = timed(lambda: pd.read_parquet(folder).groupby("key").apply(fit))
+    return Trial(seconds, np.column_stack([models.index, np.stack(models.to_numpy())]))
+
+
+def compile_with_numba() -> Callable[[Path], Trial]:
+    """What an expert would write: Polars sorts by key, and the compiled function runs on all threads."""
+    fit = numba.njit(newton)
+
+    def fit_each(x: Array, y: Array, bounds: Any) -> Array:
+        weights = np.empty((len(bounds) - 1, x.shape[1]))
+        for group in numba.prange(len(weights)):
+            begin, end = bounds[group], bounds[group + 1]
+            weights[group] = fit(x[begin:end], y[begin:end])
+        return weights
+
+    compiled = numba.njit(fit_each, parallel=True)
+    compiled(np.ones((3, len(FEATURES))), np.ones(3), np.array([0, 3]))
+
+    def fit_table(folder: Path) -> tuple[Any, Array]:
+        table = pl.read_parquet(folder / "*.parquet").sort("key")
+        keys = table["key"].to_numpy()
+        bounds = np.r_[0, np.flatnonzero(np.diff(keys)) + 1, len(keys)]
+        x, y = table.select(FEATURES).to_numpy(order="c"), table["y"].to_numpy(writable=True)
+        return keys[bounds[:-1]], compiled(x, y, bounds)
+
+    def run(folder: Path) -> Trial:
+        seconds, (keys, weights) = timed(lambda: fit_table(folder))
+        if len(compiled.signatures) != 1:
+            raise RuntimeError("Numba compiled again while it was being timed")
+        return Trial(seconds, np.column_stack([keys, weights]))
+
+    return run
+
+
+def measure(options: Options) -> list[Contest]:
+    rows = max(ROWS_PER_KEY * FILES, int(FULL_ROWS * options.scale))
+    folder = options.data / f"groups-{rows}"
+    if not folder.exists():
+        print(f"groups: writing {folder}", flush=True)
+        generate(folder, rows)
+    seconds, with_numba = timed(compile_with_numba)
+    print(f"groups: Numba compiled in {seconds:.1f} s, which is not counted", flush=True)
+
+    title = f"groups: Newton steps per key, {rows:,} rows, {rows // ROWS_PER_KEY:,} keys"
+    contest = Contest(title, targets={"Polars + Numba": 2, "pandas": 20}, tolerance=1e-8)
+    # On matrices this small, BLAS's threads only slow the peers down.
+    with threadpool_limits(limits=1, user_api="blas"):
+        for turn in range(options.repeats):
+            print(f"groups: round {turn + 1} of {options.repeats}", flush=True)
+            contest.record(FANFOLD, with_fanfold(options, folder))
+            contest.record("Polars + Numba", with_numba(folder))
+            contest.record("pandas", with_pandas(folder))
+    return [contest]

@@ -1,0 +1,1 @@
+"""One model per key on a real table. Run it with `make demo`."""
