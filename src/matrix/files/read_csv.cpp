@@ -106,7 +106,7 @@ class CsvReader {
         const Index count = for_each_field(lines.line(), [&](std::string_view field, Index col) {
           if (col < cols) cells[(row * cols) + col] = number(field, lines, row, col);
         });
-        if (count != cols) lines.reject("the first line has {} fields, but this one has {}", cols, count);
+        if (count != cols) lines.reject("the number of fields is {}, but on the first line it is {}", count, cols);
       }
     } catch (const InputError&) {
       chunk.error = std::current_exception();
