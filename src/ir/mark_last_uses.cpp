@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "ir/passes.h"
@@ -26,10 +27,10 @@ bool walk_back(Instruction& instruction, Live& live, Walk walk) {
   for (const Variable output : instruction.outputs) live.erase(output);
   if (walk == Walk::mark) {
     // An operand that is passed twice cannot be moved from.
-    std::multiset<Variable> passed;
-    for (const Operand& input : instruction.inputs) passed.insert(input.variable);
+    std::map<Variable, int> passed;
+    for (const Operand& input : instruction.inputs) ++passed[input.variable];
     for (Operand& input : instruction.inputs) {
-      input.last_use = !input.is_constant() && !live.contains(input.variable) && passed.count(input.variable) == 1;
+      input.last_use = !input.is_constant() && !live.contains(input.variable) && passed[input.variable] == 1;
     }
   }
   for (const Operand& input : instruction.inputs) use(input, live);
