@@ -71,7 +71,7 @@ std::optional<Value> Lowering::find_script_argument(const std::string& name) con
 Value Lowering::script_argument(const std::string& name, const SourceSpan& span) const {
   if (auto given = find_script_argument(name)) return std::move(*given);
   const bool numbered = parse_integer(name).has_value();
-  std::string help = text("pass it with `{}`, or write `ifdef(${}, default)`",
+  std::string help = text("pass it with `fanfold run {}`, or write `ifdef(${}, default)`",
                           numbered ? "-args" : text("-nvargs {}=...", name), name);
   std::vector<std::string> others;
   for (const auto& [other, value] : program_.arguments()) {
