@@ -1,5 +1,4 @@
 #include <map>
-#include <optional>
 
 #include "base/error.h"
 #include "jit/arithmetic.h"
@@ -32,13 +31,14 @@ class NarrowEmitter {
   }
 
  private:
-  // As many as keep the code small.
+  // Up to four hide the latency of exp and log. More code than this costs more to compile than it saves.
   [[nodiscard]] int parts() const {
-    constexpr int kMostVectors = 160;
+    constexpr int kMostForFour = 24;
+    constexpr int kMostForTwo = 80;
     int vectors = 0;
     for (const Kernel::Node& node : kernel_.nodes) vectors += node.width;
-    if (const char* forced = std::getenv("FF_PARTS")) return std::atoi(forced);
-    return 2 * vectors <= kMostVectors ? 2 : 1;
+    if (vectors <= kMostForFour) return 4;
+    return vectors <= kMostForTwo ? 2 : 1;
   }
 
   Rows compute(const Kernel::Node& node, const Batch& batch) {

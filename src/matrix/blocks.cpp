@@ -40,11 +40,11 @@ struct TreeReduction {
 }  // namespace
 
 void for_row_blocks(Index rows, Index row_cells, FunctionRef<void(Index, Index)> work) {
-  const Index task_rows = rows_per_block(row_cells) * kBlocksPerTask;
-  if (rows <= task_rows) {
+  if (fits_one_block(rows, row_cells)) {
     work(0, rows);
     return;
   }
+  const Index task_rows = rows_per_block(row_cells) * kBlocksPerTask;
   parallel_for((rows + task_rows - 1) / task_rows,
                [&](Index task) { work(task * task_rows, std::min(rows, (task + 1) * task_rows)); });
 }

@@ -1,0 +1,112 @@
+#include "jit/kernel_cache.h"
+
+#include <gtest/gtest.h>
+
+#include <array>
+#include <atomic>
+#include <latch>
+#include <thread>
+
+#include "base/function_ref.h"
+#include "fanfold/error.h"
+#include "jit/compiler.h"
+
+namespace fanfold::jit {
+namespace {
+
+using fusion::Kernel;
+
+constexpr int kThreads = 32;
+
+// sum(x * factor)
+Kernel scaled_sum(double factor) {
+  using Does = Kernel::Node::Does;
+  return {.nodes = {{.does = Does::read_row},
+                    {.does = Does::literal, .literal = factor},
+                    {.does = Does::cell, .inputs = {0, 1}, .cell = CellOp::multiply}},
+          .outputs = {{.does = Kernel::Output::Does::reduce_all, .node = 2}}};
+}
+
+double on_one_to_five(fusion::KernelFunction function) {
+  const std::array cells{1.0, 2.0, 3.0, 4.0, 5.0};
+  const double* operand = cells.data();
+  double sum = 0;
+  double* output = &sum;
+  function(&operand, &output, 0, cells.size(), 1, nullptr);
+  return sum;
+}
+
+void race(FunctionRef<void(int)> work) {
+  std::latch start(kThreads);
+  std::vector<std::jthread> threads;
+  threads.reserve(kThreads);
+  for (int number = 0; number < kThreads; ++number) {
+    threads.emplace_back([&, number] {
+      start.arrive_and_wait();
+      work(number);
+    });
+  }
+}
+
+// Holds a compilation back until every other thread has missed too, so that the race is not left to chance.
+void wait_for_the_others(const KernelCache& cache) {
+  while (cache.counts().waiting < kThreads - 1) std::this_thread::yield();
+}
+
+TEST(KernelCache, ThreadsThatMissTogetherCompileOnce) {
+  std::atomic<int> compilations = 0;
+  KernelCache cache([&](const Kernel& kernel) {
+    ++compilations;
+    wait_for_the_others(cache);
+    return compile_kernel(kernel);
+  });
+
+  race([&](int) { EXPECT_EQ(on_one_to_five(cache.get(scaled_sum(2))), 30); });
+
+  EXPECT_EQ(compilations, 1);
+  EXPECT_EQ(cache.counts().compiled, 1);
+  EXPECT_EQ(cache.counts().reused, kThreads - 1);
+}
+
+TEST(KernelCache, DifferentKernelsDoNotWaitForOneAnother) {
+  constexpr int kKernels = 8;
+  // No compilation can end before all have begun.
+  std::latch all_begun(kKernels);
+  KernelCache cache([&](const Kernel& kernel) {
+    all_begun.arrive_and_wait();
+    return compile_kernel(kernel);
+  });
+
+  race([&](int number) {
+    const int factor = number % kKernels;
+    EXPECT_EQ(on_one_to_five(cache.get(scaled_sum(factor))), 15 * factor);
+  });
+
+  EXPECT_EQ(cache.counts().compiled, kKernels);
+}
+
+TEST(KernelCache, AFailureReachesEveryWaiterAndIsNotKept) {
+  std::atomic<int> attempts = 0;
+  KernelCache cache([&](const Kernel& kernel) {
+    if (++attempts > 1) return compile_kernel(kernel);
+    wait_for_the_others(cache);
+    throw JobError("out of registers");
+  });
+
+  std::atomic<int> told = 0;
+  race([&](int) {
+    try {
+      cache.get(scaled_sum(3));
+    } catch (const JobError& error) {
+      told += std::string_view(error.what()).find("out of registers") != std::string_view::npos ? 1 : 0;
+    }
+  });
+
+  EXPECT_EQ(told, kThreads);
+  EXPECT_EQ(attempts, 1);
+  EXPECT_EQ(on_one_to_five(cache.get(scaled_sum(3))), 45);
+  EXPECT_EQ(attempts, 2);
+}
+
+}  // namespace
+}  // namespace fanfold::jit
