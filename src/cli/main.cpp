@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cstdio>
+#include <cstdlib>
 #include <new>
 
 #include "base/error.h"
@@ -42,7 +43,7 @@ ExitStatus dispatch(std::vector<std::string> words) {
   CLI::App program("fanfold fits one model per key of a table, with a compiled matrix script.", "fanfold");
   program.set_version_flag("--version", "fanfold " FANFOLD_VERSION);
   program.require_subcommand(0, 1);
-  const std::array commands{add_run_command(program)};
+  const std::array commands{add_apply_command(program), add_run_command(program)};
 
   words = with_systemds_flags_respelled(std::move(words));
   std::ranges::reverse(words);  // as CLI11 wants them
@@ -86,4 +87,8 @@ void add_shared_flags(CLI::App& command, int& threads, bool& overwrite, bool& qu
 
 }  // namespace fanfold::cli
 
-int main(int argc, char** argv) { return static_cast<int>(fanfold::cli::dispatch_and_report(argv + 1, argv + argc)); }
+int main(int argc, char** argv) {
+  // Arrow links the AWS SDK, which would otherwise ask the network who hosts it if it were ever started.
+  setenv("AWS_EC2_METADATA_DISABLED", "true", /*overwrite=*/0);
+  return static_cast<int>(fanfold::cli::dispatch_and_report(argv + 1, argv + argc));
+}

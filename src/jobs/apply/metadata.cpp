@@ -1,0 +1,57 @@
+#include "jobs/apply/metadata.h"
+
+#include <array>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "matrix/convert.h"
+
+namespace fanfold::jobs {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int kFormatVersion = 1;
+
+Json json_of(const Value& scalar) {
+  if (scalar.is(Kind::boolean)) return scalar.boolean();
+  if (scalar.is(Kind::integer)) return scalar.integer();
+  if (scalar.is(Kind::real) && std::isfinite(scalar.real())) return scalar.real();
+  return to_text(scalar);
+}
+
+}  // namespace
+
+std::string describe_as_json(const Call& call, const ApplyOptions& options, Shape shape) {
+  constexpr std::array kShapeNames{"lists", "wide", "per-row"};
+  const dml::Signature& signature = call.signature();
+  Json columns = Json::object();
+  for (const auto& matrix : call.matrices()) columns[matrix.parameter] = matrix.columns;
+  Json arguments = Json::object();
+  for (std::size_t input = 0; input < signature.inputs.size(); ++input) {
+    if (const auto scalar = call.scalar(input)) arguments[signature.inputs[input].name] = json_of(*scalar);
+  }
+  Json returns = Json::array();
+  Json terms = Json::object();
+  for (const std::size_t output : call.kept_outputs()) {
+    returns.push_back(signature.outputs[output].name);
+    if (const auto names = call.terms(output)) terms[signature.outputs[output].name] = *names;
+  }
+
+  Json description;
+  description["format_version"] = kFormatVersion;
+  description["function"] = options.function;
+  description["name"] = signature.name;
+  description["shape"] = kShapeNames.at(static_cast<std::size_t>(shape));
+  description["by"] = options.by;
+  description["order_by"] = options.order_by;
+  description["drop_nulls"] = options.drop_nulls;
+  description["seed"] = options.seed ? Json(*options.seed) : Json();
+  description["columns"] = columns;
+  description["arguments"] = arguments;
+  description["returns"] = returns;
+  description["terms"] = terms;
+  return description.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+}  // namespace fanfold::jobs

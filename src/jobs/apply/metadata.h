@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "fanfold/apply.h"
+#include "jobs/apply/call.h"
+#include "jobs/apply/shape.h"
+
+namespace fanfold::jobs {
+
+inline constexpr const char* kMetadataKey = "fanfold";
+
+// How a result was made, as the JSON that docs/apply.md describes. It holds nothing that varies from run to run.
+std::string describe_as_json(const Call& call, const ApplyOptions& options, Shape shape);
+
+}  // namespace fanfold::jobs

@@ -1,0 +1,128 @@
+#include "jobs/apply/result_columns.h"
+
+#include <arrow/array/array_nested.h>
+#include <arrow/array/builder_binary.h>
+#include <arrow/array/builder_nested.h>
+#include <arrow/array/builder_primitive.h>
+
+#include <limits>
+#include <optional>
+
+#include "matrix/convert.h"
+#include "table/status.h"
+
+namespace fanfold::jobs {
+namespace {
+
+using table::check;
+using table::checked;
+
+const Returned* returned_at(RowPlace place, std::size_t output) {
+  return place.group == nullptr || place.group->failed() ? nullptr : place.group->returned + output;
+}
+
+// `value_at` gives an optional for each place.
+template <class Builder, class ValueAt>
+ResultColumn column_of(std::string name, ValueAt value_at) {
+  return {arrow::field(std::move(name), Builder().type()), [value_at](std::span<const RowPlace> places) {
+            Builder builder;
+            check(builder.Reserve(std::ssize(places)));
+            for (const RowPlace place : places) {
+              const auto value = value_at(place);
+              check(value ? builder.Append(*value) : builder.AppendNull());
+            }
+            return checked(builder.Finish());
+          }};
+}
+
+template <class Builder, class Convert>
+ResultColumn converted_column(std::string name, std::size_t output, Convert convert) {
+  return column_of<Builder>(std::move(name), [=](RowPlace place) {
+    const Returned* returned = returned_at(place, output);
+    return returned != nullptr ? std::optional(convert(*returned)) : std::nullopt;
+  });
+}
+
+// Which NaN an operation yields can depend on the order of its operands, and the output must not.
+double canonical(double value) { return value == value ? value : std::numeric_limits<double>::quiet_NaN(); }
+
+std::string text_of(const Returned& value) {
+  switch (value.kind) {
+    case Kind::string: return std::string(value.string());
+    case Kind::real: return to_text(Value(value.real));
+    case Kind::boolean: return to_text(Value(value.integer != 0));
+    default: return to_text(Value(value.integer));
+  }
+}
+
+}  // namespace
+
+ResultColumn scalar_column(std::string name, std::size_t output, Kind kind) {
+  switch (kind) {
+    case Kind::boolean:
+      return converted_column<arrow::BooleanBuilder>(std::move(name), output,
+                                                     [](const Returned& value) { return value.integer != 0; });
+    case Kind::integer:
+      return converted_column<arrow::Int64Builder>(std::move(name), output,
+                                                   [](const Returned& value) { return value.integer; });
+    case Kind::string: return converted_column<arrow::StringBuilder>(std::move(name), output, text_of);
+    default:
+      return converted_column<arrow::DoubleBuilder>(std::move(name), output, [](const Returned& value) {
+        return value.kind == Kind::real ? canonical(value.real) : static_cast<double>(value.integer);
+      });
+  }
+}
+
+ResultColumn list_column(std::string name, std::size_t output) {
+  return {arrow::field(std::move(name), arrow::list(arrow::float64())), [output](std::span<const RowPlace> places) {
+            const auto cells = std::make_shared<arrow::DoubleBuilder>();
+            arrow::ListBuilder lists(arrow::default_memory_pool(), cells);
+            for (const RowPlace place : places) {
+              const Returned* matrix = returned_at(place, output);
+              check(lists.Append(matrix != nullptr));
+              if (matrix == nullptr) continue;
+              const Index size = matrix->rows * matrix->cols;
+              check(cells->Reserve(size));
+              for (const double cell : std::span(matrix->cells, size)) cells->UnsafeAppend(canonical(cell));
+            }
+            return checked(lists.Finish());
+          }};
+}
+
+ResultColumn cell_column(std::string name, std::size_t output, Index row, Index col) {
+  return column_of<arrow::DoubleBuilder>(std::move(name), [=](RowPlace place) -> std::optional<double> {
+    const Returned* matrix = returned_at(place, output);
+    if (matrix == nullptr || place.row + row >= matrix->rows || col >= matrix->cols) return std::nullopt;
+    return canonical(matrix->cells[((place.row + row) * matrix->cols) + col]);
+  });
+}
+
+ResultColumn column_counts_column(std::string name, std::vector<std::string> names, std::vector<std::size_t> outputs) {
+  std::vector<ResultColumn> members;
+  arrow::FieldVector fields;
+  for (std::size_t at = 0; at < names.size(); ++at) {
+    members.push_back(converted_column<arrow::Int64Builder>(std::move(names[at]), outputs[at],
+                                                            [](const Returned& matrix) { return matrix.cols; }));
+    fields.push_back(members.back().field);
+  }
+  return {arrow::field(std::move(name), arrow::struct_(fields)),
+          [members, fields](std::span<const RowPlace> places) -> std::shared_ptr<arrow::Array> {
+            arrow::ArrayVector counts;
+            for (const ResultColumn& member : members) counts.push_back(member.build(places));
+            // The members are null together, in the groups that failed.
+            return checked(arrow::StructArray::Make(counts, fields, counts.front()->null_bitmap()));
+          }};
+}
+
+ResultColumn row_count_column(std::string name) {
+  return column_of<arrow::Int64Builder>(std::move(name),
+                                        [](RowPlace place) { return std::optional(place.group->rows); });
+}
+
+ResultColumn error_column(std::string name) {
+  return column_of<arrow::StringBuilder>(std::move(name), [](RowPlace place) {
+    return place.group != nullptr && place.group->failed() ? std::optional(place.group->error) : std::nullopt;
+  });
+}
+
+}  // namespace fanfold::jobs

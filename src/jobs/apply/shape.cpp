@@ -1,0 +1,129 @@
+#include "jobs/apply/shape.h"
+
+#include <arrow/type.h>
+
+#include <set>
+
+#include "base/error.h"
+#include "base/progress.h"
+
+namespace fanfold::jobs {
+namespace {
+
+// As many as a spreadsheet can show.
+constexpr Index kMostSpreadColumns = 16'384;
+
+// The declared kind or, where that is left open, the narrowest that holds what the groups returned.
+Kind kind_of(const dml::Signature::Output& output, const OutputExtent& extent) {
+  switch (output.type) {
+    case Type::boolean: return Kind::boolean;
+    case Type::integer: return Kind::integer;
+    case Type::real: return Kind::real;
+    case Type::string: return Kind::string;
+    case Type::matrix: return Kind::matrix;
+    default: break;
+  }
+  if (extent.has(Kind::matrix) && extent.kinds != OutputExtent::bit(Kind::matrix)) {
+    fail<JobError>("`{}` is a matrix for some groups and a scalar for others; declare its type", output.name);
+  }
+  for (const Kind kind : {Kind::matrix, Kind::string, Kind::real, Kind::integer, Kind::boolean}) {
+    if (extent.has(kind)) return kind;
+  }
+  return Kind::real;
+}
+
+void check_spread(const std::string& name, Index rows, Index cols) {
+  if (rows <= kMostSpreadColumns / std::max<Index>(cols, 1)) return;
+  fail<InputError>(
+      "`{}` is up to {}x{}, too large to spread into at most {} columns; write Parquet or Arrow without "
+      "--wide, or use --per-row for values that belong to the input's rows",
+      name, rows, cols, with_separators(kMostSpreadColumns));
+}
+
+class ColumnPlanner {
+ public:
+  ColumnPlanner(const arrow::FieldVector& leading, const Call& call, const ResultStore& store, const table::Warn& warn)
+      : call_(call), store_(store), warn_(warn) {
+    for (const auto& field : leading) names_.insert(field->name());
+  }
+
+  std::vector<ResultColumn> plan(Shape shape) {
+    std::vector<std::string> list_names;
+    std::vector<std::size_t> list_outputs;
+    for (std::size_t output = 0; output < call_.kept_outputs().size(); ++output) {
+      const auto& declared = call_.signature().outputs[call_.kept_outputs()[output]];
+      if (const Kind kind = kind_of(declared, store_.extent(output)); kind != Kind::matrix) {
+        add(scalar_column(declared.name, output, kind));
+      } else if (shape == Shape::wide) {
+        spread_cells(declared.name, output);
+      } else if (shape == Shape::per_row) {
+        spread_row(declared.name, output, 0, store_.extent(output).most_cols);
+      } else {
+        add(list_column(declared.name, output));
+        list_names.push_back(declared.name);
+        list_outputs.push_back(output);
+      }
+    }
+    if (!list_names.empty()) add(column_counts_column("_cols", std::move(list_names), std::move(list_outputs)));
+    if (shape != Shape::per_row) add(row_count_column("_rows"));
+    // The input of --per-row is often the output of another.
+    std::string error_name = "_error";
+    for (int next = 2; shape == Shape::per_row && names_.contains(error_name); ++next)
+      error_name = text("_error_{}", next);
+    add(error_column(error_name));
+    return std::move(columns_);
+  }
+
+ private:
+  void add(ResultColumn column) {
+    if (!names_.insert(column.field->name()).second) {
+      fail<InputError>("the output would have two columns named `{}`; rename the return value or the input's column",
+                       column.field->name());
+    }
+    columns_.push_back(std::move(column));
+  }
+
+  void spread_row(const std::string& name, std::size_t output, Index row, Index cols) {
+    check_spread(name, 1, cols);
+    if (cols <= 1) add(cell_column(name, output, row, 0));
+    for (Index col = 0; cols > 1 && col < cols; ++col) add(cell_column(text("{}_{}", name, col + 1), output, row, col));
+  }
+
+  // Empty unless the output declares terms, and every group returned a row for each.
+  std::vector<std::string> trusted_terms(const std::string& name, std::size_t output) {
+    const OutputExtent& extent = store_.extent(output);
+    auto terms = call_.terms(call_.kept_outputs()[output]).value_or(std::vector<std::string>());
+    const Index declared = std::ssize(terms);
+    const Index returned = extent.most_rows != declared ? extent.most_rows : extent.least_rows;
+    if (terms.empty() || !extent.has(Kind::matrix) || returned == declared) return terms;
+    warn_(text("the rows of `{}` are declared to be {}, but a group returned {}, so its columns are numbered", name,
+               counted(declared, "term"), counted(returned, "row")));
+    return {};
+  }
+
+  void spread_cells(const std::string& name, std::size_t output) {
+    const std::vector<std::string> terms = trusted_terms(name, output);
+    const Index rows = terms.empty() ? store_.extent(output).most_rows : std::ssize(terms);
+    const Index cols = store_.extent(output).most_cols;
+    check_spread(name, rows, cols);
+    if (terms.empty() && rows == 1 && cols > 1) return spread_row(name, output, 0, cols);
+    for (Index row = 0; row < rows; ++row) {
+      spread_row(text("{}_{}", name, terms.empty() ? std::to_string(row + 1) : terms[row]), output, row, cols);
+    }
+  }
+
+  const Call& call_;
+  const ResultStore& store_;
+  const table::Warn& warn_;
+  std::set<std::string> names_;
+  std::vector<ResultColumn> columns_;
+};
+
+}  // namespace
+
+std::vector<ResultColumn> columns_of_shape(Shape shape, const arrow::FieldVector& leading, const Call& call,
+                                           const ResultStore& store, const table::Warn& warn) {
+  return ColumnPlanner(leading, call, store, warn).plan(shape);
+}
+
+}  // namespace fanfold::jobs
