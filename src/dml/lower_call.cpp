@@ -73,7 +73,12 @@ void Lowering::lower_operator_call(const Call& call, const Operator& op, Variabl
       inputs.push_back(ir::Operand::of(parameter.fallback.value_or(Value())));
     }
     const std::vector<std::size_t> places = match_arguments(call, names, required);
-    for (std::size_t i = 0; i < places.size(); ++i) inputs[places[i]] = lower(*call.arguments[i].value);
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      const Expression& value = *call.arguments[i].value;
+      // The one option list that a builtin takes: read(..., naStrings=["NA", "?"]).
+      const auto* options = names[places[i]] == "naStrings" ? std::get_if<OptionList>(&value.is) : nullptr;
+      inputs[places[i]] = options == nullptr ? lower(value) : lower_options(*options, value.span);
+    }
   }
   emit(std::move(instruction));
 }
@@ -92,6 +97,12 @@ Lowering::Operands Lowering::lower_variadic_arguments(const Call& call, const Op
   Operands inputs;
   for (const Argument& argument : call.arguments) inputs.push_back(lower(*argument.value));
   return inputs;
+}
+
+ir::Operand Lowering::lower_options(const OptionList& options, const SourceSpan& span) {
+  Operands entries;
+  for (const Expression& entry : options.entries) entries.push_back(lower(entry));
+  return apply(*std::ranges::find(all_operators(), "list", &Operator::name), std::move(entries), span);
 }
 
 Lowering::Operands Lowering::lower_named_entries(const Call& call) {

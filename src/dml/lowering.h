@@ -67,6 +67,7 @@ class Lowering {
   void lower_function_call(const Call& call, ScriptFunction callee, Variables outputs);
   void lower_operator_call(const Call& call, const Operator& op, Variables outputs);
   Operands lower_variadic_arguments(const Call& call, const Operator& op);
+  ir::Operand lower_options(const OptionList& options, const SourceSpan& span);
   Operands lower_named_entries(const Call& call);
   ir::Operand convert_argument(ir::Operand value, ScriptFunction callee, std::size_t parameter, const SourceSpan& span);
   ir::Operand input_or_default(PendingCall& call, std::size_t parameter);

@@ -29,13 +29,13 @@ void multiply_with_blas(const Product& p) {
 void multiply_on_one_thread(const Product& p) {
   if (suits_blas(p)) {
     multiply_with_blas(p);
-  } else if (p.cols > 1 && p.b.col_step == 1) {
-    multiply_by_rows(p);
-  } else if (p.a.col_step == 1 && p.b.row_step == 1) {
+  } else if (p.a.col_step == 1 && p.b.row_step == 1 && (p.cols == 1 || p.b.col_step != 1)) {
     multiply_by_dots(p);
-  } else {
+  } else if (p.out_row_step == 1) {
     // t(a) %*% vector, whose cells are those of t(vector) %*% a.
     multiply_by_rows({p.b.transposed(), p.a.transposed(), 1, p.inner, p.rows, p.out, p.rows});
+  } else {
+    multiply_by_rows(p);
   }
 }
 

@@ -23,8 +23,8 @@ struct Description {
   // For CSV.
   bool header = false;
   std::string separator = ",";
-  bool fill = true;  // whether a field may be empty
-  double fill_value = 0;
+  bool fill = true;                  // whether a field may be empty
+  std::optional<double> fill_value;  // 0 if it is not given
   std::vector<std::string> missing;  // the spellings of NaN
   bool omit_zeros = false;
 };

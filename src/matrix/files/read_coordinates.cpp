@@ -161,6 +161,9 @@ Matrix read_triples(std::span<const TextFile> parts, const Description& descript
         cells[(entry->row * matrix.cols()) + entry->col] = entry->value;
     }
   }
+  if (count == 0 && matrix.size() > 0 && description.non_zeros != 0) {
+    fail<InputError>("`{}` is empty; a matrix of zeros is written as the line `0 0 0`", parts.front().path);
+  }
   if (count < description.non_zeros.value_or(0)) {
     fail<InputError>("`{}` ends after {} entries, but `nnz` is {}", parts.back().path, count,
                      description.non_zeros.value_or(0));

@@ -17,6 +17,7 @@ struct Chunk {
   Lines lines;
   Index first_row = 0;
   Index rows = 0;
+  bool uses_last_column = false;
   std::exception_ptr error;
 };
 
@@ -47,10 +48,20 @@ class CsvReader {
     for (const Chunk& chunk : chunks_) {
       if (chunk.error) std::rethrow_exception(chunk.error);
     }
+    if (rows > 0 && !csv_.cols && !expects_empty_fields() && std::ranges::none_of(chunks_, &Chunk::uses_last_column)) {
+      fail<InputError>(
+          "`{}`: column {} is empty on every line; remove the last separator, or pass default=0 to read it as zeros",
+          parts.front().path, *cols_);
+    }
     return matrix;
   }
 
  private:
+  // Spreadsheets leave rows and a last column of empty fields, which must not turn into zeros unasked.
+  [[nodiscard]] bool expects_empty_fields() const {
+    return csv_.fill_value || std::ranges::count(csv_.missing, "") > 0;
+  }
+
   // Calls `visit` with each field, trimmed and out of its quotes, and returns how many there are.
   template <class Visit>
   Index for_each_field(std::string_view line, Visit visit) const {
@@ -91,8 +102,14 @@ class CsvReader {
     while (!lines.at_end()) chunks_.push_back({lines.take_chunk(kChunkBytes)});
   }
 
-  // In a single column, a blank line is an empty field.
-  bool next_row(Lines& lines) const { return cols_ == 1 ? lines.next() : lines.next_filled(); }
+  // A blank line is a row only where it can be one of empty fields.
+  bool next_row(Lines& lines) const {
+    while (lines.next()) {
+      if (cols_ == 1 || !trimmed(lines.line()).empty()) return true;
+      if (csv_.rows && count_fields(lines.line()) == cols_) return true;
+    }
+    return false;
+  }
 
   void count_rows(Chunk& chunk) const {
     for (Lines lines = chunk.lines; next_row(lines);) ++chunk.rows;
@@ -102,12 +119,20 @@ class CsvReader {
     const Index cols = cols_.value_or(0);
     try {
       Index row = chunk.first_row;
+      bool uses_last_column = false;
       for (Lines lines = chunk.lines; next_row(lines); ++row) {
+        Index last_filled = -1;
         const Index count = for_each_field(lines.line(), [&](std::string_view field, Index col) {
+          if (!field.empty()) last_filled = col;
           if (col < cols) cells[(row * cols) + col] = number(field, lines, row, col);
         });
         if (count != cols) lines.reject("the number of fields is {}, but on the first line it is {}", count, cols);
+        if (last_filled < 0 && !csv_.rows && !expects_empty_fields()) {
+          lines.reject("every field is empty; remove the line, or pass default=0 to read it as zeros");
+        }
+        if (last_filled == cols - 1) uses_last_column = true;
       }
+      chunk.uses_last_column = uses_last_column;
     } catch (const InputError&) {
       chunk.error = std::current_exception();
     }
@@ -117,7 +142,7 @@ class CsvReader {
     if (std::ranges::find(csv_.missing, field) != csv_.missing.end()) return std::numeric_limits<double>::quiet_NaN();
     if (field.empty()) {
       if (!csv_.fill) lines.reject("field {} is empty, and `fill` is FALSE", col + 1);
-      return csv_.fill_value;
+      return csv_.fill_value.value_or(0);
     }
     if (const auto parsed = parse_real(field)) return *parsed;
     lines.reject("field {} is {}, which is not a number{}", col + 1, in_quotes(field), advice(field, row));

@@ -53,14 +53,10 @@ constexpr bool keeps_integers(CellOp op) {
   fail<JobError>("integer {}: {}", std::isfinite(result) ? "overflow" : "division by zero", shown);
 }
 
-// The chosen value, as the type that both candidates share.
+// The chosen value keeps its own type.
 Value choose_scalar(const Arguments& arguments) {
   if (!arguments[0].is_number()) cannot_apply(arguments);
-  const Value& chosen = arguments[arguments[0].number() != 0 ? 1 : 2];
-  const Kind common = std::max(arguments[1].kind(), arguments[2].kind());
-  if (common == chosen.kind()) return chosen;
-  if (common == Kind::string) return Value(to_text(chosen));
-  return common == Kind::real ? Value(chosen.number()) : Value(chosen.integer());
+  return arguments[arguments[0].number() != 0 ? 1 : 2];
 }
 
 Value on_strings(const Arguments& arguments) {

@@ -10,14 +10,16 @@
 namespace fanfold::ops {
 namespace {
 
-Value row_count(const Arguments& arguments) { return Value(matrix_argument(arguments, 0).rows()); }
-
 Value column_count(const Arguments& arguments) { return Value(matrix_argument(arguments, 0).cols()); }
 
 Value length(const Arguments& arguments) {
   if (arguments[0].is(Kind::list)) return integer(std::ssize(arguments[0].list().entries));
   if (!arguments[0].is(Kind::matrix)) wrong_argument(arguments, 0, "a matrix or a list");
   return Value(arguments[0].matrix().size());
+}
+
+Value row_count(const Arguments& arguments) {
+  return arguments[0].is(Kind::list) ? length(arguments) : Value(matrix_argument(arguments, 0).rows());
 }
 
 Value transpose(const Arguments& arguments) { return transposed(take_matrix(arguments, 0)); }
