@@ -88,7 +88,8 @@ class KernelBuilder {
     const Does does = streamed && !is_one_cell ? Does::read_row : Does::read_side;
     const auto [entry, is_new] = reads_.try_emplace({id, does});
     if (is_new && node.is == Node::Is::constant) {
-      entry->second = add({.does = Does::literal, .literal = node.constant.number()});
+      entry->second = add({.does = Does::literal, .operand = static_cast<int>(built_.step.literals.size())});
+      built_.step.literals.push_back(node.constant.number());
     } else if (is_new) {
       entry->second = add({.does = does, .width = width_of(node.shape.cols), .operand = operand(id)});
     }

@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "base/error.h"
 
@@ -12,9 +11,8 @@ namespace fanfold::fusion {
 std::string Kernel::key() const {
   std::string key = text("{}", fmt::underlying(layout));
   for (const Node& node : nodes) {
-    key += text(";n{} {} {} {} {} {:x} {} {}", fmt::underlying(node.does), node.width, node.inputs, node.operand,
-                node.first_column, std::bit_cast<std::uint64_t>(node.literal), fmt::underlying(node.cell),
-                fmt::underlying(node.reduction));
+    key += text(";n{} {} {} {} {} {} {}", fmt::underlying(node.does), node.width, node.inputs, node.operand,
+                node.first_column, fmt::underlying(node.cell), fmt::underlying(node.reduction));
   }
   for (const Output& output : outputs) {
     key += text(";o{} {} {} {} {}", fmt::underlying(output.does), output.node, output.right, output.symmetric,

@@ -15,7 +15,7 @@ inline constexpr int kWidestFixed = 32;
 inline constexpr int kRunTimeWidth = 0;
 
 // One pass over the rows of some matrices, as a graph that computes each row of every output. It says nothing of row
-// counts or of the values of operands, so one compiled kernel serves every group.
+// counts or of the values of operands and literals, so one compiled kernel serves every group.
 struct Kernel {
   enum class Layout : std::uint8_t {
     // Every width is fixed, and each SIMD lane takes a row. A pass that treats all cells alike is laid out this way,
@@ -29,7 +29,7 @@ struct Kernel {
     enum class Does : std::uint8_t {
       read_row,          // the current row of `operand`
       read_side,         // the only row of `operand`, which may be a scalar
-      literal,           // `literal`
+      literal,           // number `operand` of the literals
       cell,              // `cell` on `inputs`, of which those of width 1 are broadcast
       reduce,            // `reduction` along the row
       times,             // the row times `operand`, which has a row for each of its cells
@@ -38,12 +38,11 @@ struct Kernel {
       join,              // `inputs` side by side
     };
 
-    Does does = Does::literal;
+    Does does = Does::cell;
     int width = 1;
     std::vector<int> inputs;  // earlier nodes
     int operand = 0;
     int first_column = 0;
-    double literal = 0;
     CellOp cell = CellOp::add;
     Reduction reduction = Reduction::sum;
   };
@@ -76,7 +75,7 @@ struct Kernel {
 // A compiled kernel, applied to rows [begin, end), of which there is at least one. Operands and stored outputs point
 // at their row 0. Every other output is overwritten with its value over these rows alone. A wide kernel gets its
 // `width`, and scratch_rows() rows of that width as `scratch`.
-using KernelFunction = void (*)(const double* const* operands, double* const* outputs, Index begin, Index end,
-                                Index width, double* scratch);
+using KernelFunction = void (*)(const double* const* operands, double* const* outputs, const double* literals,
+                                Index begin, Index end, Index width, double* scratch);
 
 }  // namespace fanfold::fusion

@@ -27,6 +27,7 @@ struct SizeStep {
 
 struct KernelStep {
   Kernel kernel;
+  std::vector<double> literals;
   // What the pass covers. A flat pass takes each of the rows x cols cells for a row; for the others, `cols` is the
   // widest.
   Size rows;

@@ -30,7 +30,8 @@ Emitter::Emitter(LLVMModuleRef module, const std::string& name, Vectors vectors)
       cell_type_(LLVMDoubleTypeInContext(context_)),
       vector_type_(LLVMVectorType(cell_type_, vectors_.lanes)),
       pointer_type_(LLVMPointerTypeInContext(context_, 0)) {
-  std::array parameters{pointer_type_, pointer_type_, index_type_, index_type_, index_type_, pointer_type_};
+  std::array parameters{pointer_type_, pointer_type_, pointer_type_, index_type_,
+                        index_type_,   index_type_,   pointer_type_};
   function_ = LLVMAddFunction(
       module, name.c_str(), LLVMFunctionType(LLVMVoidTypeInContext(context_), parameters.data(), parameters.size(), 0));
   add_attribute(function_, "nounwind");

@@ -37,10 +37,11 @@ class Emitter {
   // The function's parameters.
   [[nodiscard]] Code operand(int number) const { return pointer_in(0, number); }
   [[nodiscard]] Code output(int number) const { return pointer_in(1, number); }
-  [[nodiscard]] Code begin() const { return LLVMGetParam(function_, 2); }
-  [[nodiscard]] Code end() const { return LLVMGetParam(function_, 3); }
-  [[nodiscard]] Code width() const { return LLVMGetParam(function_, 4); }
-  [[nodiscard]] Code scratch() const { return LLVMGetParam(function_, 5); }
+  [[nodiscard]] Code literal(int number) const { return splat(load_cell(at(LLVMGetParam(function_, 2), number))); }
+  [[nodiscard]] Code begin() const { return LLVMGetParam(function_, 3); }
+  [[nodiscard]] Code end() const { return LLVMGetParam(function_, 4); }
+  [[nodiscard]] Code width() const { return LLVMGetParam(function_, 5); }
+  [[nodiscard]] Code scratch() const { return LLVMGetParam(function_, 6); }
 
   [[nodiscard]] Code index(Index value) const;
   [[nodiscard]] Code plus(Code a, Code b) const;

@@ -52,7 +52,7 @@ class NarrowEmitter {
     std::vector<Code> columns;
     switch (node.does) {
       case Does::read_row: return batch.load_rows(emitter_.operand(node.operand), node.width, part);
-      case Does::literal: return {emitter_.constant(node.literal)};
+      case Does::literal: return {emitter_.literal(node.operand)};
       case Does::reduce: {
         Code reduced = emit_reduction(emitter_, node.reduction, values_[node.inputs[0]][part]);
         // A sum starts from 0, and so is never -0.

@@ -80,7 +80,7 @@ class WideEmitter {
 
   Code compute_single(int id) {
     const Kernel::Node& node = kernel_.nodes[id];
-    if (node.does == Does::literal) return emitter_.constant(node.literal);
+    if (node.does == Does::literal) return emitter_.literal(node.operand);
     if (node.does == Does::read_side) return emitter_.splat(emitter_.load_cell(emitter_.operand(node.operand)));
     if (node.does == Does::read_row)
       return emitter_.splat(emitter_.load_cell(emitter_.at(emitter_.operand(node.operand), row_)));

@@ -12,11 +12,11 @@ struct KernelLauncher::Pass {
   // Any thread may call it.
   void run(double* const* outputs, Index begin, Index end) const {
     if (step.kernel.layout == Kernel::Layout::narrow) {
-      function(operands, outputs, begin, end, width, nullptr);
+      function(operands, outputs, step.literals.data(), begin, end, width, nullptr);
       return;
     }
     Matrix scratch = Matrix::uninitialized(step.kernel.scratch_rows(), width);
-    function(operands, outputs, begin, end, width, scratch.mutable_data());
+    function(operands, outputs, step.literals.data(), begin, end, width, scratch.mutable_data());
   }
 
   const fusion::KernelStep& step;

@@ -18,13 +18,12 @@ using fusion::Kernel;
 
 constexpr int kThreads = 32;
 
-// sum(x * factor)
-Kernel scaled_sum(double factor) {
-  using Does = Kernel::Node::Does;
-  return {.nodes = {{.does = Does::read_row},
-                    {.does = Does::literal, .literal = factor},
-                    {.does = Does::cell, .inputs = {0, 1}, .cell = CellOp::multiply}},
-          .outputs = {{.does = Kernel::Output::Does::reduce_all, .node = 2}}};
+// sum(x + x + ...), with `factor` terms
+Kernel scaled_sum(int factor) {
+  Kernel kernel{.nodes = {{.does = Kernel::Node::Does::read_row}},
+                .outputs = {{.does = Kernel::Output::Does::reduce_all, .node = factor - 1}}};
+  for (int last = 0; last < factor - 1; ++last) kernel.nodes.push_back({.inputs = {last, 0}, .cell = CellOp::add});
+  return kernel;
 }
 
 double on_one_to_five(fusion::KernelFunction function) {
@@ -32,7 +31,7 @@ double on_one_to_five(fusion::KernelFunction function) {
   const double* operand = cells.data();
   double sum = 0;
   double* output = &sum;
-  function(&operand, &output, 0, cells.size(), 1, nullptr);
+  function(&operand, &output, nullptr, 0, cells.size(), 1, nullptr);
   return sum;
 }
 
@@ -78,7 +77,7 @@ TEST(KernelCache, DifferentKernelsDoNotWaitForOneAnother) {
   });
 
   race([&](int number) {
-    const int factor = number % kKernels;
+    const int factor = 1 + (number % kKernels);
     EXPECT_EQ(on_one_to_five(cache.get(scaled_sum(factor))), 15 * factor);
   });
 
