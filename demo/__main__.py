@@ -45,7 +45,7 @@ def show(example: Example, seconds: float) -> None:
     if not failed.is_empty():
         example_row = failed.row(0, named=True)
         print(
-            f"\n{len(failed):,} of the {len(models):,} groups have too few rows, or rows too alike, to determine a "
+            f"\nIn {len(failed):,} of the {len(models):,} groups, the rows are too few or too alike to determine a "
             f"model.\nThe job goes on without them and ends with status {SOME_GROUPS_FAILED}. "
             f"The column `_error` gives each one's reason:\n  {example_row[example.key]}: {example_row['_error']}"
         )

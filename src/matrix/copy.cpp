@@ -29,12 +29,11 @@ void copy_block(const double* from, Index from_stride, double* to, Index to_stri
 Matrix transposed(Matrix x) {
   const Index rows = x.rows();
   const Index cols = x.cols();
-  const auto turned = std::pair(cols, rows);
   if (rows <= 1 || cols <= 1) {
-    x.reshape(turned.first, turned.second);
+    x.reshape(cols, rows);
     return x;
   }
-  Matrix result = Matrix::uninitialized(turned.first, turned.second);
+  Matrix result = Matrix::uninitialized(cols, rows);
   const double* from = x.data();
   double* to = result.mutable_data();
   for_row_blocks(rows, cols, [=](Index begin, Index end) {

@@ -53,12 +53,14 @@ Value expect(const Arguments& arguments) {
 }
 
 // Indexing a list gives a list of one, which the casts see through.
-const Value& unwrapped(const Value& value) {
-  return value.is(Kind::list) && value.list().entries.size() == 1 ? unwrapped(value.list().entries[0]) : value;
+const Value& unwrapped(const Arguments& arguments) {
+  const Value* value = &arguments[0];
+  while (value->is(Kind::list) && value->list().entries.size() == 1) value = value->list().entries.data();
+  return *value;
 }
 
 Value as_scalar(const Arguments& arguments) {
-  const Value& value = unwrapped(arguments[0]);
+  const Value& value = unwrapped(arguments);
   if (value.is_scalar()) return value;
   if (!value.is(Kind::matrix) || value.matrix().size() != 1) {
     fail<JobError>("`as.scalar` needs a 1x1 matrix, not {}", describe(value));
@@ -67,7 +69,7 @@ Value as_scalar(const Arguments& arguments) {
 }
 
 Value as_matrix(const Arguments& arguments) {
-  const Value& value = unwrapped(arguments[0]);
+  const Value& value = unwrapped(arguments);
   if (value.is(Kind::matrix)) return value;
   if (value.is_number()) return Matrix::filled(1, 1, value.number());
   if (!value.is(Kind::list)) fail<JobError>("`as.matrix` cannot convert {}", describe(value));
@@ -86,7 +88,7 @@ Value as_list(const Arguments& arguments) {
 
 template <Type type>
 Value as_number(const Arguments& arguments) {
-  return to_number(unwrapped(arguments[0]), type, "the value to convert");
+  return to_number(unwrapped(arguments), type, "the value to convert");
 }
 
 }  // namespace

@@ -167,10 +167,12 @@ Value on_matrices(const Arguments& arguments, Loop loop) {
   const auto& [a, b, c] = grids;
   const auto is_flat = [&](const Grid& grid) { return grid.is_one_cell() || (grid.rows == rows && grid.cols == cols); };
   const int cost = arguments.op().cost;
-  if (std::ranges::all_of(grids, is_flat)) {
-    for_row_blocks(result.size(), cost, [&](Index begin, Index end) {
+  if (is_flat(a) && is_flat(b) && is_flat(c)) {
+    constexpr Index kFewCells = 256;  // not worth even asking how to cut them up
+    const auto cells = [&](Index begin, Index end) {
       loop({a.from_cell(begin), b.from_cell(begin), c.from_cell(begin)}, out + begin, end - begin);
-    });
+    };
+    result.size() <= kFewCells ? cells(0, result.size()) : for_row_blocks(result.size(), cost, cells);
   } else {
     for_row_blocks(rows, cols * cost, [&](Index begin, Index end) {
       for (Index row = begin; row < end; ++row) loop({a.row(row), b.row(row), c.row(row)}, out + (row * cols), cols);

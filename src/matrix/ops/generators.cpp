@@ -31,9 +31,9 @@ Value sequence(const Arguments& arguments) {
       (from > to && step >= 0)) {
     fail<JobError>("`seq` cannot go from {} to {} in steps of {}", real_text(from), real_text(to), real_text(step));
   }
-  // SystemDS rounds in this order, which decides whether a fractional step reaches the end.
-  const double steps = from == to ? 0 : std::floor((to / step) - (from / step));
-  const double count = step == std::trunc(step) && from != to ? std::floor((to - from) / step) + 1 : steps + 1;
+  // For a fractional step, the order in which SystemDS rounds decides whether the end is reached.
+  const double steps = step == std::trunc(step) ? (to - from) / step : (to / step) - (from / step);
+  const double count = from == to ? 1 : std::floor(steps) + 1;
   if (std::isnan(count)) fail<JobError>("`seq` cannot take steps as small as {}", real_text(step));
   return generate(truncate(count), 1, 1, [=](Index i) { return from + (static_cast<double>(i) * step); });
 }

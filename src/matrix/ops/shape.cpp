@@ -71,7 +71,7 @@ Value make_matrix(const Arguments& arguments) {
     return x;
   }
   x = transposed(std::move(x));
-  x.reshape(cols, rows);  // NOLINT(readability-suspicious-call-argument)
+  x.reshape(cols, rows);
   return transposed(std::move(x));
 }
 
