@@ -1,6 +1,6 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <array>
+#include <cctype>
 #include <cerrno>
 #include <cstdio>
 #include <memory>
@@ -53,6 +53,19 @@ void print_line(std::string_view line) {
 
 void print_report(std::string_view report) { std::fwrite(report.data(), 1, report.size(), stderr); }
 
+// A flag that is repeated for each value, because CLI11's own lists would take "[a,b]" for two.
+CLI::Option* add_list(CLI::App& command, const std::string& flag, std::vector<std::string>& values,
+                      const std::string& help) {
+  return command
+      .add_option_function<std::string>(
+          flag, [&values](const std::string& value) { values.push_back(value); }, help)
+      ->trigger_on_parse();
+}
+
+bool is_flag(const std::string& word) {
+  return word.starts_with("--") || (word.starts_with('-') && std::isalpha(static_cast<unsigned char>(word[1])) != 0);
+}
+
 }  // namespace
 
 Command add_run_command(CLI::App& program) {
@@ -61,10 +74,10 @@ Command add_run_command(CLI::App& program) {
   CLI::App* command = program.add_subcommand("run", "Run a DML script");
   command->footer(kExamples);
 
-  CLI::Option* file = command->add_option("-f,--file,file", options.file, "The script")->type_name("FILE");
-  command->add_option("-s,--script", options.text, "The script's text")->excludes(file);
-  command->add_option("--nvargs", flags->named, "Values for $NAME")->type_name("NAME=VALUE");
-  command->add_option("--args", flags->positional, "Values for $1, $2, ...")->type_name("VALUE");
+  CLI::Option* file = command->add_option("-f,--file,file", options.file, "The script")->option_text("FILE");
+  command->add_option("-s,--script", options.text, "The script's text")->excludes(file)->option_text("TEXT");
+  add_list(*command, "--nvargs", flags->named, "Values for $NAME")->type_name("NAME=VALUE ...");
+  add_list(*command, "--args", flags->positional, "Values for $1, $2, ...")->type_name("VALUE ...");
   command->add_option("--seed", options.seed, "Makes rand repeatable where the script gives no seed");
   CLI::Option* explain = command->add_option("--explain", flags->level, "Show the program and what was fused")
                              ->expected(0, 1)
@@ -73,12 +86,14 @@ Command add_run_command(CLI::App& program) {
                                          .description(""))
                              ->type_name("[LEVEL]");
   CLI::Option* statistics =
-      command->add_option("--stats", flags->costliest, "Show timings and the N costliest operators")
+      command->add_option("--stats", flags->costliest, "Show timings and the N (10) costliest operators")
           ->expected(0, 1)
           ->default_val(kCostliestByDefault)
           ->check(CLI::NonNegativeNumber.description(""))
-          ->type_name("[N]");
-  command->add_flag("!--no-fuse", options.fuse, "Run one operator at a time, with no rewrites or compiled kernels");
+          ->option_text("[N]");
+  command->add_flag_callback(
+      "--no-fuse", [&options] { options.fuse = false; },
+      "Run one operator at a time, with no rewrites or compiled kernels");
   command->add_option("--config", flags->config, "Accepted for SystemDS's sake, and ignored")->type_name("FILE");
   command->add_option("--exec", flags->back_end, "Likewise")->type_name("MODE");
   add_shared_flags(*command, options.threads, options.overwrite, flags->quiet);
@@ -98,15 +113,25 @@ Command add_run_command(CLI::App& program) {
 }
 
 std::vector<std::string> with_systemds_flags_respelled(std::vector<std::string> words) {
-  constexpr std::array kSingleDashed{"-nvargs", "-args", "-stats", "-explain", "-seed", "-config", "-exec"};
   const auto names_script = [](const std::string& word) { return word == "-f" || word == "-s"; };
   if (!words.empty() && words[0].starts_with('-') && std::ranges::any_of(words, names_script))
     words.insert(words.begin(), "run");
   if (words.empty() || words[0] != "run") return words;
-  for (std::size_t i = 1; i < words.size(); ++i) {
-    if (!names_script(words[i - 1]) && std::ranges::count(kSingleDashed, words[i]) > 0) words[i].insert(0, "-");
+
+  std::vector<std::string> respelled;
+  std::string list;  // the flag whose values these are
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    std::string word = words[i];
+    if (is_flag(word) && !names_script(words[i - 1])) {
+      if (word.size() > 2 && word[1] != '-') word.insert(0, "-");
+      list = word == "--nvargs" || word == "--args" ? word : "";
+      if (!list.empty()) continue;
+    } else if (!list.empty()) {
+      respelled.push_back(list);
+    }
+    respelled.push_back(std::move(word));
   }
-  return words;
+  return respelled;
 }
 
 }  // namespace fanfold::cli

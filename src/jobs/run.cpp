@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "base/progress.h"
 #include "dml/compile.h"
 #include "runtime/executable.h"
 #include "runtime/machine.h"
@@ -45,8 +46,8 @@ void run(const RunOptions& options) {
 
     if (options.report && options.explain) options.report(executable.explain());
     if (options.report && options.statistics) {
-      options.report(text("script compiled in {:.3f} s and ran in {:.3f} s on {} threads\n{}",
-                          seconds(compiled - began), seconds(Clock::now() - compiled), thread_count(),
+      options.report(text("script compiled in {:.3f} s and ran in {:.3f} s on {}\n{}", seconds(compiled - began),
+                          seconds(Clock::now() - compiled), counted(thread_count(), "thread"),
                           executable.statistics(*options.statistics)));
     }
     if (failure) std::rethrow_exception(failure);

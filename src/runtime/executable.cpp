@@ -3,6 +3,7 @@
 #include <map>
 
 #include "base/error.h"
+#include "base/progress.h"
 #include "ir/passes.h"
 #include "ir/print.h"
 #include "jit/kernel_cache.h"
@@ -32,13 +33,14 @@ std::string Executable::explain() const {
 }
 
 std::string Executable::statistics(int costliest) const {
-  std::size_t plans = 0;
+  std::int64_t plans = 0;
   for (const RegionPlans& region : bytecode_->regions) plans += region.count();
   const jit::KernelCache::Counts kernels = jit::KernelCache::shared().counts();
   const std::scoped_lock lock(bytecode_->profile_mutex);
-  return text("optimised in {:.3f} s: {} regions, {} plans\nkernels: {} compiled in {:.3f} s, {} reused\n{}",
-              std::chrono::duration<double>(bytecode_->optimization_time).count(), bytecode_->regions.size(), plans,
-              kernels.compiled, kernels.compile_seconds, kernels.reused, bytecode_->profile.report(costliest));
+  return text("optimised in {:.3f} s: {}, {}\nkernels: {} compiled in {:.3f} s, {} reused\n{}",
+              std::chrono::duration<double>(bytecode_->optimization_time).count(),
+              counted(std::ssize(bytecode_->regions), "region"), counted(plans, "plan"), kernels.compiled,
+              kernels.compile_seconds, kernels.reused, bytecode_->profile.report(costliest));
 }
 
 }  // namespace fanfold::runtime
