@@ -1,5 +1,7 @@
 #include "shuffle/grouper.h"
 
+#include <algorithm>
+
 #include "base/parallel.h"
 
 namespace fanfold::shuffle {
@@ -35,23 +37,21 @@ std::span<Grouper::Slice> Grouper::cut_into_slices(std::span<const Run> runs) {
 
 void Grouper::number_keys(Slice& slice, const RecordLayout layout) {
   slice.keys.clear();
-  slice.rows.clear();
-  std::uint32_t* numbers = key_numbers_.data() + slice.first_row;
+  std::uint32_t* const first = key_numbers_.data() + slice.first_row;
+  std::uint32_t* numbers = first;
   for (std::size_t index = 0; index < slice.runs.size(); ++index) {
     // Runs are too short for the processor to learn to fetch ahead, so each fetches the next as it goes.
     const Run run = slice.runs[index];
-    const Record ahead = slice.runs[index + 1 < slice.runs.size() ? index + 1 : index].first;
-    const std::uintptr_t distance =
-        reinterpret_cast<std::uintptr_t>(ahead) - reinterpret_cast<std::uintptr_t>(run.first);
+    const Record ahead = slice.runs[std::min(index + 1, slice.runs.size() - 1)].first;
     Record record = run.first;
     for (std::size_t row = 0; row < run.rows; ++row, record = layout.next(record)) {
-      __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(record) + distance), 0, 2);
-      const std::uint32_t number = slice.keys.number_of(layout.key(record));
-      if (number == slice.rows.size()) slice.rows.push_back(0);
-      ++slice.rows[number];
-      *numbers++ = number;
+      __builtin_prefetch(ahead + (record - run.first), 0, 2);
+      *numbers++ = slice.keys.number_of(layout.key(record));
     }
   }
+  // Counting has its own loop because a store to an address not yet known would hold up the look-ups after it.
+  slice.rows.assign(slice.keys.size(), 0);
+  for (const std::uint32_t number : std::span(first, numbers)) ++slice.rows[number];
 }
 
 // The first slice's table takes in the others' keys, so its numbers become the groups' numbers.

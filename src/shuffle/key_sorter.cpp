@@ -39,17 +39,19 @@ bool KeySorter::sort_entries(std::size_t count, KeyAt key_at) {
   std::size_t longest = 0;
   for (std::size_t index = 0; index < count; ++index) {
     const std::string_view key = key_at(index);
-    shared = {shared.begin(), std::ranges::mismatch(shared, key).in1};
+    if (!key.starts_with(shared)) shared = {shared.begin(), std::ranges::mismatch(shared, key).in1};
     longest = std::max(longest, key.size());
   }
+  // A whole word is quicker to load than part of one.
+  const std::size_t skipped = std::min(shared.size(), longest - std::min(longest, sizeof(Entry::prefix)));
   entries_.clear();
   entries_.resize(count);
   for_blocks(count, [&](std::size_t /*block*/, std::size_t begin, std::size_t end) {
-    for (std::size_t at = begin; at < end; ++at) entries_[at] = {prefix_of(key_at(at).substr(shared.size())), at};
+    for (std::size_t at = begin; at < end; ++at) entries_[at] = {prefix_of(key_at(at).substr(skipped)), at};
   });
 
   // No encoded key is the start of another, so padding a prefix with zeros cannot make two keys look alike.
-  const bool prefixes_are_whole = longest <= shared.size() + sizeof(Entry::prefix);
+  const bool prefixes_are_whole = longest <= skipped + sizeof(Entry::prefix);
   const auto less = [&](const Entry& left, const Entry& right) {
     if (left.prefix != right.prefix) return left.prefix < right.prefix;
     const int order = prefixes_are_whole ? 0 : key_at(left.index).compare(key_at(right.index));

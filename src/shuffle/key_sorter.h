@@ -25,7 +25,7 @@ class KeySorter {
  private:
   using KeyAt = FunctionRef<std::string_view(std::size_t)>;
   struct Entry {
-    std::uint64_t prefix;  // the first eight bytes that not all keys share, which settle most comparisons
+    std::uint64_t prefix;  // eight bytes from where the keys start to differ, which settle most comparisons
     std::size_t index;
   };
 

@@ -30,12 +30,22 @@ namespace {
   return out + size;
 }
 
+void choose_partitions(const table::EncodedKeys& keys, std::uint32_t partitions, std::span<std::uint32_t> chosen) {
+  for (std::size_t row = 0; row < chosen.size(); ++row) {
+    const std::string_view key = keys[row];
+    chosen[row] = table::partition_of(table::hash_key(key.data(), key.size()), partitions);
+  }
+}
+
 void scatter(const Batch& batch, const RecordLayout layout, const std::uint32_t* destinations, char** cursors) {
   constexpr std::size_t kWord = RecordLayout::kWordBytes;
+  constexpr std::size_t kPrefetchBytes = 128;
   const std::span<const void* const> words = batch.words;
   for (std::size_t row = 0, rows = batch.rows; row < rows; ++row) {
     char*& cursor = cursors[destinations[row]];
     char* out = cursor;
+    // The processor does not follow this many streams of writes by itself.
+    __builtin_prefetch(out + kPrefetchBytes, 1);
     for (const void* column : words) {
       std::memcpy(out, static_cast<const char*>(column) + (row * kWord), kWord);
       out += kWord;
@@ -67,15 +77,20 @@ void Partitioner::insert(const Batch& batch) {
   inserter.extents.assign(partitions_, {0, 0});
   inserter.cursors.resize(partitions_);
 
+  std::uint32_t* destinations = inserter.destinations.data();
+  choose_partitions(batch.keys, partitions_, inserter.destinations);
+
   // Until the prefix sum, an extent's offset is its size.
   const RecordLayout layout = layout_;
-  for (std::size_t row = 0; row < batch.rows; ++row) {
-    const std::string_view key = batch.keys[row];
-    const std::uint32_t partition = table::partition_of(table::hash_key(key.data(), key.size()), partitions_);
-    inserter.destinations[row] = partition;
-    Extent& extent = inserter.extents[partition];
-    extent.offset += layout.record_bytes(key.size(), batch.order[row].size());
-    ++extent.rows;
+  Extent* sizes = inserter.extents.data();
+  for (const std::uint32_t partition : inserter.destinations) ++sizes[partition].rows;
+  if (layout.has_fixed_width()) {
+    const std::size_t width = layout.record_bytes(layout.key_width, layout.order_width);
+    for (Extent& extent : inserter.extents) extent.offset = extent.rows * width;
+  } else {
+    for (std::size_t row = 0; row < batch.rows; ++row) {
+      sizes[destinations[row]].offset += layout.record_bytes(batch.keys[row].size(), batch.order[row].size());
+    }
   }
   std::size_t bytes = partitions_ * sizeof(Extent);
   for (Extent& extent : inserter.extents) bytes += std::exchange(extent.offset, bytes);
@@ -86,7 +101,7 @@ void Partitioner::insert(const Batch& batch) {
   for (std::uint32_t partition = 0; partition < partitions_; ++partition) {
     inserter.cursors[partition] = chunk + extents[partition].offset;
   }
-  scatter(batch, layout, inserter.destinations.data(), inserter.cursors.data());
+  scatter(batch, layout, destinations, inserter.cursors.data());
   inserter.chunks.push_back({batch.first_row, extents});
 }
 

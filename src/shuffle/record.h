@@ -21,6 +21,9 @@ struct RecordLayout {
   [[nodiscard]] std::string_view order(Record record) const { return field(key(record).end(), order_width); }
   [[nodiscard]] Record next(Record record) const { return order(record).end(); }
 
+  [[nodiscard]] bool has_fixed_width() const {
+    return key_width != table::kVariableWidth && order_width != table::kVariableWidth;
+  }
   [[nodiscard]] std::size_t record_bytes(std::size_t key_bytes, std::size_t order_bytes) const {
     const auto size_bytes = [](std::size_t width) { return width == table::kVariableWidth ? sizeof(Size) : 0; };
     return (words * kWordBytes) + size_bytes(key_width) + key_bytes + size_bytes(order_width) + order_bytes;

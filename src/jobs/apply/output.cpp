@@ -47,7 +47,7 @@ std::vector<std::vector<const GroupResult*>> deal_into_parts(Groups groups, std:
 // As many groups as keep a batch small even if all have the largest matrices.
 std::size_t groups_per_batch(const ResultStore& store, std::size_t outputs) {
   constexpr Index kMostCells = Index{1} << 22;
-  constexpr Index kMostGroups = Index{1} << 14;
+  constexpr Index kMostGroups = Index{1} << 12;
   Index cells = 1;
   for (std::size_t output = 0; output < outputs; ++output) {
     cells +=
@@ -69,6 +69,7 @@ table::LazyTable row_per_key(std::span<const Groups> parts, std::size_t batch_gr
   table.make_piece = [pieces = std::move(pieces), &key_codec, &maker](std::int64_t piece) {
     std::vector<std::string_view> keys;
     std::vector<RowPlace> places;
+    for (const GroupResult* group : pieces[piece]) group->prefetch();
     for (const GroupResult* group : pieces[piece]) {
       keys.push_back(group->key);
       places.push_back({group, 0});

@@ -5,6 +5,7 @@
 #include <arrow/array/builder_nested.h>
 #include <arrow/array/builder_primitive.h>
 
+#include <algorithm>
 #include <limits>
 #include <optional>
 
@@ -90,11 +91,24 @@ ResultColumn list_column(std::string name, std::size_t output) {
 }
 
 ResultColumn cell_column(std::string name, std::size_t output, Index row, Index col) {
-  return column_of<arrow::DoubleBuilder>(std::move(name), [=](RowPlace place) -> std::optional<double> {
+  const auto cell_at = [=](RowPlace place) -> const double* {
     const Returned* matrix = returned_at(place, output);
-    if (matrix == nullptr || place.row + row >= matrix->rows || col >= matrix->cols) return std::nullopt;
-    return canonical(matrix->cells[((place.row + row) * matrix->cols) + col]);
-  });
+    if (matrix == nullptr || place.row + row >= matrix->rows || col >= matrix->cols) return nullptr;
+    return matrix->cells + ((place.row + row) * matrix->cols) + col;
+  };
+  // Input rows lead all over memory, so the cells are found and fetched in tight loops whose cache misses overlap.
+  return {arrow::field(std::move(name), arrow::float64()), [cell_at](std::span<const RowPlace> places) {
+            std::vector<const double*> cells(places.size());
+            std::ranges::transform(places, cells.begin(), cell_at);
+            std::vector<double> values(places.size());
+            std::vector<std::uint8_t> valid(places.size());
+            std::ranges::transform(cells, values.begin(),
+                                   [](const double* cell) { return cell ? canonical(*cell) : 0; });
+            std::ranges::transform(cells, valid.begin(), [](const double* cell) { return cell != nullptr; });
+            arrow::DoubleBuilder builder;
+            check(builder.AppendValues(values.data(), std::ssize(values), valid.data()));
+            return checked(builder.Finish());
+          }};
 }
 
 ResultColumn column_counts_column(std::string name, std::vector<std::string> names, std::vector<std::size_t> outputs) {
@@ -119,9 +133,10 @@ ResultColumn row_count_column(std::string name) {
                                         [](RowPlace place) { return std::optional(place.group->rows); });
 }
 
-ResultColumn error_column(std::string name) {
-  return column_of<arrow::StringBuilder>(std::move(name), [](RowPlace place) {
-    return place.group != nullptr && place.group->failed() ? std::optional(place.group->error) : std::nullopt;
+ResultColumn error_column(std::string name, bool any_failed) {
+  return column_of<arrow::StringBuilder>(std::move(name), [any_failed](RowPlace place) {
+    const bool failed = any_failed && place.group != nullptr && place.group->failed();
+    return failed ? std::optional(place.group->error) : std::nullopt;
   });
 }
 

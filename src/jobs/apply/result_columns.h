@@ -27,6 +27,6 @@ ResultColumn cell_column(std::string name, std::size_t output, Index row, Index 
 // A struct of matrices' column counts.
 ResultColumn column_counts_column(std::string name, std::vector<std::string> names, std::vector<std::size_t> outputs);
 ResultColumn row_count_column(std::string name);
-ResultColumn error_column(std::string name);
+ResultColumn error_column(std::string name, bool any_failed);
 
 }  // namespace fanfold::jobs

@@ -27,6 +27,10 @@ struct Returned {
 
 struct GroupResult {
   [[nodiscard]] bool failed() const { return returned == nullptr; }
+  // Starts to bring it into cache, with its key and first values, which a ResultStore puts right behind it.
+  void prefetch() const {
+    for (const int offset : {0, 64, 128}) __builtin_prefetch(reinterpret_cast<const char*>(this) + offset);
+  }
 
   std::string_view key;
   std::string_view error;

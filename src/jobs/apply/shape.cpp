@@ -68,9 +68,10 @@ class ColumnPlanner {
     if (shape != Shape::per_row) add(row_count_column("_rows"));
     // The input of --per-row is often the output of another.
     std::string error_name = "_error";
-    for (int next = 2; shape == Shape::per_row && names_.contains(error_name); ++next)
+    for (int next = 2; shape == Shape::per_row && names_.contains(error_name); ++next) {
       error_name = text("_error_{}", next);
-    add(error_column(error_name));
+    }
+    add(error_column(error_name, store_.failures() > 0));
     return std::move(columns_);
   }
 

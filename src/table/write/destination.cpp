@@ -24,19 +24,21 @@ class FileStream : public arrow::io::OutputStream {
   explicit FileStream(AtomicFile& file) : file_(file) {}
 
   arrow::Status Write(const void* data, std::int64_t size) override {
-    constexpr std::size_t kBufferBytes = std::size_t{1} << 18;
-    if (abandoned_) return arrow::Status::OK();
+    constexpr std::size_t kBufferBytes = std::size_t{1} << 16;
+    const std::string_view bytes(static_cast<const char*>(data), size);
     position_ += size;
-    buffer_.append(static_cast<const char*>(data), size);
-    return buffer_.size() < kBufferBytes ? arrow::Status::OK() : Flush();
+    if (buffer_.size() + bytes.size() <= kBufferBytes) {
+      buffer_ += bytes;
+      return arrow::Status::OK();
+    }
+    write_through(buffer_);
+    write_through(bytes);
+    buffer_.clear();
+    return arrow::Status::OK();
   }
 
   arrow::Status Flush() override {
-    try {
-      if (!abandoned_ && !failure_) file_.write(buffer_);
-    } catch (const Error&) {
-      failure_ = std::current_exception();
-    }
+    write_through(buffer_);
     buffer_.clear();
     return arrow::Status::OK();
   }
@@ -55,6 +57,14 @@ class FileStream : public arrow::io::OutputStream {
   void abandon() { abandoned_ = true; }
 
  private:
+  void write_through(std::string_view bytes) {
+    try {
+      if (!abandoned_ && !failure_) file_.write(bytes);
+    } catch (const Error&) {
+      failure_ = std::current_exception();
+    }
+  }
+
   AtomicFile& file_;
   std::string buffer_;
   std::int64_t position_ = 0;
