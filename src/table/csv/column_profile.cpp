@@ -19,12 +19,24 @@ std::string holds(const Document& document, std::string_view cell) {
 std::string_view remedy_for(std::string_view cell, const CsvOptions& options) {
   const auto count = [&](char letter) { return std::ranges::count(cell, letter); };
   const bool has_digits = cell.find_first_of("0123456789") != std::string_view::npos;
-  if (!options.decimal_comma && parse_real(cell, true)) return "; pass --decimal-comma if that is a decimal comma";
-  if (has_digits && (count('/') == 2 || count('-') == 2 || (count('.') == 2 && cell.find('.') == 2))) {
+  if (!options.decimal_comma && count(',') == 1 && parse_real(cell, true)) {
+    return "; pass --decimal-comma if that is a decimal comma, and not a thousands separator";
+  }
+  if (!has_digits || cell.starts_with('#')) {
+    return cell.size() <= 8 ? "; pass it to --null if it marks a missing value" : "";
+  }
+  if (count('/') == 2 || count('-') == 2 || count(' ') == 2 || (count('.') == 2 && cell.find('.') == 2)) {
     return "; dates must be valid and spelled year first, as 2024-12-31";
   }
-  if (has_digits) return "; numbers must have no units or thousands separators";
-  return cell.size() <= 8 ? "; pass it to --null if it marks a missing value" : "";
+  return "; numbers must be plain, as -1234.5, with no units or thousands separators";
+}
+
+// Whether a number could also be a whole one from where a point separates thousands: 1.200 or 999, but not 0.250.
+bool fits_grouped_thousands(std::string_view cell) {
+  if (cell.starts_with('-')) cell.remove_prefix(1);
+  const std::size_t point = cell.find('.');
+  if (point == std::string_view::npos) return cell.size() <= 3;
+  return point >= 1 && point <= 3 && cell[0] != '0' && cell.size() == point + 4;
 }
 
 }  // namespace
@@ -33,6 +45,9 @@ void ColumnProfile::add(const Field& field, const CsvOptions& options) {
   if (has(text)) return;
   const CellKind kind = classify(field, options);
   if (!has(kind)) first_[static_cast<std::size_t>(kind)] = field.raw;
+  if (fits_grouped_thousands_ && (kind == integer || kind == real)) {
+    fits_grouped_thousands_ = fits_grouped_thousands(bare(field));
+  }
   if ((kind == local_time || kind == zoned_time) && field.raw.find('.') != std::string_view::npos) {
     finer_than_microseconds_ |= parse_instant(bare(field)).value_or(Instant{}).nanoseconds % 1000 != 0;
   }
@@ -43,6 +58,17 @@ void ColumnProfile::merge(const ColumnProfile& later) {
     if (first_[kind].data() == nullptr) first_[kind] = later.first_[kind];
   }
   finer_than_microseconds_ |= later.finer_than_microseconds_;
+  fits_grouped_thousands_ &= later.fits_grouped_thousands_;
+}
+
+std::optional<std::string> ColumnProfile::doubt(const std::string& name, const Document& document) const {
+  // Three decimals throughout are ordinary. Beside whole numbers, or between semicolons, they are not.
+  if (!fits_grouped_thousands_ || !has_only({integer, real}) || first(real).find('.') == std::string_view::npos ||
+      !(has(integer) || document.delimiter == ';')) {
+    return std::nullopt;
+  }
+  return fanfold::text("the points in column `{}` are read as decimal points, though all could separate thousands ({})",
+                       name, holds(document, first(real)));
 }
 
 bool ColumnProfile::has_only(std::initializer_list<CellKind> kinds) const {

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -21,6 +22,8 @@ class ColumnProfile {
   // Throws InputError for times of which only some have an offset.
   [[nodiscard]] ColumnType type(Reading reading, const std::string& name, const Document& document,
                                 const CsvOptions& options) const;
+  // A warning, if the cells could well mean something other than what they are read as.
+  [[nodiscard]] std::optional<std::string> doubt(const std::string& name, const Document& document) const;
 
  private:
   static constexpr std::size_t kKinds = static_cast<std::size_t>(CellKind::text) + 1;
@@ -33,6 +36,7 @@ class ColumnProfile {
 
   std::array<std::string_view, kKinds> first_;  // the first cell of each kind, within the document
   bool finer_than_microseconds_ = false;
+  bool fits_grouped_thousands_ = true;
 };
 
 }  // namespace fanfold::table::csv

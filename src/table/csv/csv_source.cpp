@@ -45,6 +45,10 @@ class CsvSource : public Source {
       for (const auto& of_piece : profiles) whole.merge(of_piece[at]);
       survey.types.push_back(whole.type(columns[at].reading, header_.names[columns[at].index], document_, options_));
       types_[{columns[at].index, columns[at].reading}] = survey.types.back().type;
+      if (auto doubt = whole.doubt(header_.names[columns[at].index], document_)) survey.warnings.push_back(*doubt);
+    }
+    if (const std::optional<std::size_t> totals = final_row_of_totals(document_, header_)) {
+      survey.warnings.push_back(document_.place(*totals) + " looks like a row of totals, but is read like any other");
     }
     return survey;
   }

@@ -1,6 +1,8 @@
 #include "table/csv/header.h"
 
 #include <algorithm>
+#include <array>
+#include <cctype>
 #include <map>
 #include <utility>
 
@@ -98,6 +100,21 @@ Header read_header(Document& document, const CsvOptions& options, std::vector<st
   // If this is not the header, saying so now is of more use than saying that its columns are not the ones wanted.
   for (int record = 0; record < 20 && reader.next(); ++record) check_width(document, reader, header.names.size());
   return header;
+}
+
+std::optional<std::size_t> final_row_of_totals(const Document& document, const Header& header) {
+  constexpr std::array<std::string_view, 4> kLabels{"total", "totals", "grand total", "sum"};
+  constexpr std::size_t kLongestLabel = 12;
+  const std::string_view content = document.content;
+  const std::size_t last_filled = content.find_last_not_of(std::string{' ', '\r', '\n', document.delimiter});
+  const std::size_t begin = content.find_last_of("\r\n", last_filled) + 1;
+  if (begin < header.body_begin) return std::nullopt;
+  std::string label;
+  for (const char letter : content.substr(begin, kLongestLabel + 2)) {
+    if (letter == document.delimiter) break;
+    if (letter != '"' && letter != ':') label += static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
+  return std::ranges::count(kLabels, label) > 0 ? std::optional(begin) : std::nullopt;
 }
 
 void check_width(const Document& document, const RecordReader& reader, std::size_t columns) {

@@ -141,6 +141,7 @@ Scan Dataset::scan(std::span<const ColumnRequest> columns) {
   std::vector<Source::Survey> surveys(files_.size());
   parallel_for_in_order(std::ssize(files_),
                         [&](std::int64_t at) { surveys[at] = files_[at].source->survey(scan.files_[at].columns); });
+  for (const Source::Survey& survey : surveys) std::ranges::for_each(survey.warnings, warn_);
 
   for (std::size_t column = 0; column < columns.size(); ++column) {
     std::vector<Occurrence> occurrences;

@@ -42,6 +42,7 @@ class Source {
   struct Survey {
     std::vector<ColumnType> types;  // of the columns asked for
     std::vector<std::int64_t> piece_rows;
+    std::vector<std::string> warnings;
   };
 
   using Consume = FunctionRef<void(const arrow::ArrayVector& columns)>;
