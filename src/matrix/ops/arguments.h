@@ -14,6 +14,11 @@ namespace fanfold::ops {
 
 inline bool is_given(const Arguments& arguments, std::size_t i) { return !arguments[i].is(Kind::none); }
 
+inline const Value& any_argument(const Arguments& arguments, std::size_t i) {
+  if (!is_given(arguments, i)) wrong_argument(arguments, i, "a variable that has been set");
+  return arguments[i];
+}
+
 inline const Matrix& matrix_argument(const Arguments& arguments, std::size_t i) {
   if (!arguments[i].is(Kind::matrix)) wrong_argument(arguments, i, "a matrix");
   return arguments[i].matrix();

@@ -6,6 +6,7 @@
 #include "matrix/convert.h"
 #include "matrix/copy.h"
 #include "matrix/number_text.h"
+#include "matrix/ops/arguments.h"
 #include "matrix/ops/topics.h"
 
 namespace fanfold::ops {
@@ -102,7 +103,7 @@ Value assign_entries(const Arguments& arguments, const Value& value, Range range
 Value assign_index(const Arguments& arguments) {
   const Selection part(arguments, 2);
   // A copy, because the value may be the very variable that is about to be taken.
-  const Value value = arguments[1];  // NOLINT(performance-unnecessary-copy-initialization)
+  const Value value = any_argument(arguments, 1);  // NOLINT(performance-unnecessary-copy-initialization)
   if (arguments[0].is(Kind::list)) return assign_entries(arguments, value, part.rows);
   const Index rows = part.rows.count;
   const Index cols = part.cols.count;

@@ -18,7 +18,7 @@ Value make_named_list(const Arguments& arguments) {
   List list;
   for (std::size_t i = 0; i + 1 < arguments.size(); i += 2) {
     list.names.push_back(string_argument(arguments, i));
-    list.entries.push_back(arguments[i + 1]);
+    list.entries.push_back(any_argument(arguments, i + 1));
   }
   return Value(std::move(list));
 }

@@ -117,7 +117,7 @@ Value join(const Arguments& arguments) {
 
 // A list of one is what indexing gives, so it is its entry that gets appended.
 Value append_to_list(const Arguments& arguments) {
-  Value item = arguments[1];
+  Value item = any_argument(arguments, 1);
   std::string name;
   if (item.is(Kind::list) && item.list().entries.size() == 1) {
     if (!item.list().names.empty()) name = item.list().names[0];
