@@ -7,12 +7,9 @@
 #include <string>
 #include <string_view>
 
-namespace fanfold {
+#include "base/counted.h"
 
-// 1234567 as "1,234,567".
-std::string with_separators(std::int64_t number);
-// "1 row", "1,200 rows".
-std::string counted(std::int64_t count, std::string_view noun);
+namespace fanfold {
 
 // A bar on standard error for the phases of a job, drawn only on a terminal. Any thread may call any method.
 class Progress {

@@ -47,9 +47,4 @@ std::string listed(std::span<const std::string> names) {
   return shown < names.size() ? text("{} and {} more", list, names.size() - shown) : list;
 }
 
-std::string counted(std::size_t count, std::string_view noun) {
-  if (count == 0) return text("no {}s", noun);
-  return text("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 }  // namespace fanfold::dml

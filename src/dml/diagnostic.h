@@ -27,7 +27,5 @@ std::string did_you_mean(std::string_view name, std::span<const std::string> can
 std::string near_name_or_all(std::string_view name, std::span<const std::string> candidates, std::string_view plural);
 // "`a`, `b` and `c`"
 std::string listed(std::span<const std::string> names);
-// "no results", "1 result", "2 results"
-std::string counted(std::size_t count, std::string_view noun);
 
 }  // namespace fanfold::dml

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/counted.h"
 #include "base/error.h"
 #include "dml/diagnostic.h"
 #include "dml/lowering.h"

@@ -7,7 +7,18 @@ namespace fanfold::dml {
 namespace {
 
 // How tightly an operator binds, loosest first.
-enum Precedence : std::uint8_t { kOr, kAnd, kNot, kComparison, kSum, kProduct, kModulo, kMatrixProduct, kSign, kPower };
+enum Precedence : std::uint8_t {
+  logical_or,
+  logical_and,
+  logical_not,
+  comparison,
+  sum,
+  product,
+  modulo,
+  matrix_product,
+  sign,
+  power
+};
 
 struct Infix {
   std::string_view symbol;
@@ -16,24 +27,24 @@ struct Infix {
 };
 
 constexpr Infix kInfixes[] = {
-    {"^", kPower, CellOp::power},
-    {"%*%", kMatrixProduct, std::nullopt},
-    {"%/%", kModulo, CellOp::int_divide},
-    {"%%", kModulo, CellOp::modulo},
-    {"*", kProduct, CellOp::multiply},
-    {"/", kProduct, CellOp::divide},
-    {"+", kSum, CellOp::add},
-    {"-", kSum, CellOp::subtract},
-    {"<", kComparison, CellOp::less},
-    {"<=", kComparison, CellOp::less_equal},
-    {">", kComparison, CellOp::greater},
-    {">=", kComparison, CellOp::greater_equal},
-    {"==", kComparison, CellOp::equal},
-    {"!=", kComparison, CellOp::not_equal},
-    {"&", kAnd, CellOp::logical_and},
-    {"&&", kAnd, CellOp::logical_and},
-    {"|", kOr, CellOp::logical_or},
-    {"||", kOr, CellOp::logical_or},
+    {"^", Precedence::power, CellOp::power},
+    {"%*%", Precedence::matrix_product, std::nullopt},
+    {"%/%", Precedence::modulo, CellOp::int_divide},
+    {"%%", Precedence::modulo, CellOp::modulo},
+    {"*", Precedence::product, CellOp::multiply},
+    {"/", Precedence::product, CellOp::divide},
+    {"+", Precedence::sum, CellOp::add},
+    {"-", Precedence::sum, CellOp::subtract},
+    {"<", Precedence::comparison, CellOp::less},
+    {"<=", Precedence::comparison, CellOp::less_equal},
+    {">", Precedence::comparison, CellOp::greater},
+    {">=", Precedence::comparison, CellOp::greater_equal},
+    {"==", Precedence::comparison, CellOp::equal},
+    {"!=", Precedence::comparison, CellOp::not_equal},
+    {"&", Precedence::logical_and, CellOp::logical_and},
+    {"&&", Precedence::logical_and, CellOp::logical_and},
+    {"|", Precedence::logical_or, CellOp::logical_or},
+    {"||", Precedence::logical_or, CellOp::logical_or},
 };
 
 Subexpression boxed(Expression expression) { return std::make_unique<Expression>(std::move(expression)); }
@@ -80,11 +91,12 @@ Expression parse_indexing(TokenStream& tokens, const Token& first, Expression ta
 Expression parse_operand(TokenStream& tokens, Standing standing) {
   const Token& first = tokens.peek();
   if (tokens.take_if("!"))
-    return {Unary{CellOp::logical_not, boxed(parse_operators(tokens, kNot, standing))}, tokens.span_from(first)};
-  if (tokens.take_if("+")) return parse_operators(tokens, kSign, standing);
+    return {Unary{CellOp::logical_not, boxed(parse_operators(tokens, Precedence::logical_not, standing))},
+            tokens.span_from(first)};
+  if (tokens.take_if("+")) return parse_operators(tokens, Precedence::sign, standing);
   if (!tokens.take_if("-")) return parse_indexing(tokens, first, parse_primary(tokens), standing);
 
-  Expression operand = parse_operators(tokens, kSign, standing);
+  Expression operand = parse_operators(tokens, Precedence::sign, standing);
   if (const auto* literal = std::get_if<Literal>(&operand.is)) {
     if (literal->value.is(Kind::integer)) return {Literal{Value(-literal->value.integer())}, tokens.span_from(first)};
     if (literal->value.is(Kind::real)) return {Literal{Value(-literal->value.real())}, tokens.span_from(first)};
@@ -103,7 +115,7 @@ Expression parse_operators(TokenStream& tokens, int loosest, Standing standing) 
     if (infix == std::end(kInfixes) || infix->precedence < loosest) break;
     const SourceSpan symbol = tokens.span_of(tokens.take());
     // Only `^` groups to the right.
-    const int right = infix->precedence == kPower ? kPower : infix->precedence + 1;
+    const int right = infix->precedence == Precedence::power ? Precedence::power : infix->precedence + 1;
     steps.push_back({infix->op, symbol, boxed(parse_operators(tokens, right, standing))});
   }
   if (steps.empty()) return left;
@@ -125,7 +137,9 @@ Range parse_range(TokenStream& tokens) {
 
 }  // namespace
 
-Expression parse_expression(TokenStream& tokens, Standing standing) { return parse_operators(tokens, kOr, standing); }
+Expression parse_expression(TokenStream& tokens, Standing standing) {
+  return parse_operators(tokens, Precedence::logical_or, standing);
+}
 
 Subexpression parse_subexpression(TokenStream& tokens) { return boxed(parse_expression(tokens)); }
 

@@ -1,6 +1,7 @@
 #include "fusion/plan.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "fusion/build_graph.h"
@@ -13,10 +14,10 @@ namespace {
 
 void mark_finished_slots(Plan& plan) {
   std::set<Slot> needed(plan.outputs.begin(), plan.outputs.end());
-  for (auto step = plan.steps.rbegin(); step != plan.steps.rend(); ++step) {
-    for (const auto* slots : {&step->inputs, &step->outputs}) {
+  for (Step& step : std::views::reverse(plan.steps)) {
+    for (const auto* slots : {&step.inputs, &step.outputs}) {
       for (const Slot slot : *slots) {
-        if (needed.insert(slot).second) step->finished.push_back(slot);
+        if (needed.insert(slot).second) step.finished.push_back(slot);
       }
     }
   }

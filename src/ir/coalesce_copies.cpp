@@ -6,7 +6,7 @@
 namespace fanfold::ir {
 namespace {
 
-std::vector<Instruction> coalesced(std::vector<Instruction> run) {
+std::vector<Instruction> coalesced(std::vector<Instruction>& run) {
   // Instruction i reads at time 2i and writes at time 2i + 1.
   std::map<Variable, std::size_t> computed_at;
   std::map<Variable, std::size_t> touched_at;
@@ -45,7 +45,8 @@ std::vector<Instruction> coalesced(std::vector<Instruction> run) {
 }  // namespace
 
 void coalesce_copies(Function& function) {
-  for_each_body(function.body, [](Body& body) { rewrite_runs(body, &coalesced); });
+  for_each_body(function.body,
+                [](Body& body) { rewrite_runs(body, [](std::vector<Instruction>& run) { return coalesced(run); }); });
 }
 
 }  // namespace fanfold::ir

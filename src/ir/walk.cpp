@@ -62,11 +62,12 @@ void for_each_operand(Body& body, FunctionRef<void(Operand&)> visit) {
   });
 }
 
-void rewrite_runs(Body& body, FunctionRef<std::vector<Instruction>(std::vector<Instruction>)> rewrite) {
+void rewrite_runs(Body& body, FunctionRef<std::vector<Instruction>(std::vector<Instruction>&)> rewrite) {
   Body rewritten;
   std::vector<Instruction> run;
   const auto end_run = [&] {
-    for (Instruction& instruction : rewrite(std::exchange(run, {}))) rewritten.push_back({std::move(instruction)});
+    for (Instruction& instruction : rewrite(run)) rewritten.push_back({std::move(instruction)});
+    run.clear();
   };
   for (Statement& statement : body) {
     if (auto* instruction = std::get_if<Instruction>(&statement.is)) {

@@ -17,7 +17,7 @@ void for_each_body(Body& body, FunctionRef<void(Body&)> visit);
 void for_each_instruction(const Body& body, FunctionRef<void(const Instruction&)> visit);
 void for_each_operand(Body& body, FunctionRef<void(Operand&)> visit);
 // Replaces each longest run of instructions in `body` itself with what `rewrite` makes of it.
-void rewrite_runs(Body& body, FunctionRef<std::vector<Instruction>(std::vector<Instruction>)> rewrite);
+void rewrite_runs(Body& body, FunctionRef<std::vector<Instruction>(std::vector<Instruction>&)> rewrite);
 
 // The variables that a statement, or any inside it, may assign. Sorted.
 std::vector<Variable> assigned_by(const Statement& statement);

@@ -4,9 +4,9 @@
 #include <exception>
 #include <random>
 
+#include "base/counted.h"
 #include "base/error.h"
 #include "base/parallel.h"
-#include "base/progress.h"
 #include "dml/compile.h"
 #include "runtime/executable.h"
 #include "runtime/machine.h"

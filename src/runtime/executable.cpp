@@ -2,8 +2,8 @@
 
 #include <map>
 
+#include "base/counted.h"
 #include "base/error.h"
-#include "base/progress.h"
 #include "ir/passes.h"
 #include "ir/print.h"
 #include "jit/kernel_cache.h"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <new>
+#include <ranges>
 
 #include "base/error.h"
 #include "base/script_error.h"
@@ -19,9 +20,9 @@ std::string chain_text(const ir::Site& site, std::span<const ir::Site::Call> cal
       chain.push_back(call);
   };
   add_inlined(site);
-  for (auto call = calls.rbegin(); call != calls.rend(); ++call) {
-    chain.push_back(&*call);
-    add_inlined(call->site);
+  for (const ir::Site::Call& call : std::views::reverse(calls)) {
+    chain.push_back(&call);
+    add_inlined(call.site);
   }
 
   std::string lines;

@@ -56,10 +56,11 @@ EXACT = {
     "replace(target={}, pattern=NaN, replacement=2)": lambda a: np.where(np.isnan(a), 2, a),
     "replace(target={}, pattern=1, replacement=Inf)": lambda a: np.where(a == 1, np.inf, a),
 }
+FUNCTIONS = ["exp", "log", "sin", "cos", "tan", "asin", "acos", "atan", "sinh", "cosh", "tanh"]
 APPROXIMATE = {
     "({} ^ {})": np.power,
     "log({}, {})": lambda a, b: np.log(a) / np.log(b),
-    **{f"{name}({{}})": getattr(np, name) for name in "exp log sin cos tan asin acos atan sinh cosh tanh".split()},
+    **{f"{name}({{}})": getattr(np, name) for name in FUNCTIONS},
 }
 COMMON = ["({} + {})", "({} - {})", "({} * {})"]
 
