@@ -24,7 +24,7 @@ void for_blocks(std::size_t items, FunctionRef<void(std::size_t block, std::size
 }
 
 std::uint64_t prefix_of(std::string_view bytes) {
-  if (bytes.size() >= 8) return __builtin_bswap64(table::load_word(bytes.data()));
+  if (bytes.size() >= 8) return __builtin_bswap64(table::load_word(bytes.begin()));
   return __builtin_bswap64(table::KeyEnds::of(bytes.data(), bytes.size()).first);
 }
 

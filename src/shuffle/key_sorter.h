@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -18,8 +19,8 @@ class KeySorter {
   void sort(std::span<Item*> items, const KeyOf& key_of) {
     if (!sort_entries(items.size(), [&](std::size_t index) { return key_of(items[index]); })) return;
     // The prefixes have served, so they can hold the items while these change places.
-    for (Entry& entry : entries_) entry.prefix = reinterpret_cast<std::uintptr_t>(items[entry.index]);
-    for (std::size_t at = 0; at < items.size(); ++at) items[at] = reinterpret_cast<Item*>(entries_[at].prefix);
+    for (Entry& entry : entries_) entry.prefix = std::bit_cast<std::uint64_t>(items[entry.index]);
+    for (std::size_t at = 0; at < items.size(); ++at) items[at] = std::bit_cast<Item*>(entries_[at].prefix);
   }
 
  private:

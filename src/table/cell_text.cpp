@@ -12,6 +12,7 @@
 #include <array>
 #include <charconv>
 #include <chrono>
+#include <cmath>
 #include <type_traits>
 
 #include "table/status.h"
@@ -22,7 +23,7 @@ namespace {
 
 template <class Number>
 void append_number(Number value, std::string& out) {
-  if (value != value) {
+  if (std::isnan(value)) {
     out += "NaN";
     return;
   }

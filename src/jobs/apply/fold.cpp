@@ -47,11 +47,12 @@ std::vector<std::span<shuffle::Group>> cut_into_tasks(std::span<shuffle::Group> 
 void run_task(std::span<const shuffle::Group> groups, GroupRunner& runner, FoldJob& job) {
   // A group of a few rows would otherwise spend longer waiting for them than using them.
   constexpr std::size_t kRowsFetchedAhead = 16;
+  const std::size_t payload_bytes = job.input.partitions().layout().words * shuffle::RecordLayout::kWordBytes;
   for (std::size_t at = 0; at < groups.size() && !job.cancelled.load(std::memory_order_relaxed); ++at) {
     const std::span<const shuffle::Record> next = groups[std::min(at + 1, groups.size() - 1)].records;
     for (const shuffle::Record record : next.first(std::min(next.size(), kRowsFetchedAhead))) {
       __builtin_prefetch(record);
-      __builtin_prefetch(record + job.input.partitions().layout().words * shuffle::RecordLayout::kWordBytes);
+      __builtin_prefetch(record + payload_bytes);
     }
     runner.run(groups[at]);
     job.progress.advance(std::ssize(groups[at].records));

@@ -112,7 +112,8 @@ void RecordReader::read_record() {
     Field& field = fields_.emplace_back();
     field = at_ < content_.size() && content_[at_] == '"' ? read_quoted() : read_plain();
     if (!field.raw.empty()) filled_width_ = fields_.size();
-    more = at_ < content_.size() && content_[at_++] == delimiter_;
+    more = at_ < content_.size() && content_[at_] == delimiter_;
+    if (more) ++at_;
   }
 }
 

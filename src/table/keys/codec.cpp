@@ -119,9 +119,9 @@ Stored get_value(const char*& in) {
   }
 }
 
-const arrow::Array& storage_of(const arrow::Array& column) {
-  if (column.type_id() != arrow::Type::EXTENSION) return column;
-  return *static_cast<const arrow::ExtensionArray&>(column).storage();
+std::shared_ptr<arrow::Array> storage_of(const std::shared_ptr<arrow::Array>& column) {
+  if (column->type_id() != arrow::Type::EXTENSION) return column;
+  return static_cast<const arrow::ExtensionArray&>(*column).storage();
 }
 
 // Writes each row's part at `place(row)`, and tells `wrote` where it ended.
@@ -210,7 +210,7 @@ void KeyCodec::encode(std::span<const std::shared_ptr<arrow::Array>> columns, st
                       EncodedKeys& keys) const {
   const auto for_each_part = [&](const auto& visit) {
     for (std::size_t part = 0; part < fields_.size(); ++part) {
-      with_storage(*fields_[part], [&](auto stored) { visit(stored, storage_of(*columns[part])); });
+      with_storage(*fields_[part], [&](auto stored) { visit(stored, *storage_of(columns[part])); });
     }
   };
   keys.width = width_;
