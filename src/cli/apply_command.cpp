@@ -95,7 +95,8 @@ void add_call_flags(CLI::App& command, ApplyFlags& flags) {
   command.add_option("--group-timeout", options.group_timeout, "Fail a group that runs for longer")
       ->type_name("SECONDS");
   command.add_option("--seed", flags.seed, "Make random numbers repeatable")->type_name("N");
-  command.add_flag("--no-fuse{false}", options.fuse, "Run operators one at a time, without compiling kernels");
+  command.add_flag_callback(
+      "--no-fuse", [&options] { options.fuse = false; }, "Run operators one at a time, without compiling kernels");
   command.add_flag("--explain", options.explain, "Show what was fused");
   command.add_flag("--stats", options.stats, "Show where the time went");
 }
