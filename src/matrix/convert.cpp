@@ -37,12 +37,14 @@ std::string matrix_text(const Matrix& matrix, const MatrixLayout& layout) {
   return out;
 }
 
-std::string list_text(const List& list, const MatrixLayout& layout) {
+std::string list_text(const List& list, const MatrixLayout& layout, int depth = 1) {
+  constexpr int kDeepest = 1000;
+  if (depth > kDeepest) fail<JobError>("cannot show lists that are nested more than {} deep", kDeepest);
   std::string out = "List containing:\n[";
   for (const Value& entry : list.entries) {
     if (&entry != list.entries.data()) out += ", ";
     if (entry.is(Kind::matrix)) out += "\nMatrix:\n";
-    out += to_text(entry, layout);
+    out += entry.is(Kind::list) ? list_text(entry.list(), layout, depth + 1) : to_text(entry, layout);
   }
   return out + "]";
 }

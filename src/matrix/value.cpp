@@ -1,5 +1,8 @@
 #include "matrix/value.h"
 
+#include <algorithm>
+#include <iterator>
+
 #include "base/error.h"
 
 namespace fanfold {
@@ -27,8 +30,18 @@ void Value::release_box() noexcept {
   if (box_->owners.fetch_sub(1, std::memory_order_acq_rel) > 1) return;
   if (is(Kind::string)) {
     delete static_cast<BoxOf<std::string>*>(box_);
-  } else {
-    delete static_cast<BoxOf<List>*>(box_);
+    return;
+  }
+  // Lists can be nested deeper than the stack, so those that die with this one are emptied in a loop.
+  const auto entries_of = [](Box* box) -> auto& { return static_cast<BoxOf<List>*>(box)->content.entries; };
+  std::vector<Value> dying = std::move(entries_of(box_));
+  delete static_cast<BoxOf<List>*>(box_);
+  while (!dying.empty()) {
+    const Value last = std::move(dying.back());
+    dying.pop_back();
+    if (last.is(Kind::list) && last.box_->owners.load(std::memory_order_acquire) == 1) {
+      std::ranges::move(entries_of(last.box_), std::back_inserter(dying));
+    }
   }
 }
 
