@@ -20,6 +20,9 @@ test: build ## all tests; PYTEST="-k solve" narrows the Python ones
 
 test-asan: ## the tests under AddressSanitizer and UndefinedBehaviorSanitizer
 test-tsan: ## the tests under ThreadSanitizer
+# The sanitizers cannot see into Arrow's own allocator.
+test-asan test-tsan: export ARROW_DEFAULT_MEMORY_POOL := system
+test-tsan: export TSAN_OPTIONS := suppressions=$(CURDIR)/tools/tsan-suppressions atexit_sleep_ms=0
 test-asan test-tsan: test-%:
 	@$(IN_ENV) tools/build $*
 	@$(IN_ENV) ctest --test-dir build-$* --output-on-failure --parallel $(TEST_JOBS)
