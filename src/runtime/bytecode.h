@@ -33,6 +33,12 @@ enum class Opcode : std::uint8_t {
 
 struct Code {
   Opcode opcode = Opcode::jump;
+  // Repeated from below, so that the quickest instructions follow no pointer: op->cell, and the first and the last
+  // of `inputs`, and the first of `outputs`.
+  CellOp cell = CellOp::add;
+  Register left = 0;
+  Register right = 0;
+  Register result = 0;
   // For `arithmetic`: the result's kind by the operands', each from boolean to real. Kind::none means no short cut.
   std::array<std::array<Kind, 3>, 3> result_kinds{};
   std::uint32_t target = 0;  // a position in the routine, or for `call` the routine's number

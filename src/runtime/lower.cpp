@@ -1,4 +1,5 @@
 #include <map>
+#include <tuple>
 
 #include "ir/evaluate.h"
 #include "runtime/bytecode.h"
@@ -56,7 +57,7 @@ class Lowering {
       case ir::Instruction::Action::call: code.opcode = Opcode::call; break;
       case ir::Instruction::Action::region:
         code.opcode = Opcode::region;
-        code.plans = &bytecode_.regions.emplace_back(instruction);
+        code.plans = &bytecode_.regions.emplace_back(instruction, bytecode_.regions.size());
         break;
       case ir::Instruction::Action::apply:
         code.opcode = Opcode::apply;
@@ -108,6 +109,9 @@ class Lowering {
   [[nodiscard]] std::uint32_t position() const { return static_cast<std::uint32_t>(routine_.code.size()); }
 
   std::uint32_t emit(Code code) {
+    if (code.op != nullptr) code.cell = code.op->cell;
+    if (!code.inputs.empty()) std::tie(code.left, code.right) = std::tie(code.inputs.front(), code.inputs.back());
+    if (!code.outputs.empty()) code.result = code.outputs.front();
     routine_.code.push_back(std::move(code));
     return position() - 1;
   }

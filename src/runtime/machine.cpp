@@ -28,7 +28,7 @@ class Machine::Interpreter {
         constants_(const_cast<Value*>(bytecode.constants.data())),
         context_(context),
         limits_(limits),
-        regions_(context, bytecode.options.measure ? &profile_ : nullptr) {}
+        regions_(bytecode.regions.size(), context, bytecode.options.measure ? &profile_ : nullptr) {}
 
   ~Interpreter() {
     const std::scoped_lock lock(bytecode_.profile_mutex);
@@ -65,8 +65,8 @@ class Machine::Interpreter {
       const Code& code = *next++;
       site_ = code.site;
       switch (code.opcode) {
-        case Opcode::copy: frame_[code.outputs[0]] = at(code.inputs[0]); break;
-        case Opcode::move: frame_[code.outputs[0]] = std::move(frame_[code.inputs[0]]); break;
+        case Opcode::copy: frame_[code.result] = at(code.left); break;
+        case Opcode::move: frame_[code.result] = std::move(frame_[code.left]); break;
         case Opcode::arithmetic:
           if (!try_on_numbers(code)) apply(code);
           break;
@@ -86,7 +86,7 @@ class Machine::Interpreter {
           next = first + code.target;
           break;
         case Opcode::jump_unless:
-          if (!is_true(at(code.inputs[0]))) next = first + code.target;
+          if (!is_true(at(code.left))) next = first + code.target;
           break;
         case Opcode::start_loop: start_loop(code); break;
         case Opcode::next_turn:
@@ -103,11 +103,11 @@ class Machine::Interpreter {
   }
 
   [[gnu::always_inline]] bool try_on_numbers(const Code& code) {
-    const Value& a = at(code.inputs.front());
-    const Value& b = at(code.inputs.back());
+    const Value& a = at(code.left);
+    const Value& b = at(code.right);
     if (!a.is_number() || !b.is_number()) return false;
-    const double result = cell_meaning(code.op->cell, a.number(), b.number(), 0.0);
-    Value& target = frame_[code.outputs[0]];
+    const double result = cell_meaning(code.cell, a.number(), b.number(), 0.0);
+    Value& target = frame_[code.result];
     switch (code.result_kinds[number_kind(a)][number_kind(b)]) {
       case Kind::real: target = Value(result); return true;
       case Kind::boolean: target = Value(result != 0); return true;
@@ -142,7 +142,7 @@ class Machine::Interpreter {
     if (op.results > 1) {
       for (std::size_t i = 0; i < code.outputs.size(); ++i) frame_[code.outputs[i]] = result.list().entries[i];
     } else if (!code.outputs.empty()) {
-      frame_[code.outputs[0]] = std::move(result);
+      frame_[code.result] = std::move(result);
     }
     check_limits();
   }

@@ -9,8 +9,8 @@
 
 namespace fanfold::runtime {
 
-RegionPlans::RegionPlans(const ir::Instruction& instruction)
-    : instruction_(instruction), reader_(*instruction.region) {}
+RegionPlans::RegionPlans(const ir::Instruction& instruction, std::size_t number)
+    : instruction_(instruction), number_(number), reader_(*instruction.region) {}
 
 ReadyPlan RegionPlans::prepare(fusion::Plan plan) const {
   const std::size_t inputs = instruction_.inputs.size();
@@ -33,7 +33,11 @@ ReadyPlan RegionPlans::prepare(fusion::Plan plan) const {
     const std::size_t i = with_kernels[k];
     steps[i].function = jit::KernelCache::shared().get(std::get<fusion::KernelStep>(plan.steps[i].does).kernel);
   });
-  return {std::move(plan), std::move(steps)};
+  std::vector<char> moves_output;
+  for (auto output = plan.outputs.begin(); output != plan.outputs.end(); ++output) {
+    moves_output.push_back(is_owned(*output) && std::count(output, plan.outputs.end(), *output) == 1 ? 1 : 0);
+  }
+  return {std::move(plan), std::move(steps), std::move(moves_output)};
 }
 
 const ReadyPlan& RegionPlans::make(const fusion::Signature& signature) {

@@ -20,6 +20,7 @@ struct ReadyPlan {
 
   fusion::Plan plan;
   std::vector<Step> steps;
+  std::vector<char> moves_output;  // by output: whether its slot is the plan's own, and no later output has it too
 };
 
 // The plans of one region, each made when its signature is first met. Any thread may call any method, and finding a
@@ -27,8 +28,10 @@ struct ReadyPlan {
 class RegionPlans {
  public:
   // `instruction` runs the region, and must outlive this.
-  explicit RegionPlans(const ir::Instruction& instruction);
+  RegionPlans(const ir::Instruction& instruction, std::size_t number);
 
+  // Among the program's regions.
+  [[nodiscard]] std::size_t number() const { return number_; }
   [[nodiscard]] const ir::Region& region() const { return *instruction_.region; }
   [[nodiscard]] const fusion::SignatureReader& reader() const { return reader_; }
 
@@ -54,6 +57,7 @@ class RegionPlans {
   [[nodiscard]] ReadyPlan prepare(fusion::Plan plan) const;
 
   const ir::Instruction& instruction_;
+  std::size_t number_;
   fusion::SignatureReader reader_;
   std::atomic<const Entry*> newest_ = nullptr;
   mutable std::mutex mutex_;

@@ -1,34 +1,58 @@
 #include "runtime/region_runner.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 
 namespace fanfold::runtime {
+namespace {
+
+// All that a signature depends on.
+std::pair<Index, Index> shape_of(const Value& value) {
+  if (value.is(Kind::matrix)) return {value.matrix().rows(), value.matrix().cols()};
+  return {-1, value.is_number() ? 1 : 0};
+}
+
+// Adds the symbols that the rules define.
+bool sizes_hold(const fusion::SizeRules& rules, std::vector<Index>& symbols) {
+  for (const std::vector<fusion::Size>& parts : rules.sums) {
+    Index sum = 0;
+    for (const fusion::Size part : parts) sum += part.value(symbols.data());
+    symbols.push_back(sum);
+  }
+  return std::ranges::all_of(rules.equal, [&](const auto& pair) {
+    return pair.first.value(symbols.data()) == pair.second.value(symbols.data());
+  });
+}
+
+}  // namespace
 
 std::span<Value> RegionRunner::run(RegionPlans& plans, std::span<Value* const> inputs, const ir::Site*& site) {
-  plans.reader().read(inputs, signature_, symbols_);
+  LastRun& last = last_runs_[plans.number()];
+  last.shapes.resize(inputs.size());
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    const auto shape = shape_of(*inputs[i]);
+    if (std::exchange(last.shapes[i], shape) != shape) last.plan = nullptr;
+  }
+  if (last.plan == nullptr) last.plan = find_plan(plans, inputs, last.symbols);
+  symbols_ = last.symbols.data();
+  if (last.plan == nullptr) [[unlikely]] {
+    return execute(plans.make_unfused(), inputs, site);
+  }
+  return execute(*last.plan, inputs, site);
+}
+
+const ReadyPlan* RegionRunner::find_plan(RegionPlans& plans, std::span<Value* const> inputs,
+                                         std::vector<Index>& symbols) {
+  plans.reader().read(inputs, signature_, symbols);
   const ReadyPlan* ready = plans.find(signature_);
-  if (ready == nullptr) [[unlikely]] {
+  if (ready == nullptr) {
     const Clock::time_point began = Clock::now();
     ready = &plans.make(signature_);
     preparation_time_ += Clock::now() - began;
   }
-  if (!sizes_hold(ready->plan.sizes)) [[unlikely]] {
-    return execute(plans.make_unfused(), inputs, site);
-  }
-  return execute(*ready, inputs, site);
-}
-
-bool RegionRunner::sizes_hold(const fusion::SizeRules& rules) {
-  for (const std::vector<fusion::Size>& parts : rules.sums) {
-    Index sum = 0;
-    for (const fusion::Size part : parts) sum += part.value(symbols_.data());
-    symbols_.push_back(sum);
-  }
-  return std::ranges::all_of(rules.equal, [&](const auto& pair) {
-    return pair.first.value(symbols_.data()) == pair.second.value(symbols_.data());
-  });
+  return sizes_hold(ready->plan.sizes, symbols) ? ready : nullptr;
 }
 
 std::span<Value> RegionRunner::execute(const ReadyPlan& ready, std::span<Value* const> inputs, const ir::Site*& site) {
@@ -37,12 +61,11 @@ std::span<Value> RegionRunner::execute(const ReadyPlan& ready, std::span<Value* 
     slots_.resize(plan.slot_count);
     computed_.resize(plan.slot_count);
   }
-  fusion::Slot slot = 0;
-  for (Value* input : inputs) slots_[slot++] = input;
+  Value** const slots = slots_.data();
+  Value** next = std::ranges::copy(inputs, slots).out;
   // Operators write only to the operands that are marked as last uses, and constants never are.
-  for (const Value& constant : plan.constants) slots_[slot++] = const_cast<Value*>(&constant);
-  const fusion::Slot first_computed = slot;
-  for (; slot < plan.slot_count; ++slot) slots_[slot] = &computed_[slot];
+  for (const Value& constant : plan.constants) *next++ = const_cast<Value*>(&constant);
+  for (Value* computed = computed_.data(); next != slots + plan.slot_count;) *next++ = computed++;
 
   for (std::size_t i = 0; i < plan.steps.size(); ++i) {
     site = plan.steps[i].site;
@@ -51,27 +74,27 @@ std::span<Value> RegionRunner::execute(const ReadyPlan& ready, std::span<Value* 
     } else {
       measure(plan.steps[i], ready.steps[i]);
     }
-    for (const fusion::Slot finished : ready.steps[i].released) slots_[finished]->reset();
+    for (const fusion::Slot finished : ready.steps[i].released) slots[finished]->reset();
   }
 
   if (results_.size() < plan.outputs.size()) results_.resize(plan.outputs.size());
-  for (auto output = plan.outputs.begin(); output != plan.outputs.end(); ++output) {
-    const bool is_last =
-        *output >= first_computed && std::find(output + 1, plan.outputs.end(), *output) == plan.outputs.end();
-    results_[output - plan.outputs.begin()] = is_last ? std::move(*slots_[*output]) : Value(*slots_[*output]);
+  for (std::size_t i = 0; i < plan.outputs.size(); ++i) {
+    Value& output = *slots[plan.outputs[i]];
+    results_[i] = ready.moves_output[i] != 0 ? std::move(output) : Value(output);
   }
   return {results_.data(), plan.outputs.size()};
 }
 
 void RegionRunner::execute(const fusion::Step& step, const ReadyPlan::Step& ready) {
   if (ready.function != nullptr) {
-    launcher_.launch(step, ready.function, slots_.data(), symbols_.data());
+    launcher_.launch(step, ready.function, slots_.data(), symbols_);
   } else if (const auto* size = std::get_if<fusion::SizeStep>(&step.does)) {
-    *slots_[step.outputs[0]] = Value(size->rows.value(symbols_.data()) * size->cols.value(symbols_.data()));
+    *slots_[step.outputs[0]] = Value(size->rows.value(symbols_) * size->cols.value(symbols_));
   } else {
     const Operator& op = *std::get<fusion::OperatorStep>(step.does).op;
-    arguments_.clear();
-    for (const fusion::Slot input : step.inputs) arguments_.push_back(slots_[input]);
+    arguments_.resize(step.inputs.size());
+    std::ranges::transform(step.inputs, arguments_.begin(),
+                           [slots = slots_.data()](fusion::Slot input) { return slots[input]; });
     *slots_[step.outputs[0]] = op.run(Arguments(op, arguments_, ready.last_uses, context_));
   }
 }

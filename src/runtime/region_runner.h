@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "runtime/kernel_launcher.h"
@@ -13,7 +14,8 @@ namespace fanfold::runtime {
 class RegionRunner {
  public:
   // `profile` may be null.
-  RegionRunner(Context& context, Profile* profile) : context_(context), profile_(profile) {}
+  RegionRunner(std::size_t regions, Context& context, Profile* profile)
+      : context_(context), profile_(profile), last_runs_(regions) {}
 
   // The region's outputs, to be moved from before the next call. `site` is kept at the step that is running.
   std::span<Value> run(RegionPlans& plans, std::span<Value* const> inputs, const ir::Site*& site);
@@ -22,20 +24,29 @@ class RegionRunner {
   [[nodiscard]] Clock::duration preparation_time() const { return preparation_time_; }
 
  private:
-  [[nodiscard]] bool sizes_hold(const fusion::SizeRules& rules);
+  // A loop meets the same shapes again and again, and comparing those is quicker than reading their signature.
+  struct LastRun {
+    std::vector<std::pair<Index, Index>> shapes;
+    std::vector<Index> symbols;
+    const ReadyPlan* plan = nullptr;
+  };
+
+  // Null if the inputs' sizes do not fit the plan of their signature.
+  const ReadyPlan* find_plan(RegionPlans& plans, std::span<Value* const> inputs, std::vector<Index>& symbols);
   std::span<Value> execute(const ReadyPlan& ready, std::span<Value* const> inputs, const ir::Site*& site);
   void execute(const fusion::Step& step, const ReadyPlan::Step& ready);
   void measure(const fusion::Step& step, const ReadyPlan::Step& ready);
 
   Context& context_;
   Profile* profile_;
+  std::vector<LastRun> last_runs_;  // by region
   KernelLauncher launcher_;
   Clock::duration preparation_time_{};
 
   fusion::Signature signature_;
-  std::vector<Index> symbols_;
+  const Index* symbols_ = nullptr;  // of the region that is running
   std::vector<Value*> slots_;
-  std::vector<Value> computed_;  // by slot
+  std::vector<Value> computed_;
   std::vector<Value*> arguments_;
   std::vector<Value> results_;
 };
