@@ -113,7 +113,7 @@ print(sum(A * W) + " " + sum(B * W) + " " + sum(C * W) + " " + a + " " + b + " "
 """
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("FANFOLD_RANDOM_PROGRAMS", "30"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("FANFOLD_TEST_SEEDS", "30"))))
 def test_the_optimiser_changes_nothing(seed, fanfold, tmp_path):
     (tmp_path / "main.dml").write_text(random_program(seed))
     # A sum of zeros takes its sign from the order of the additions.

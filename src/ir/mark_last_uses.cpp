@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <set>
 
@@ -18,6 +19,13 @@ void walk_back(Body& body, Live& live, Walk walk);
 
 void use(const Operand& operand, Live& live) {
   if (!operand.is_constant()) live.insert(operand.variable);
+}
+
+Abandoned abandoned_between(const Live& taken, const Live& not_taken) {
+  Abandoned abandoned;
+  std::ranges::set_difference(not_taken, taken, std::back_inserter(abandoned.if_taken));
+  std::ranges::set_difference(taken, not_taken, std::back_inserter(abandoned.if_not));
+  return abandoned;
 }
 
 // Returns false for a copy that nothing reads.
@@ -41,6 +49,7 @@ void walk_back(If& branch, Live& live, Walk walk) {
   Live otherwise = live;
   walk_back(branch.then, live, walk);
   walk_back(branch.otherwise, otherwise, walk);
+  if (walk == Walk::mark) branch.abandoned = abandoned_between(live, otherwise);
   live.merge(otherwise);
   use(branch.condition, live);
 }
@@ -48,6 +57,7 @@ void walk_back(If& branch, Live& live, Walk walk) {
 void walk_back(While& loop, Live& live, Walk walk) {
   const auto walk_iteration = [&](Live at_end, Walk how) {
     walk_back(loop.body, at_end, how);
+    if (how == Walk::mark) loop.abandoned = abandoned_between(at_end, live);
     at_end.insert(live.begin(), live.end());
     use(loop.condition, at_end);
     walk_back(loop.test, at_end, how);
@@ -61,11 +71,14 @@ void walk_back(For& loop, Live& live, Walk walk) {
   Live carried;
   walk_back(loop.body, carried, Walk::survey);
   carried.erase(loop.counter);
-  live.merge(carried);
   if (walk == Walk::mark) {
-    Live at_end = live;
-    walk_back(loop.body, at_end, walk);
+    carried.insert(live.begin(), live.end());
+    walk_back(loop.body, carried, walk);
+    loop.abandoned = abandoned_between(carried, live);
+    std::erase(loop.abandoned.if_taken, loop.counter);
+    carried.erase(loop.counter);
   }
+  live.merge(carried);
   for (const Operand* bound : {&loop.first, &loop.last, &loop.step}) use(*bound, live);
 }
 

@@ -21,7 +21,7 @@ void infer_facts(Program& program);
 // update the older ones.
 void simplify(Function& function);
 
-// Sets Operand::last_use, which lets the runtime free and reuse matrices, and drops copies that nothing reads.
+// Sets Operand::last_use and Abandoned, which let the runtime free and reuse matrices, and drops unread copies.
 void mark_last_uses(Function& function);
 
 // Gathers the matrix algebra of each run into as few regions as its dependencies allow.

@@ -81,11 +81,19 @@ struct Region {
 struct Statement;
 using Body = std::vector<Statement>;
 
+// Where control goes one of two ways, the variables that only the other way would have read. A value that lingered in
+// one would look shared, and make each update in place a copy. Set by mark_last_uses.
+struct Abandoned {
+  std::vector<Variable> if_taken;  // into `then`, or into a loop's body
+  std::vector<Variable> if_not;
+};
+
 struct If {
   Operand condition;
   Body then;
   Body otherwise;
   Site site;
+  Abandoned abandoned;
 };
 
 struct While {
@@ -93,6 +101,7 @@ struct While {
   Operand condition;
   Body body;
   Site site;
+  Abandoned abandoned;
 };
 
 // Counts from `first` to `last` inclusive, truncated to integers and read once. A `step` of none means 1 or -1,
@@ -105,6 +114,7 @@ struct For {
   Body body;
   bool parallel = false;  // the iterations are declared independent
   Site site;
+  Abandoned abandoned;
 };
 
 struct Statement {

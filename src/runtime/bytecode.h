@@ -19,6 +19,7 @@ using Register = std::int32_t;
 enum class Opcode : std::uint8_t {
   copy,
   move,
+  release,     // empties `released`
   arithmetic,  // `apply` for a cell operator of one or two operands, with a short cut for numbers
   apply,
   region,

@@ -1,7 +1,9 @@
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "ir/evaluate.h"
+#include "ir/walk.h"
 #include "runtime/bytecode.h"
 
 namespace fanfold::runtime {
@@ -30,6 +32,12 @@ class Lowering {
   Routine lower(const ir::Function& function) {
     routine_ = {.name = function.name};
     slots_.clear();
+    not_only_scalar_ = {function.results.begin(), function.results.end()};
+    ir::for_each_instruction(function.body, [&](const ir::Instruction& instruction) {
+      for (const ir::Operand& input : instruction.inputs) {
+        if (!ir::is_scalar(input.facts.type)) not_only_scalar_.insert(input.variable);
+      }
+    });
     for (const ir::Variable parameter : function.parameters) slot(parameter);
     lower(function.body);
     Code finish{.opcode = Opcode::finish};
@@ -76,9 +84,11 @@ class Lowering {
   void lower(const ir::If& branch) {
     std::uint32_t skip =
         emit({.opcode = Opcode::jump_unless, .site = &branch.site, .inputs = {read(branch.condition)}});
+    release(branch.abandoned.if_taken);
     lower(branch.then);
-    if (!branch.otherwise.empty()) {
+    if (!branch.otherwise.empty() || !slots_to_release(branch.abandoned.if_not).empty()) {
       land(std::exchange(skip, emit({.opcode = Opcode::jump, .site = &branch.site})));
+      release(branch.abandoned.if_not);
       lower(branch.otherwise);
     }
     land(skip);
@@ -89,9 +99,11 @@ class Lowering {
     lower(loop.test);
     const std::uint32_t leave =
         emit({.opcode = Opcode::jump_unless, .site = &loop.site, .inputs = {read(loop.condition)}});
+    release(loop.abandoned.if_taken);
     lower(loop.body);
     emit({.opcode = Opcode::jump, .target = head, .site = &loop.site});
     land(leave);
+    release(loop.abandoned.if_not);
   }
 
   void lower(const ir::For& loop) {
@@ -101,9 +113,24 @@ class Lowering {
           .inputs = {read(loop.first), read(loop.last), read(loop.step)},
           .outputs = state});
     const std::uint32_t head = emit({.opcode = Opcode::next_turn, .site = &loop.site, .outputs = state});
+    release(loop.abandoned.if_taken);
     lower(loop.body);
     emit({.opcode = Opcode::jump, .target = head, .site = &loop.site});
     land(head);
+    release(loop.abandoned.if_not);
+  }
+
+  std::vector<Register> slots_to_release(const std::vector<ir::Variable>& variables) {
+    std::vector<Register> slots;
+    for (const ir::Variable variable : variables) {
+      if (not_only_scalar_.contains(variable)) slots.push_back(slot(variable));
+    }
+    return slots;
+  }
+
+  void release(const std::vector<ir::Variable>& variables) {
+    std::vector<Register> slots = slots_to_release(variables);
+    if (!slots.empty()) emit({.opcode = Opcode::release, .released = std::move(slots)});
   }
 
   [[nodiscard]] std::uint32_t position() const { return static_cast<std::uint32_t>(routine_.code.size()); }
@@ -137,6 +164,7 @@ class Lowering {
   std::map<const Operator*, ResultKinds> result_kinds_;
   Routine routine_;
   std::map<ir::Variable, Register> slots_;
+  std::set<ir::Variable> not_only_scalar_;
 };
 
 }  // namespace

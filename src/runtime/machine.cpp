@@ -67,6 +67,7 @@ class Machine::Interpreter {
       switch (code.opcode) {
         case Opcode::copy: frame_[code.result] = at(code.left); break;
         case Opcode::move: frame_[code.result] = std::move(frame_[code.left]); break;
+        case Opcode::release: release(code); break;
         case Opcode::arithmetic:
           if (!try_on_numbers(code)) apply(code);
           break;
@@ -125,7 +126,7 @@ class Machine::Interpreter {
     return {operands_.data(), code.inputs.size()};
   }
 
-  void release_inputs(const Code& code) {
+  void release(const Code& code) {
     for (const Register slot : code.released) frame_[slot].reset();
   }
 
@@ -138,7 +139,7 @@ class Machine::Interpreter {
     } else {
       result = op.run(arguments);
     }
-    release_inputs(code);
+    release(code);
     if (op.results > 1) {
       for (std::size_t i = 0; i < code.outputs.size(); ++i) frame_[code.outputs[i]] = result.list().entries[i];
     } else if (!code.outputs.empty()) {
@@ -149,7 +150,7 @@ class Machine::Interpreter {
 
   void run_region(const Code& code) {
     const std::span<Value> results = regions_.run(*code.plans, gather(code), site_);
-    release_inputs(code);
+    release(code);
     for (std::size_t i = 0; i < results.size(); ++i) frame_[code.outputs[i]] = std::move(results[i]);
     check_limits();
   }
@@ -167,7 +168,7 @@ class Machine::Interpreter {
     if (activations_.size() > kDeepestCalls) fail<JobError>("calls are nested more than {} deep", kDeepestCalls);
     results_.clear();
     for (const Register input : code.inputs) results_.push_back(at(input));
-    release_inputs(code);
+    release(code);
     enter(bytecode_.routines[code.target], &code);
     std::ranges::move(results_, frame_);
   }
