@@ -62,56 +62,30 @@ def test_generated_table_agrees_with_numpy(apply, save, reference, flags):
     assert_agrees(result, frame, ["k"], ["a", "b"], "y", reference)
 
 
+def on_one_and_four_threads(apply, *words):
+    result = apply(*words, "--threads", 1)
+    assert result.equals(apply(*words, "--threads", 4))
+    return result
+
+
 def test_gapminder_by_country(apply, real_data):
     path = real_data / "gapminder.tsv"
-    result = apply(
-        "ols",
-        path,
-        "--by",
-        "country",
-        "--arg",
-        "X=year,gdpPercap",
-        "--arg",
-        "y=lifeExp",
-    )
+    arguments = ["--arg", "X=year,gdpPercap", "--arg", "y=lifeExp"]
+    result = on_one_and_four_threads(apply, "ols", path, "--by", "country", *arguments)
     assert result.num_rows == 142
-    assert_agrees(
-        result,
-        pl.read_csv(path, separator="\t"),
-        ["country"],
-        ["year", "gdpPercap"],
-        "lifeExp",
-        ols,
-    )
+    assert_agrees(result, pl.read_csv(path, separator="\t"), ["country"], ["year", "gdpPercap"], "lifeExp", ols)
 
 
 def test_weather_by_origin_and_month(apply, real_data, tmp_path):
     path = real_data / "weather.csv"
     frame = pl.read_csv(path, null_values="NA", infer_schema_length=None).with_columns(windy=pl.col("wind_speed") > 10)
     frame.write_csv(tmp_path / "windy.csv", null_value="NA")
-    for reference, source, response in [
-        (ols, path, "temp"),
-        (logistic, "windy.csv", "windy"),
-    ]:
-        arguments = ["--arg", "X=dewp,humid", "--arg", f"y={response}"]
-        result = apply(
-            reference.__name__,
-            source,
-            "--by",
-            "origin,month",
-            *arguments,
-            "--drop-nulls",
-        )
+    for reference, source, response in [(ols, path, "temp"), (logistic, "windy.csv", "windy")]:
+        arguments = ["--arg", "X=dewp,humid", "--arg", f"y={response}", "--drop-nulls"]
+        result = on_one_and_four_threads(apply, reference.__name__, source, "--by", "origin,month", *arguments)
         assert result.num_rows == 36
         complete = frame.drop_nulls(["dewp", "humid", response])
-        assert_agrees(
-            result,
-            complete,
-            ["origin", "month"],
-            ["dewp", "humid"],
-            response,
-            reference,
-        )
+        assert_agrees(result, complete, ["origin", "month"], ["dewp", "humid"], response, reference)
 
 
 @pytest.mark.parametrize("reference", [ols, logistic])
@@ -174,6 +148,12 @@ def test_trend_example(apply, save):
     assert result["slope"] == [0, -2, 0, 0, -2]
     assert result["fitted"] == [1, 5, 1, 1, 1]
     assert result["residual"] == [-1, 0, 2, -1, 0]
+
+
+def test_trend_example_needs_two_times(apply, save):
+    save("t.csv", "k,t,y\na,0.1,1\na,0.1,2\na,0.1,4\n")
+    result = apply(EXAMPLES / "trend.dml", "t.csv", "--by", "k", "--arg", "time=t", "--arg", "y=y", status=3)
+    assert "at least two different times" in result["_error"][0].as_py()
 
 
 def test_smooth_example(apply, save):
