@@ -14,6 +14,8 @@ struct CsvOptions {
   std::int64_t skip_lines = 0;  // above the header
   // The cells that are null, besides empty ones. Unset, they are NA and its kin.
   std::optional<std::vector<std::string>> nulls;
+  // The columns to read as text, whatever they look like.
+  std::vector<std::string> text_columns;
 };
 
 }  // namespace fanfold

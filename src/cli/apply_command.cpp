@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 #include <charconv>
 #include <cstdio>
@@ -19,6 +21,7 @@ struct ApplyFlags {
   std::optional<std::string> order_by;
   std::optional<std::string> per_row;
   std::optional<std::string> delimiter;
+  std::optional<std::string> text_columns;
   std::optional<std::string> seed;
   std::vector<std::string> nulls;
 };
@@ -49,10 +52,18 @@ ApplyOptions options_from(const ApplyFlags& flags) {
     }
     options.arguments.push_back({argument.substr(0, equals), argument.substr(equals + 1)});
   }
+  for (const std::string& input : options.inputs) {
+    const bool looks_like_binding =
+        input.find('=') != std::string::npos && input.find_first_of("/*?[") == std::string::npos;
+    if (looks_like_binding && access(input.c_str(), F_OK) != 0) {
+      fail<InputError>("`{0}` is not a file or folder; to bind a parameter, write `--arg {0}`", input);
+    }
+  }
   options.by = parse_column_list(flags.by, "--by");
   if (flags.order_by) options.order_by = parse_column_list(*flags.order_by, "--order-by");
   if (flags.per_row) options.per_row = parse_column_list(*flags.per_row, "--per-row");
   if (flags.delimiter) options.csv.delimiter = parse_delimiter(*flags.delimiter);
+  if (flags.text_columns) options.csv.text_columns = parse_column_list(*flags.text_columns, "--text");
   if (flags.seed) options.seed = parse_seed(*flags.seed);
   if (!flags.nulls.empty()) options.csv.nulls = flags.nulls;
   return options;
@@ -121,6 +132,8 @@ void add_csv_flags(CLI::App& command, ApplyFlags& flags) {
   command.add_option("--skip-lines", csv.skip_lines, "Lines above the header")
       ->type_name("N")
       ->check(CLI::NonNegativeNumber.description(""));
+  command.add_option("--text", flags.text_columns, "Read these as text, even if they look like numbers")
+      ->type_name("COLUMNS");
   command.add_option("--null", flags.nulls, "A cell that means null, instead of NA and its kin; may be repeated")
       ->type_name("TEXT")
       ->allow_extra_args(false);

@@ -1,5 +1,6 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <new>
@@ -90,5 +91,7 @@ void add_shared_flags(CLI::App& command, int& threads, bool& overwrite, bool& qu
 int main(int argc, char** argv) {
   // Arrow links the AWS SDK, which would otherwise ask the network who hosts it if it were ever started.
   setenv("AWS_EC2_METADATA_DISABLED", "true", /*overwrite=*/0);
+  // Past a limit on file sizes, a write then fails like any other, and the output is tidied away.
+  std::signal(SIGXFSZ, SIG_IGN);
   return static_cast<int>(fanfold::cli::dispatch_and_report(argv + 1, argv + argc));
 }

@@ -33,6 +33,7 @@ ApplyReport run_job(const ApplyOptions& options) {
   reporter.end_phase("compile");
 
   table::Dataset dataset(options.inputs, options.csv, reporter.warn());
+  dataset.require_apart_from(options.output);
   jobs::PartitionedInput input(dataset, call, options, reporter.warn());
   const jobs::Output output(destination, dataset, input.key_codec(), call, options, reporter.warn());
   reporter.end_phase("open");

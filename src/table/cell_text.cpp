@@ -172,6 +172,12 @@ CellPrinter cell_printer(const arrow::Array& column) {
       return printer<arrow::TimestampArray>(column, [&column](std::int64_t ticks, std::string& out) {
         append_timestamp(ticks, static_cast<const arrow::TimestampType&>(*column.type()), out);
       });
+    case DURATION:
+      return printer<arrow::DurationArray>(column, [&column](std::int64_t ticks, std::string& out) {
+        constexpr std::array kUnits{"s", "ms", "us", "ns"};
+        append_number(ticks, out);
+        out += kUnits[static_cast<const arrow::DurationType&>(*column.type()).unit()];
+      });
     case STRING: return printer<arrow::StringArray>(column, append_plain);
     case LARGE_STRING: return printer<arrow::LargeStringArray>(column, append_plain);
     case STRING_VIEW: return printer<arrow::StringViewArray>(column, append_plain);

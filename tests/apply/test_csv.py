@@ -227,3 +227,26 @@ def test_ordering_by_unrecognised_dates_is_not_silent(groups, apply, save):
 def test_doubtful_readings_are_not_silent(groups, apply, save, rows, warning):
     groups(save("t.csv", "k,x\n" + rows))
     assert warning in apply.stderr if warning else "warning" not in apply.stderr
+
+
+def test_rows_of_only_empty_fields_are_counted(groups, apply, save):
+    assert groups(save("t.csv", "k,x\na,1\n,\n\nNA,\n,\n")).keys() == {"a", None}
+    assert "skipped 2 rows of only empty fields in `t.csv`" in apply.stderr
+
+
+@pytest.mark.parametrize(("code", "number"), [("1.10", "1.1"), ("12E5", "1200000")])
+def test_keys_that_only_look_like_numbers_can_be_kept_apart(groups, apply, save, code, number):
+    save("t.csv", f"k,x\n{number},1\n{code},2\n")
+    assert groups("t.csv") == {float(number): [1, 2]}
+    assert f"(line 3 of `t.csv` holds `{code}`); --text k keeps spellings apart" in apply.stderr
+    assert groups("t.csv", "--text", "k") == {number: [1], code: [2]}
+    assert "warning" not in apply.stderr
+
+
+def test_plain_numbers_as_keys_raise_no_doubt(groups, apply, save):
+    assert groups(save("t.csv", "k,x\n1.0,1.50\n2.25,2\n1e-07,3\n")) == {1e-7: [3], 1: [1.5], 2.25: [2]}
+    assert "warning" not in apply.stderr
+
+
+def test_text_takes_columns_that_exist(refused, save):
+    assert "--text: `t.csv` has no column `kk`" in refused("f.dml:total", save("t.csv", CLEAN), *TOTAL, "--text", "kk")

@@ -64,6 +64,9 @@ const GroupResult* GroupRunner::call_function(std::span<const shuffle::Record> r
     return results_.add_success(key_, rows, values, job_.call.kept_outputs());
   } catch (const ScriptFailure& failure) {
     return fail_group(rows, failure.summary(), failure.what());
+  } catch (const ScriptError& error) {
+    // A bad file is not the group's fault, and ends the job.
+    throw ScriptError(error.what() + whereabouts(rows), error.summary());
   }
 }
 
@@ -81,10 +84,13 @@ std::string GroupRunner::fault_in(std::span<const Value> values, Index rows) con
   return {};
 }
 
+std::string GroupRunner::whereabouts(Index rows) const {
+  return text("\n  in the group {}, of {}", job_.input.key_codec().describe(key_), counted(rows, "row"));
+}
+
 const GroupResult* GroupRunner::fail_group(Index rows, const std::string& summary, const std::string& diagnostic) {
   if (job_.options.strict && !job_.cancelled.exchange(true)) {
-    const std::string whole =
-        text("{}\n  in the group {}, of {}", diagnostic, job_.input.key_codec().describe(key_), counted(rows, "row"));
+    const std::string whole = diagnostic + whereabouts(rows);
     // Only a script's diagnostic starts with its place.
     job_.failure = diagnostic == summary ? std::make_exception_ptr(JobError(whole))
                                          : std::make_exception_ptr(ScriptFailure(whole, summary));

@@ -44,6 +44,7 @@ class alignas(64) GroupRunner {
   std::span<shuffle::Record> rows_for_function(std::span<shuffle::Record> records);
   const GroupResult* call_function(std::span<const shuffle::Record> records);
   [[nodiscard]] std::string fault_in(std::span<const Value> values, Index rows) const;
+  [[nodiscard]] std::string whereabouts(Index rows) const;
   const GroupResult* fail_group(Index rows, const std::string& summary, const std::string& diagnostic);
 
   FoldJob& job_;

@@ -78,6 +78,15 @@ void PartitionedInput::check_types(const Call& call, const table::Warn& warn) co
                        evidence.empty() ? "" : "\n  " + evidence);
     }
   }
+  for (column = 0; column < key_codec_.fields().size(); ++column) {
+    const arrow::Field& key = *scan_.fields()[column];
+    if (const std::string& evidence = scan_.evidence_of_text(column);
+        !evidence.empty() && !table::is_text(*key.type())) {
+      warn(text(
+          "--by: column `{0}` is read as numbers, so 1.10 and 1.1 are one key ({1}); --text {0} keeps spellings apart",
+          key.name(), evidence));
+    }
+  }
   // Dates or numbers that were not recognised would be put in a wrong order that nothing else would reveal.
   for (column = key_codec_.fields().size(); column < first_value_; ++column) {
     if (const std::string& evidence = scan_.evidence_of_text(column); !evidence.empty()) {

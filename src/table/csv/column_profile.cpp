@@ -39,6 +39,14 @@ bool fits_grouped_thousands(std::string_view cell) {
   return point >= 1 && point <= 3 && cell[0] != '0' && cell.size() == point + 4;
 }
 
+// Whether a number may rather be a version or a code, which another cell could share its value with.
+bool is_respelled(std::string_view cell) {
+  if (const std::size_t exponent = cell.find_first_of("eE"); exponent != std::string_view::npos) {
+    return cell.find_first_of("+-", exponent) == std::string_view::npos;
+  }
+  return cell.size() > 2 && cell.ends_with('0') && cell[cell.size() - 2] != '.';
+}
+
 }  // namespace
 
 void ColumnProfile::add(const Field& field, const CsvOptions& options) {
@@ -48,6 +56,7 @@ void ColumnProfile::add(const Field& field, const CsvOptions& options) {
   if (fits_grouped_thousands_ && (kind == integer || kind == real)) {
     fits_grouped_thousands_ = fits_grouped_thousands(bare(field));
   }
+  if (kind == real && respelled_.empty() && is_respelled(bare(field))) respelled_ = field.raw;
   if ((kind == local_time || kind == zoned_time) && field.raw.find('.') != std::string_view::npos) {
     finer_than_microseconds_ |= parse_instant(bare(field)).value_or(Instant{}).nanoseconds % 1000 != 0;
   }
@@ -57,6 +66,7 @@ void ColumnProfile::merge(const ColumnProfile& later) {
   for (std::size_t kind = 0; kind < kKinds; ++kind) {
     if (first_[kind].data() == nullptr) first_[kind] = later.first_[kind];
   }
+  if (respelled_.empty()) respelled_ = later.respelled_;
   finer_than_microseconds_ |= later.finer_than_microseconds_;
   fits_grouped_thousands_ &= later.fits_grouped_thousands_;
 }
@@ -84,10 +94,12 @@ ColumnType ColumnProfile::type(Reading reading, const std::string& name, const D
   const auto inferred = [](std::shared_ptr<arrow::DataType> type) { return ColumnType{std::move(type), true}; };
   const bool numeric = reading == Reading::numeric;
   const auto unit = finer_than_microseconds_ ? arrow::TimeUnit::NANO : arrow::TimeUnit::MICRO;
+  if (std::ranges::count(options.text_columns, name) > 0) return {arrow::utf8(), true, "--text names it"};
   if (has_only({})) return inferred(numeric || !has(null_unless_text) ? arrow::null() : arrow::utf8());
   if (has_only({boolean})) return inferred(arrow::boolean());
   if (has_only({integer, long_integer})) return inferred(arrow::int64());
-  if (has_only({integer, real})) return inferred(arrow::float64());
+  if (has_only({integer, real}))
+    return {arrow::float64(), true, numeric || respelled_.empty() ? "" : holds(document, respelled_)};
   if (numeric && has_only({integer, long_integer, padded_integer})) return inferred(arrow::int64());
   if (numeric && has_only({integer, long_integer, padded_integer, inexact_number, real})) {
     return inferred(arrow::float64());

@@ -35,6 +35,7 @@ class ColumnProfile {
   [[nodiscard]] std::string evidence_of_text(const Document& document, const CsvOptions& options) const;
 
   std::array<std::string_view, kKinds> first_;  // the first cell of each kind, within the document
+  std::string_view respelled_;                  // the first that is written as no number would be, such as 1.10 or 12E5
   bool finer_than_microseconds_ = false;
   bool fits_grouped_thousands_ = true;
 };

@@ -1,9 +1,12 @@
 #include <arrow/buffer.h>
 #include <arrow/type.h>
 
+#include <atomic>
 #include <map>
 #include <utility>
 
+#include "base/counted.h"
+#include "base/error.h"
 #include "base/parallel.h"
 #include "table/csv/column_builder.h"
 #include "table/csv/column_profile.h"
@@ -32,11 +35,14 @@ class CsvSource : public Source {
     const std::size_t pieces = boundaries_.size() - 1;
     Survey survey{.piece_rows = std::vector<std::int64_t>(pieces)};
     std::vector<std::vector<ColumnProfile>> profiles(pieces);
+    std::atomic<std::int64_t> empty_records = 0;
     parallel_for_in_order(static_cast<std::int64_t>(pieces), [&](std::int64_t piece) {
       std::vector<ColumnProfile> of_piece(columns.size());
-      survey.piece_rows[piece] = for_each_record(piece, [&](std::span<const Field> fields) {
+      const Counts counts = for_each_record(piece, [&](std::span<const Field> fields) {
         for (std::size_t at = 0; at < columns.size(); ++at) of_piece[at].add(fields[columns[at].index], options_);
       });
+      survey.piece_rows[piece] = counts.records;
+      empty_records += counts.empty_records;
       profiles[piece] = std::move(of_piece);
     });
 
@@ -49,6 +55,11 @@ class CsvSource : public Source {
     }
     if (const std::optional<std::size_t> totals = final_row_of_totals(document_, header_)) {
       survey.warnings.push_back(document_.place(*totals) + " looks like a row of totals, but is read like any other");
+    }
+    // Spreadsheets leave such rows as filler, but other writers mean a row of nulls.
+    if (empty_records > 0) {
+      survey.warnings.push_back(fanfold::text("skipped {} of only empty fields in {}; a row with NA in it is kept",
+                                              counted(empty_records, "row"), document_.name));
     }
     return survey;
   }
@@ -82,15 +93,20 @@ class CsvSource : public Source {
     }
   }
 
-  // Returns how many there were.
+  struct Counts {
+    std::int64_t records;
+    std::int64_t empty_records;
+  };
+
   template <class Visit>
-  std::int64_t for_each_record(std::size_t piece, const Visit& visit) const {
+  Counts for_each_record(std::size_t piece, const Visit& visit) const {
     std::int64_t records = 0;
-    for (RecordReader reader(document_, boundaries_[piece], boundaries_[piece + 1]); reader.next(); ++records) {
+    RecordReader reader(document_, boundaries_[piece], boundaries_[piece + 1]);
+    for (; reader.next(); ++records) {
       check_width(document_, reader, header_.names.size());
       visit(reader.fields());
     }
-    return records;
+    return {records, reader.empty_records()};
   }
 
   CsvOptions options_;

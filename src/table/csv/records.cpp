@@ -122,6 +122,7 @@ bool RecordReader::next() {
     while (at_ < content_.size() && is_line_end(content_[at_])) ++at_;
     if (at_ == content_.size()) return false;
     read_record();
+    if (filled_width_ == 0 && fields_.size() > 1) ++empty_records_;
   } while (filled_width_ == 0);
   return true;
 }

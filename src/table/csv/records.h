@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <string_view>
@@ -45,6 +46,8 @@ class RecordReader {
   [[nodiscard]] std::size_t filled_width() const { return filled_width_; }
   [[nodiscard]] std::size_t record_begin() const { return record_begin_; }
   [[nodiscard]] std::size_t record_end() const { return at_; }
+  // The records passed over so far that had delimiters and nothing else.
+  [[nodiscard]] std::int64_t empty_records() const { return empty_records_; }
 
  private:
   void read_record();
@@ -58,6 +61,7 @@ class RecordReader {
   std::size_t at_;
   std::size_t record_begin_ = 0;
   std::size_t filled_width_ = 0;
+  std::int64_t empty_records_ = 0;
   std::vector<Field> fields_;
 };
 

@@ -4,11 +4,12 @@
 #include <arrow/type_traits.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <unordered_set>
 
+#include "base/counted.h"
 #include "base/error.h"
 #include "base/parallel.h"
-#include "base/progress.h"
 #include "base/suggest.h"
 #include "table/cell_text.h"
 #include "table/scan/input_paths.h"
@@ -81,7 +82,7 @@ Dataset::Dataset(std::span<const std::string> inputs, const CsvOptions& csv, War
   files_.resize(paths.size());
   parallel_for_in_order(std::ssize(paths), [&](std::int64_t at) {
     const InputFile file(paths[at], FileKind::of(paths[at]).format);
-    files_[at] = {file.name(), open_source(file, csv)};
+    files_[at] = {paths[at], file.name(), open_source(file, csv)};
     files_[at].column_names = files_[at].source->column_names();
   });
 
@@ -93,6 +94,19 @@ Dataset::Dataset(std::span<const std::string> inputs, const CsvOptions& csv, War
     std::ranges::for_each(file.source->warnings(), warn_);
     for (const std::string& name : file.column_names) {
       if (seen.insert(name).second) column_names_.push_back(name);
+    }
+  }
+  for (const std::string& name : csv.text_columns) require_column(name, "--text");
+}
+
+void Dataset::require_apart_from(const std::string& output) const {
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  for (const File& file : files_) {
+    const fs::path path = fs::absolute(file.path, ignored);
+    const bool is_output = fs::equivalent(path, output, ignored) || fs::equivalent(path.parent_path(), output, ignored);
+    if (is_output && file.path != "-" && fs::is_regular_file(path, ignored)) {
+      fail<InputError>("the output `{}` would replace the input {}; write it elsewhere", output, file.name);
     }
   }
 }

@@ -26,6 +26,8 @@ class Dataset {
   [[nodiscard]] const std::vector<std::string>& column_names() const { return column_names_; }
   // Throws, with the nearest name, unless some file has the column. `asker` is the flag that named it.
   void require_column(const std::string& name, std::string_view asker) const;
+  // Throws if the file or folder `output` is or holds one of the inputs.
+  void require_apart_from(const std::string& output) const;
 
   // Settles the types of some of column_names(), which takes a pass over CSV files. Where a file lacks one, it is null.
   // Not to be called while a scan is reading. The dataset must outlive the scan.
@@ -33,6 +35,7 @@ class Dataset {
 
  private:
   struct File {
+    std::string path;
     std::string name;
     std::unique_ptr<Source> source;
     std::vector<std::string> column_names;

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/counted.h"
 #include "base/error.h"
-#include "base/progress.h"
 #include "base/suggest.h"
 #include "table/file_format.h"
 #include "table/scan/input_file.h"
@@ -51,6 +51,10 @@ void add_folder(const std::string& folder, std::vector<std::string>& files, cons
               counted(std::ssize(others), "file"), folder, std::ranges::min(others)));
   }
   std::ranges::sort(tables);
+  const fs::path first_subfolder = fs::path(tables.front()).lexically_relative(folder).parent_path();
+  if (first_subfolder.native().find('=') != std::string::npos) {
+    warn(text("folder names such as `{}` in `{}` are not read as columns", first_subfolder.native(), folder));
+  }
   files.insert(files.end(), tables.begin(), tables.end());
 }
 

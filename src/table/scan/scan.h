@@ -19,7 +19,7 @@ class Scan {
 
   // In the order in which they were asked for. Dictionaries are decoded.
   [[nodiscard]] const arrow::FieldVector& fields() const { return fields_; }
-  // Why a column of a CSV file is text, or empty: "line 7 of `a.csv` holds `n.a.`".
+  // Why a column of a CSV file is or might be text, or empty: "line 7 of `a.csv` holds `n.a.`".
   [[nodiscard]] const std::string& evidence_of_text(std::size_t column) const { return evidence_[column]; }
 
   [[nodiscard]] std::int64_t rows() const { return rows_; }

@@ -27,7 +27,9 @@ enum class Reading : std::uint8_t {
 struct ColumnType {
   std::shared_ptr<arrow::DataType> type;
   bool inferred = false;  // from text, so it can be read as text instead
-  std::string evidence;   // for a column inferred to be text: "line 7 of `a.csv` holds `n.a.`"
+  // Why it was inferred to be text or, for doubles that are read exactly, why it might be: "line 7 of `a.csv` holds
+  // `1.10`"
+  std::string evidence;
 };
 
 // One input file. Its rows are cut into pieces that different threads can read at once.
