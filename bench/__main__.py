@@ -10,10 +10,10 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from bench import expressions, groups
+from bench import expressions, groups, threads
 from bench.contest import Options, report
 
-WORKLOADS = {"groups": groups.measure, "expressions": expressions.measure}
+WORKLOADS = {"groups": groups.measure, "threads": threads.measure, "expressions": expressions.measure}
 
 
 def describe_machine() -> str:

@@ -26,10 +26,10 @@ FILES = 8
 FEATURES = ["x0", "x1", "x2", "x3"]
 
 
-def generate(folder: Path, rows: int) -> None:
+def generate(folder: Path, rows: int, key_count: int) -> None:
     """Each key has true weights of its own, and its rows are scattered over all the files."""
     random = np.random.default_rng(2)
-    weights = random.normal(size=(rows // ROWS_PER_KEY, len(FEATURES)))
+    weights = random.normal(size=(key_count, len(FEATURES)))
     partial = folder.with_suffix(".partial")
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir(parents=True)
@@ -41,6 +41,18 @@ def generate(folder: Path, rows: int) -> None:
         table = pa.table([keys, *features.T, labels], names=["key", *FEATURES, "y"])
         pq.write_table(table, partial / f"{number}.parquet", row_group_size=250_000)
     partial.rename(folder)
+
+
+def row_count(options: Options) -> int:
+    return max(ROWS_PER_KEY * FILES, int(FULL_ROWS * options.scale))
+
+
+def table_folder(options: Options, key_count: int) -> Path:
+    folder = options.data / f"groups-{row_count(options)}-{key_count}"
+    if not folder.exists():
+        print(f"writing {folder}", flush=True)
+        generate(folder, row_count(options), key_count)
+    return folder
 
 
 def newton(x: Array, y: Array) -> Array:
@@ -57,9 +69,9 @@ def newton(x: Array, y: Array) -> Array:
     return w
 
 
-def with_fanfold(options: Options, folder: Path) -> Trial:
+def with_fanfold(options: Options, folder: Path, *flags: str) -> Trial:
     function = Path(__file__).with_name("newton.dml")
-    bindings = ["--arg", "X=" + ",".join(FEATURES), "--arg", "y=y"]
+    bindings = ["--arg", "X=" + ",".join(FEATURES), "--arg", "y=y", *flags]
     with tempfile.TemporaryDirectory() as scratch:
         output = Path(scratch) / "models.parquet"
         seconds, _ = timed(lambda: options.fanfold("apply", function, folder, "--by", "key", *bindings, "-o", output))
@@ -107,11 +119,8 @@ def compile_with_numba() -> Callable[[Path], Trial]:
 
 
 def measure(options: Options) -> list[Contest]:
-    rows = max(ROWS_PER_KEY * FILES, int(FULL_ROWS * options.scale))
-    folder = options.data / f"groups-{rows}"
-    if not folder.exists():
-        print(f"groups: writing {folder}", flush=True)
-        generate(folder, rows)
+    rows = row_count(options)
+    folder = table_folder(options, rows // ROWS_PER_KEY)
     seconds, with_numba = timed(compile_with_numba)
     print(f"groups: Numba compiled in {seconds:.1f} s, which is not counted", flush=True)
 
