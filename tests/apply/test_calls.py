@@ -15,23 +15,11 @@ OLS = ["ols", "t.csv", "--by", "store"]
 
 
 def test_scalars_take_their_declared_types_and_defaults(apply, save):
-    words = [
-        save("s.dml", SCALARS),
-        save("t.csv", "k\n1\n"),
-        "--by",
-        "k",
-        "--arg",
-        "n=-3",
-    ]
+    words = [save("s.dml", SCALARS), save("t.csv", "k\n1\n"), "--by", "k", "--arg", "n=-3"]
     assert apply(*words)["seen"].to_pylist() == ["-3 0.5 FALSE none"]
     result = apply(*words, "--arg", "r=2", "--arg", "b=true", "--arg", "s=007,a=(b)")
     assert result["seen"].to_pylist() == ["-3 2.0 TRUE 007,a=(b)"]
-    assert json.loads(result.schema.metadata[b"fanfold"])["arguments"] == {
-        "n": -3,
-        "r": 2,
-        "b": True,
-        "s": "007,a=(b)",
-    }
+    assert json.loads(result.schema.metadata[b"fanfold"])["arguments"] == {"n": -3, "r": 2, "b": True, "s": "007,a=(b)"}
 
 
 @pytest.mark.parametrize(
@@ -40,10 +28,7 @@ def test_scalars_take_their_declared_types_and_defaults(apply, save):
         (["n=1.5"], "`n` takes an integer, but was given `1.5`"),
         (["n=1", "r=price"], "`r` takes a number, but was given `price`"),
         (["n=1", "b=maybe"], "`b` takes TRUE or FALSE"),
-        (
-            ["r=1"],
-            "parameter `n` of `f` is not bound and has no default; pass --arg n=VALUE",
-        ),
+        (["r=1"], "parameter `n` of `f` is not bound and has no default; pass --arg n=VALUE"),
         (["n=1", "n=2"], "`n` is given twice"),
         (["n"], "--arg takes PARAMETER=COLUMNS or PARAMETER=VALUE"),
     ],
@@ -54,18 +39,8 @@ def test_bad_scalars(refused, save, arguments, message):
 
 
 def test_backquotes_protect_syntax_in_names(apply, save):
-    save(
-        "t.parquet",
-        {"a:b": [1], "cost, net": [2], "f(x)*@": [3], "tick`": [4], "two words": [5]},
-    )
-    result = apply(
-        "f.dml:echo",
-        "t.parquet",
-        "--by",
-        "`a:b`",
-        "--arg",
-        "X=`cost, net`, `f(x)*@`,`tick```, two words",
-    )
+    save("t.parquet", {"a:b": [1], "cost, net": [2], "f(x)*@": [3], "tick`": [4], "two words": [5]})
+    result = apply("f.dml:echo", "t.parquet", "--by", "`a:b`", "--arg", "X=`cost, net`, `f(x)*@`,`tick```, two words")
     assert result["seen"].to_pylist() == [[2, 3, 4, 5]]
 
 
@@ -76,31 +51,16 @@ def test_backquotes_protect_syntax_in_names(apply, save):
             [*OLS, "--arg", "X=prize", "--arg", "y=sales"],
             "--arg X: `t.csv` has no column `prize`; did you mean `price`?",
         ),
-        (
-            ["f.dml:total", "t.csv", "--by", "Store", "--arg", "X=price"],
-            "no column `Store`; did you mean `store`?",
-        ),
+        (["f.dml:total", "t.csv", "--by", "Store", "--arg", "X=price"], "no column `Store`; did you mean `store`?"),
         (
             [*OLS, "--arg", "X=price", "--arg", "y=sales", "--order-by", "sale"],
             "--order-by: `t.csv` has no column `sale`",
         ),
-        (
-            [*OLS, "--arg", "x=price", "--arg", "y=sales"],
-            "`ols` has no parameter `x`; did you mean `X`?",
-        ),
+        ([*OLS, "--arg", "x=price", "--arg", "y=sales"], "`ols` has no parameter `x`; did you mean `X`?"),
         ([*OLS, "--arg", "X=price"], "parameter `y` of `ols` is not bound"),
-        (
-            [*OLS, "--arg", "X=store", "--arg", "y=sales"],
-            "--arg X: column `store` is text",
-        ),
-        (
-            [*OLS, "--arg", "X=price", "--arg", "y=sales", "--per-row", "b"],
-            "no return value `b`; did you mean `B`?",
-        ),
-        (
-            [*OLS, "--wide", "--per-row", "B"],
-            "--wide and --per-row cannot be used together",
-        ),
+        ([*OLS, "--arg", "X=store", "--arg", "y=sales"], "--arg X: column `store` is text"),
+        ([*OLS, "--arg", "X=price", "--arg", "y=sales", "--per-row", "b"], "no return value `b`; did you mean `B`?"),
+        ([*OLS, "--wide", "--per-row", "B"], "--wide and --per-row cannot be used together"),
         ([*OLS, "--group-timeout", "-1"], "--group-timeout takes a number of seconds"),
         ([*OLS, "--seed", "-1"], "--seed takes a whole number"),
         ([*OLS, "--delimiter", "ab"], "--delimiter takes one ASCII character"),
@@ -154,39 +114,20 @@ def test_strict_shows_the_whole_diagnostic_and_the_key(refused, save):
 
 def test_strict_stops_groups_that_are_running(refused, save):
     save(
-        "s.dml",
-        'f = function(Matrix[Double] X) return (Double n) { n = sum(X); while (n > 0) { n += 1 }; stop("no") }',
+        "s.dml", 'f = function(Matrix[Double] X) return (Double n) { n = sum(X); while (n > 0) { n += 1 }; stop("no") }'
     )
-    message = refused(
-        "s.dml",
-        save("t.csv", "k,x\na,1\na,1\nb,0\n"),
-        *TOTAL,
-        "--strict",
-        "--threads",
-        2,
-        status=1,
-    )
+    message = refused("s.dml", save("t.csv", "k,x\na,1\na,1\nb,0\n"), *TOTAL, "--strict", "--threads", 2, status=1)
     assert "in the group k=b" in message
 
 
 def test_group_timeout(apply, save):
-    result = apply(
-        "f.dml:forever",
-        save("t.csv", "k,x\na,-1\nb,1\n"),
-        *TOTAL,
-        "--group-timeout",
-        0.3,
-        status=3,
-    )
+    result = apply("f.dml:forever", save("t.csv", "k,x\na,-1\nb,1\n"), *TOTAL, "--group-timeout", 0.3, status=3)
     assert result["total"].to_pylist() == [None, 1]
     assert "0.3" in result["_error"][0].as_py()
 
 
 def test_nulls_become_nan_or_are_dropped(groups, apply, save):
-    save(
-        "t.parquet",
-        {"k": [1, 1, 2, 3], "x": [None, 5, None, math.nan], "unused": [1, None, 1, 1]},
-    )
+    save("t.parquet", {"k": [1, 1, 2, 3], "x": [None, 5, None, math.nan], "unused": [1, None, 1, 1]})
     assert str(groups("t.parquet")) == "{1: [nan, 5.0], 2: [nan], 3: [nan]}"
     assert "warning: nulls in `x` became NaN in 2 rows" in apply.stderr
     assert "warning: the results of 3 groups hold NaN" in apply.stderr
@@ -195,24 +136,15 @@ def test_nulls_become_nan_or_are_dropped(groups, apply, save):
 
 
 def test_print_goes_to_standard_error_with_the_key(fanfold, save):
-    save(
-        "p.dml",
-        'f = function(Matrix[Double] X) return (Integer n) { n = nrow(X); print("rows: " + n) }',
-    )
+    save("p.dml", 'f = function(Matrix[Double] X) return (Integer n) { n = nrow(X); print("rows: " + n) }')
     save("t.csv", "k,day,x\na,2024-01-02,1\na,2024-01-02,1\nb,NA,1\n")
     done = fanfold("apply", "p.dml", "t.csv", "--by", "k,day", "--arg", "X=x", "--quiet")
-    assert sorted(done.stderr.splitlines()) == [
-        "[k=a, day=2024-01-02] rows: 2",
-        "[k=b, day=null] rows: 1",
-    ]
+    assert sorted(done.stderr.splitlines()) == ["[k=a, day=2024-01-02] rows: 2", "[k=b, day=null] rows: 1"]
     assert "rows: " not in done.stdout
 
 
 def test_random_numbers_follow_the_seed_and_the_key(apply, save):
-    save(
-        "r.dml",
-        "f = function() return (Double r) { r = as.scalar(rand(rows = 1, cols = 1)) }",
-    )
+    save("r.dml", "f = function() return (Double r) { r = as.scalar(rand(rows = 1, cols = 1)) }")
 
     def draws(keys, *flags):
         return apply("r.dml", save("t.parquet", {"k": keys}), "--by", "k", *flags)["r"].to_pylist()
@@ -225,10 +157,7 @@ def test_random_numbers_follow_the_seed_and_the_key(apply, save):
 
 
 def test_explain_and_stats_go_to_standard_error(fanfold, save):
-    save(
-        "e.dml",
-        "f = function(Matrix[Double] X) return (Double s) { s = sum(exp(X) * X) }",
-    )
+    save("e.dml", "f = function(Matrix[Double] X) return (Double s) { s = sum(exp(X) * X) }")
     words = ["apply", "e.dml", save("t.csv", "k,x\n1,0\n1,0\n"), *TOTAL, "--quiet"]
     explained = fanfold(*words, "--explain")
     assert "exp" in explained.stderr

@@ -48,11 +48,7 @@ def test_spellings_of_one_table(groups, save, spelling):
         ),
         ("by,Ann\non,Monday\n" + CLEAN, ["--skip-lines", 2], "--skip-lines"),
         (CLEAN.replace(",", "~"), ["--delimiter", "~"], "its columns are `k~x~note`"),
-        (
-            CLEAN + "Al,?,d\n",
-            ["--null", "?", "--drop-nulls"],
-            "line 5 of `t.csv` holds `?`; pass it to --null",
-        ),
+        (CLEAN + "Al,?,d\n", ["--null", "?", "--drop-nulls"], "line 5 of `t.csv` holds `?`; pass it to --null"),
     ],
 )
 def test_what_needs_a_flag(groups, refused, save, content, flags, message):
@@ -64,26 +60,14 @@ def test_what_needs_a_flag(groups, refused, save, content, flags, message):
     ("rows", "message"),
     [
         (b"a,1\nb\nc,3\n", "line 3 of `t.csv` has 1 field, but the header has 2"),
-        (
-            b"a,1\r\n" * 30 + b"b,2,3\r\n",
-            "line 32 of `t.csv` has 3 fields, but the header has 2",
-        ),
+        (b"a,1\r\n" * 30 + b"b,2,3\r\n", "line 32 of `t.csv` has 3 fields, but the header has 2"),
         (b'a,1\n"b,2\nc,3\n', "line 3 of `t.csv` opens a quote that is never closed"),
-        (
-            b'a,1\n"b"c,2\n',
-            "line 3 of `t.csv` has a quoted field with more text after its closing quote",
-        ),
+        (b'a,1\n"b"c,2\n', "line 3 of `t.csv` has a quoted field with more text after its closing quote"),
         (b'"a\nb",1\nc,12 kg\n', "line 4 of `t.csv` holds `12 kg`"),
         (b"a,01/02/2024\n", "dates must be valid and spelled year first"),
         (b"a,2023-02-29\n", "dates must be valid"),
-        (
-            b"a,1\nb,2024-01-01\n",
-            "line 2 of `t.csv` holds `1`, and line 3 of `t.csv` holds `2024-01-01`",
-        ),
-        (
-            b"a,2024-01-01 10:00Z\nb,2024-01-01 10:00\n",
-            "mixes times with and without an offset",
-        ),
+        (b"a,1\nb,2024-01-01\n", "line 2 of `t.csv` holds `1`, and line 3 of `t.csv` holds `2024-01-01`"),
+        (b"a,2024-01-01 10:00Z\nb,2024-01-01 10:00\n", "mixes times with and without an offset"),
         (b"\xc3\xa9,1\n\xe9,2\n", "line 3 is not valid UTF-8"),
     ],
     ids=range(10),
@@ -93,44 +77,15 @@ def test_malformed_rows_are_named(refused, save, rows, message):
 
 
 def test_na_and_its_kin_are_null_but_nan_is_a_value(groups, save):
-    cells = [
-        "",
-        "NA",
-        "N/A",
-        "n/a",
-        "NULL",
-        "null",
-        "None",
-        "\\N",
-        "#N/A",
-        '""',
-        '"NA"',
-        "NaN",
-        "-inf",
-    ]
-    found = groups(
-        save("t.csv", "k,x\n" + "".join(f"1,{cell}\n" for cell in cells)),
-        "--drop-nulls",
-    )
+    cells = ["", "NA", "N/A", "n/a", "NULL", "null", "None", "\\N", "#N/A", '""', '"NA"', "NaN", "-inf"]
+    found = groups(save("t.csv", "k,x\n" + "".join(f"1,{cell}\n" for cell in cells)), "--drop-nulls")
     assert str(found) == str({1: [math.nan, -math.inf]})
 
 
 def test_text_keys_are_null_only_when_plainly_marked(groups, save):
     save("t.csv", 'k,x\nNA,1\n"NA",2\n,3\n"",4\nNone,5\nz,-999\n')
-    assert groups("t.csv") == {
-        "": [4],
-        "NA": [2],
-        "None": [5],
-        "z": [-999],
-        None: [1, 3],
-    }
-    assert groups("t.csv", "--null=-999", "--drop-nulls") == {
-        "": [4],
-        "NA": [1, 2],
-        "None": [5],
-        "z": [],
-        None: [3],
-    }
+    assert groups("t.csv") == {"": [4], "NA": [2], "None": [5], "z": [-999], None: [1, 3]}
+    assert groups("t.csv", "--null=-999", "--drop-nulls") == {"": [4], "NA": [1, 2], "None": [5], "z": [], None: [3]}
 
 
 @pytest.mark.parametrize(
@@ -142,57 +97,31 @@ def test_text_keys_are_null_only_when_plainly_marked(groups, save):
         (["007", "7", "07"], pa.string(), ["007", "07", "7"]),
         (["+49", "49"], pa.string(), ["+49", "49"]),
         ([str(2**64), str(2**64 + 1)], pa.string(), [str(2**64), str(2**64 + 1)]),
+        ([str(2**53), str(2**53 + 1), "0.5"], pa.string(), ["0.5", str(2**53), str(2**53 + 1)]),
+        (["2024-02-29", "1969/12/31"], pa.date32(), [dt.date(1969, 12, 31), dt.date(2024, 2, 29)]),
+        (["2024-01-01", "2024-01-01T00:00:00.000"], pa.timestamp("us"), [dt.datetime(2024, 1, 1)]),
         (
-            [str(2**53), str(2**53 + 1), "0.5"],
-            pa.string(),
-            ["0.5", str(2**53), str(2**53 + 1)],
-        ),
-        (
-            ["2024-02-29", "1969/12/31"],
-            pa.date32(),
-            [dt.date(1969, 12, 31), dt.date(2024, 2, 29)],
-        ),
-        (
-            ["2024-01-01", "2024-01-01T00:00:00.000"],
-            pa.timestamp("us"),
-            [dt.datetime(2024, 1, 1)],
-        ),
-        (
-            [
-                "2024-01-01T05:30:00+05:30",
-                "2023-12-31 16:00-0800",
-                "2024-01-01T00:00:00Z",
-            ],
+            ["2024-01-01T05:30:00+05:30", "2023-12-31 16:00-0800", "2024-01-01T00:00:00Z"],
             pa.timestamp("us", "UTC"),
             [dt.datetime(2024, 1, 1, tzinfo=dt.UTC)],
         ),
     ],
 )
 def test_key_types(apply, save, cells, kind, keys):
-    result = apply(
-        "f.dml:total",
-        save("t.csv", "k,x\n" + "".join(f"{cell},1\n" for cell in cells)),
-        *TOTAL,
-    )
+    result = apply("f.dml:total", save("t.csv", "k,x\n" + "".join(f"{cell},1\n" for cell in cells)), *TOTAL)
     assert result["k"].type == kind
     assert result["k"].to_pylist() == keys
 
 
 def test_nanoseconds_are_kept(fanfold, save):
-    save(
-        "t.csv",
-        "k,x\n1969-12-31 23:59:59.000000002,1\n1969-12-31 23:59:59.000000001,1\n",
-    )
+    save("t.csv", "k,x\n1969-12-31 23:59:59.000000002,1\n1969-12-31 23:59:59.000000001,1\n")
     lines = fanfold("apply", "f.dml:total", "t.csv", *TOTAL).stdout.splitlines()
     assert [line.split(",")[0] for line in lines[1:]] == [f"1969-12-31T23:59:59.00000000{last}" for last in (1, 2)]
 
 
 def test_a_column_is_an_identifier_as_a_key_and_a_number_in_a_matrix(apply, save):
     result = apply("f.dml:total", save("t.csv", "k\n007\n7\n007\n"), "--by", "k", "--arg", "X=k")
-    assert result.select(["k", "total"]).to_pydict() == {
-        "k": ["007", "7"],
-        "total": [14, 7],
-    }
+    assert result.select(["k", "total"]).to_pydict() == {"k": ["007", "7"], "total": [14, 7]}
 
 
 def test_types_that_change_in_another_file(groups, save):

@@ -106,38 +106,23 @@ WIDENINGS = [
     (pa.array([7], pa.int8()), pa.array([7], pa.uint16()), pa.int32()),
     (pa.array([7], pa.uint64()), pa.array([7], pa.int32()), pa.int64()),
     (pa.array([7]), pa.array([7], pa.float32()), pa.float64()),
-    (
-        pa.array([Decimal("1.5")]),
-        pa.array([Decimal("1.50")], pa.decimal128(9, 2)),
-        pa.decimal128(9, 2),
-    ),
+    (pa.array([Decimal("1.5")]), pa.array([Decimal("1.50")], pa.decimal128(9, 2)), pa.decimal128(9, 2)),
     (pa.array([7]), pa.array([Decimal("7.0")]), pa.decimal128(21, 1)),
     (pa.array(["a"]), pa.array(["a"], pa.large_string()), pa.large_string()),
-    (
-        pa.array([NOON], pa.timestamp("ms")),
-        pa.array([NOON], pa.timestamp("ns")),
-        pa.timestamp("ns"),
-    ),
+    (pa.array([NOON], pa.timestamp("ms")), pa.array([NOON], pa.timestamp("ns")), pa.timestamp("ns")),
     (
         pa.array([0], pa.timestamp("ms", "Asia/Tokyo")),
         pa.array([0], pa.timestamp("us", "UTC")),
         pa.timestamp("us", "UTC"),
     ),
-    (
-        pa.array([1], pa.date32()),
-        pa.array([86_400_000], pa.timestamp("ms")),
-        pa.timestamp("ms"),
-    ),
+    (pa.array([1], pa.date32()), pa.array([86_400_000], pa.timestamp("ms")), pa.timestamp("ms")),
     (pa.nulls(1), pa.array([None], pa.int16()), pa.int16()),
 ]
 
 
 @pytest.mark.parametrize(("first", "second", "common"), WIDENINGS, ids=[str(case[2]) for case in WIDENINGS])
 def test_key_types_are_widened_whichever_file_comes_first(apply, save, first, second, common):
-    files = [
-        save("a.parquet", {"k": first, "x": [1]}),
-        save("b.parquet", {"k": second, "x": [0.5]}),
-    ]
+    files = [save("a.parquet", {"k": first, "x": [1]}), save("b.parquet", {"k": second, "x": [0.5]})]
     for order in [files, files[::-1]]:
         result = apply("f.dml:total", *order, *TOTAL)
         assert result["k"].type == common
@@ -148,34 +133,20 @@ def test_key_types_are_widened_whichever_file_comes_first(apply, save, first, se
     ("first", "second", "message"),
     [
         ([1], ["1"], "column `k` is int64 in `a.parquet` but string in `b.parquet`"),
-        (
-            [NOON],
-            [NOON.replace(tzinfo=dt.UTC)],
-            "is timestamp[us] in `a.parquet` but timestamp[us, tz=UTC] in",
-        ),
+        ([NOON], [NOON.replace(tzinfo=dt.UTC)], "is timestamp[us] in `a.parquet` but timestamp[us, tz=UTC] in"),
         ([2**53 + 1], [0.5], "cannot read column `k` of `a.parquet` as double"),
-        (
-            [-1],
-            pa.array([2**63], pa.uint64()),
-            "cannot read column `k` of `b.parquet` as int64",
-        ),
+        ([-1], pa.array([2**63], pa.uint64()), "cannot read column `k` of `b.parquet` as int64"),
     ],
 )
 def test_keys_are_never_widened_with_loss(refused, save, first, second, message):
-    files = [
-        save("a.parquet", {"k": first, "x": [1]}),
-        save("b.parquet", {"k": second, "x": [1]}),
-    ]
+    files = [save("a.parquet", {"k": first, "x": [1]}), save("b.parquet", {"k": second, "x": [1]})]
     assert message in refused("f.dml:total", *files, *TOTAL)
 
 
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        (
-            "sale.csv",
-            "cannot read `sale.csv`: no such file or folder; did you mean `sales.csv`?",
-        ),
+        ("sale.csv", "cannot read `sale.csv`: no such file or folder; did you mean `sales.csv`?"),
         ("*.parquet", "no file matches `*.parquet`"),
         ("**/*.csv", "`**` in `**/*.csv` is not supported"),
         ("notes", "folder `notes` holds no Parquet, CSV, TSV or Arrow files"),
@@ -220,27 +191,14 @@ def test_damage_anywhere_is_never_a_crash(fanfold, tmp_path, name):
         for at in rng.sample(range(8, len(damaged)), 6):
             damaged[at] = rng.randrange(256)
         (tmp_path / name).write_bytes(damaged)
-        command = [
-            fanfold.program,
-            "apply",
-            "f.dml:total",
-            name,
-            *TOTAL,
-            "--per-row",
-            "total",
-        ]
+        command = [fanfold.program, "apply", "f.dml:total", name, *TOTAL, "--per-row", "total"]
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=60, check=False)
         assert done.returncode == 0 or (done.returncode == 2 and name.encode() in done.stderr), done.stderr
 
 
 def test_parquet_from_other_writers_passes_through(apply, save, real_data):
     save("one.dml", "one = function() return (Integer one) { one = 1 }")
-    keys = {
-        "alltypes_plain": "bool_col",
-        "nullable.impala": "id",
-        "nested_maps.snappy": "b",
-        "int32_decimal": "value",
-    }
+    keys = {"alltypes_plain": "bool_col", "nullable.impala": "id", "nested_maps.snappy": "b", "int32_decimal": "value"}
     for name, key in keys.items():
         path = real_data / f"parquet/{name}.parquet"
         result = apply("one.dml", path, "--by", key, "--per-row", "one")

@@ -22,13 +22,7 @@ WORDS = [
     "a long key that differs 2 in the middle",
     "é",
 ]
-DECIMALS = [
-    Decimal("-10.50"),
-    Decimal("-0.01"),
-    Decimal("0.00"),
-    Decimal("9.99"),
-    Decimal("10.00"),
-]
+DECIMALS = [Decimal("-10.50"), Decimal("-0.01"), Decimal("0.00"), Decimal("9.99"), Decimal("10.00")]
 DATES = [dt.date(1, 1, 1), dt.date(1969, 12, 31), dt.date(2024, 2, 29)]
 
 # Each type with some values in ascending order.
@@ -55,10 +49,7 @@ KEYS = [
     (pa.time64("us"), [dt.time(0), dt.time(23, 59, 59, 1)]),
     (pa.duration("s"), [dt.timedelta(-1), dt.timedelta(1)]),
     (pa.timestamp("s"), [dt.datetime(1900, 1, 1), dt.datetime(2024, 1, 1, 12)]),
-    (
-        pa.timestamp("us", "Asia/Tokyo"),
-        [dt.datetime(1969, 1, 1, tzinfo=UTC), dt.datetime(2024, 1, 1, tzinfo=UTC)],
-    ),
+    (pa.timestamp("us", "Asia/Tokyo"), [dt.datetime(1969, 1, 1, tzinfo=UTC), dt.datetime(2024, 1, 1, tzinfo=UTC)]),
     (pa.decimal32(6, 2), DECIMALS),
     (pa.decimal128(38, 2), [Decimal(-(10**30)), *DECIMALS, Decimal(10**30)]),
     (pa.decimal256(70, 2), [Decimal(-(10**60)), *DECIMALS, Decimal(10**60)]),
@@ -80,18 +71,7 @@ def test_keys_come_out_in_order_in_their_own_type(fanfold, save, kind, ascending
     ranks = np.random.default_rng(1).permutation(np.tile(np.arange(len(keys)), 3))
     stored = [keys[rank].bytes if isinstance(keys[rank], uuid.UUID) else keys[rank] for rank in ranks]
     save("t.arrows", as_stream({"k": pa.array(stored, kind), "x": np.arange(len(ranks))}))
-    done = fanfold(
-        "apply",
-        "f.dml:echo",
-        "t.arrows",
-        "--by",
-        "k",
-        "--arg",
-        "X=x",
-        "--format",
-        "arrow",
-        text=False,
-    )
+    done = fanfold("apply", "f.dml:echo", "t.arrows", "--by", "k", "--arg", "X=x", "--format", "arrow", text=False)
     result = pa.ipc.open_stream(done.stdout).read_all()
     result.validate(full=True)
     assert result["k"].type == kind
@@ -101,17 +81,9 @@ def test_keys_come_out_in_order_in_their_own_type(fanfold, save, kind, ascending
 
 def test_all_nans_are_one_group_and_both_zeros_another(apply, save):
     other_nan = struct.unpack("d", struct.pack("Q", 0xFFF8_0000_0000_0123))[0]
-    save(
-        "t.parquet",
-        {"k": [math.nan, -0.0, None, other_nan, 0.0, math.inf], "x": range(6)},
-    )
+    save("t.parquet", {"k": [math.nan, -0.0, None, other_nan, 0.0, math.inf], "x": range(6)})
     result = apply("f.dml:echo", "t.parquet", "--by", "k", "--arg", "X=x")
-    assert [str(key) for key in result["k"].to_pylist()] == [
-        "0.0",
-        "inf",
-        "nan",
-        "None",
-    ]
+    assert [str(key) for key in result["k"].to_pylist()] == ["0.0", "inf", "nan", "None"]
     assert result["seen"].to_pylist() == [[1, 4], [5], [0, 3], [2]]
 
 
@@ -119,34 +91,14 @@ def test_all_nans_are_one_group_and_both_zeros_another(apply, save):
 def test_dictionary_keys_are_matched_by_value(groups, save, values):
     save(
         "a.arrows",
-        as_stream(
-            {
-                "k": pa.DictionaryArray.from_arrays([0, 1, None], pa.array(["b", "a"], values)),
-                "x": [1, 2, 3],
-            }
-        ),
+        as_stream({"k": pa.DictionaryArray.from_arrays([0, 1, None], pa.array(["b", "a"], values)), "x": [1, 2, 3]}),
     )
-    save(
-        "b.parquet",
-        {"k": pa.array(["a", "c", "b"]).dictionary_encode(), "x": [4, 5, 6]},
-    )
-    assert groups("a.arrows", "b.parquet") == {
-        "a": [2, 4],
-        "b": [1, 6],
-        "c": [5],
-        None: [3],
-    }
+    save("b.parquet", {"k": pa.array(["a", "c", "b"]).dictionary_encode(), "x": [4, 5, 6]})
+    assert groups("a.arrows", "b.parquet") == {"a": [2, 4], "b": [1, 6], "c": [5], None: [3]}
 
 
 def test_compound_keys_keep_their_parts_apart(apply, save):
-    ascending = [
-        ("a", "bc", 1),
-        ("a", "bc", None),
-        ("a", None, 1),
-        ("ab", "", 1),
-        ("ab", "c", 1),
-        (None, "", -1),
-    ]
+    ascending = [("a", "bc", 1), ("a", "bc", None), ("a", None, 1), ("ab", "", 1), ("ab", "c", 1), (None, "", -1)]
     s, t, n = zip(*reversed(ascending * 2), strict=True)
     save("t.parquet", {"s": s, "t": t, "n": n, "x": [1] * 12})
     result = apply("f.dml:total", "t.parquet", "--by", "s,t,n", "--arg", "X=x")
@@ -164,26 +116,14 @@ def test_many_keys_in_many_partitions(groups, save, spell):
 
 
 def test_order_by_keeps_ties_in_input_order_and_nulls_last(groups, save):
-    save(
-        "t.parquet",
-        {
-            "k": [1] * 6,
-            "day": [2, None, 1, 2, 1, -5],
-            "shift": list("bbbaba"),
-            "x": range(6),
-        },
-    )
+    save("t.parquet", {"k": [1] * 6, "day": [2, None, 1, 2, 1, -5], "shift": list("bbbaba"), "x": range(6)})
     assert groups("t.parquet", "--order-by", "day") == {1: [5, 2, 4, 0, 3, 1]}
     assert groups("t.parquet", "--order-by", "shift,day") == {1: [5, 3, 2, 4, 0, 1]}
 
 
 def test_order_by_in_a_huge_group(groups, save):
     day = np.random.default_rng(3).integers(-500, 500, 200_000)
-    save(
-        "t.parquet",
-        {"k": np.ones_like(day), "day": day, "x": range(len(day))},
-        row_group_size=40_000,
-    )
+    save("t.parquet", {"k": np.ones_like(day), "day": day, "x": range(len(day))}, row_group_size=40_000)
     assert groups("t.parquet", "--order-by", "day", "--threads", 4) == {1: np.argsort(day, kind="stable").tolist()}
 
 

@@ -37,10 +37,7 @@ def generated(sizes, seed=1):
 
 def assert_agrees(result, frame, keys, predictors, response, reference):
     expected = {
-        key: reference(
-            part.select(predictors).to_numpy().astype(float),
-            part[response].to_numpy().astype(float),
-        )
+        key: reference(part.select(predictors).to_numpy().astype(float), part[response].to_numpy().astype(float))
         for key, part in frame.partition_by(keys, as_dict=True).items()
     }
     assert [tuple(row.values()) for row in result.select(keys).to_pylist()] == sorted(expected)
@@ -51,14 +48,7 @@ def assert_agrees(result, frame, keys, predictors, response, reference):
 @pytest.mark.parametrize("reference", [ols, logistic])
 def test_generated_table_agrees_with_numpy(apply, save, reference, flags):
     frame = generated(np.arange(60, 200))
-    result = apply(
-        reference.__name__,
-        save("t.parquet", frame, row_group_size=5000),
-        "--by",
-        "k",
-        *XY,
-        *flags,
-    )
+    result = apply(reference.__name__, save("t.parquet", frame, row_group_size=5000), "--by", "k", *XY, *flags)
     assert_agrees(result, frame, ["k"], ["a", "b"], "y", reference)
 
 
@@ -91,13 +81,7 @@ def test_weather_by_origin_and_month(apply, real_data, tmp_path):
 @pytest.mark.parametrize("reference", [ols, logistic])
 def test_huge_and_small_groups_give_the_same_bytes_on_any_threads(fanfold, apply, save, tmp_path, reference):
     frame = generated([600_000, 70_000, *[100] * 300])
-    words = [
-        reference.__name__,
-        save("t.parquet", frame, row_group_size=50_000),
-        "--by",
-        "k",
-        *XY,
-    ]
+    words = [reference.__name__, save("t.parquet", frame, row_group_size=50_000), "--by", "k", *XY]
     assert_agrees(apply(*words, "--threads", 1), frame, ["k"], ["a", "b"], "y", reference)
     fanfold("apply", *words, "--threads", 4, "-o", "four.parquet")
     assert (tmp_path / "four.parquet").read_bytes() == (tmp_path / "result-0.parquet").read_bytes()
@@ -117,33 +101,13 @@ def test_ridge_example(apply, save):
         return np.linalg.solve(x.T @ x + np.diag([2.5, 2.5, 0]), x.T @ y)
 
     frame = generated([30] * 5)
-    result = apply(
-        EXAMPLES / "ridge.dml",
-        save("t.parquet", frame),
-        "--by",
-        "k",
-        *XY,
-        "--arg",
-        "reg=2.5",
-    )
+    result = apply(EXAMPLES / "ridge.dml", save("t.parquet", frame), "--by", "k", *XY, "--arg", "reg=2.5")
     assert_agrees(result, frame, ["k"], ["a", "b"], "y", ridge)
 
 
 def test_trend_example(apply, save):
-    save(
-        "t.csv",
-        "k,day,y\na,2024-01-01,0\nb,2024-01-01,5\na,2024-01-02,3\na,2024-01-03,0\nb,2024-01-03,1\n",
-    )
-    words = [
-        "--by",
-        "k",
-        "--arg",
-        "time=day",
-        "--arg",
-        "y=y",
-        "--per-row",
-        "slope,fitted,residual",
-    ]
+    save("t.csv", "k,day,y\na,2024-01-01,0\nb,2024-01-01,5\na,2024-01-02,3\na,2024-01-03,0\nb,2024-01-03,1\n")
+    words = ["--by", "k", "--arg", "time=day", "--arg", "y=y", "--per-row", "slope,fitted,residual"]
     result = apply(EXAMPLES / "trend.dml", "t.csv", *words).to_pydict()
     assert result["slope"] == [0, -2, 0, 0, -2]
     assert result["fitted"] == [1, 5, 1, 1, 1]

@@ -19,12 +19,7 @@ import pytest
 
 TOTAL = ["--by", "k", "--arg", "X=x"]
 CSV = "k,total,_rows,_error\na,2.0,1,\nb,0.30000000000000004,2,\n"
-ROWS = {
-    "k": ["a", "b"],
-    "total": [2, 0.1 + 0.2],
-    "_rows": [1, 2],
-    "_error": [None, None],
-}
+ROWS = {"k": ["a", "b"], "total": [2, 0.1 + 0.2], "_rows": [1, 2], "_error": [None, None]}
 # A shell has its background jobs ignore SIGINT, and their children inherit that.
 HEED_INTERRUPTS = ["env", "--default-signal=INT"]
 
@@ -48,10 +43,7 @@ def test_text_files(fanfold, job, tmp_path, name):
     assert pa.input_stream(tmp_path / name).read().decode() == (CSV.replace(",", "\t") if "tsv" in name else CSV)
 
 
-@pytest.mark.parametrize(
-    ("name", "opener"),
-    [("o.arrow", pa.ipc.open_file), ("o.arrows", pa.ipc.open_stream)],
-)
+@pytest.mark.parametrize(("name", "opener"), [("o.arrow", pa.ipc.open_file), ("o.arrows", pa.ipc.open_stream)])
 def test_arrow_files(fanfold, job, tmp_path, name, opener):
     fanfold("apply", *job, "-o", name)
     result = opener(tmp_path / name).read_all()
@@ -72,48 +64,21 @@ def test_csv_reads_back_as_it_was_written(fanfold, apply, save):
         "x": [1.0, 1e-300, -1e21, float("inf"), None, 0.1, 7.0],
         "when": [dt.datetime(1960 + 5 * n, 2, 3, 4, 5, 6, 1000 * n, dt.UTC) for n in range(7)],
     }
-    fanfold(
-        "apply",
-        "f.dml:echo",
-        save("t.parquet", columns),
-        *TOTAL,
-        "--per-row",
-        "seen",
-        "-o",
-        "o.csv",
-    )
+    fanfold("apply", "f.dml:echo", save("t.parquet", columns), *TOTAL, "--per-row", "seen", "-o", "o.csv")
     again = apply("f.dml:total", "o.csv", *TOTAL, "--per-row", "total")
     assert again.select(list(columns)).to_pydict() == columns
 
 
 def test_csv_spells_other_types(fanfold, save):
-    columns = {
-        "k": [Decimal("1.50")],
-        "x": [True],
-        "raw": [b"\0\xff"],
-        "nest": [{"list": [1, None], "word": 'a"'}],
-    }
+    columns = {"k": [Decimal("1.50")], "x": [True], "raw": [b"\0\xff"], "nest": [{"list": [1, None], "word": 'a"'}]}
     done = fanfold("apply", "f.dml:total", save("t.parquet", columns), *TOTAL, "--per-row", "total")
     assert done.stdout.splitlines()[1] == '1.50,true,0x00ff,"{""list"":[1,null],""word"":""a\\""""}",1.0,'
 
 
 def test_a_folder_gets_the_same_sorted_parts_on_any_threads(fanfold, save, tmp_path):
-    save(
-        "t.parquet",
-        {"k": np.arange(2_200_000) % 1000, "x": np.ones(2_200_000, np.int8)},
-        row_group_size=400_000,
-    )
+    save("t.parquet", {"k": np.arange(2_200_000) % 1000, "x": np.ones(2_200_000, np.int8)}, row_group_size=400_000)
     for threads in (1, 4):
-        fanfold(
-            "apply",
-            "f.dml:total",
-            "t.parquet",
-            *TOTAL,
-            "--threads",
-            threads,
-            "-o",
-            f"on-{threads}/",
-        )
+        fanfold("apply", "f.dml:total", "t.parquet", *TOTAL, "--threads", threads, "-o", f"on-{threads}/")
     one, four = ({path.name: path.read_bytes() for path in (tmp_path / name).iterdir()} for name in ("on-1", "on-4"))
     assert one == four
     assert sorted(one) == ["_SUCCESS", "part-00000.parquet", "part-00001.parquet"]
@@ -121,18 +86,7 @@ def test_a_folder_gets_the_same_sorted_parts_on_any_threads(fanfold, save, tmp_p
     assert all(part and part == sorted(part) for part in parts)
     assert sorted(parts[0] + parts[1]) == list(range(1000))
 
-    fanfold(
-        "apply",
-        "f.dml:total",
-        "t.parquet",
-        *TOTAL,
-        "--per-row",
-        "total",
-        "--format",
-        "arrow",
-        "-o",
-        "rows/",
-    )
+    fanfold("apply", "f.dml:total", "t.parquet", *TOTAL, "--per-row", "total", "--format", "arrow", "-o", "rows/")
     parts = [pa.ipc.open_file(path).read_all() for path in sorted((tmp_path / "rows").glob("part-*.arrow"))]
     assert len(parts) == 2
     np.testing.assert_array_equal(pa.concat_tables(parts)["k"], np.arange(2_200_000) % 1000)
@@ -159,20 +113,12 @@ def test_an_output_is_replaced_only_on_request(fanfold, refused, job, save, tmp_
     ("output", "flags", "message"),
     [
         ("./", ["--overwrite"], "which is not part of an earlier output"),
-        (
-            "nowhere/o.csv",
-            [],
-            "cannot write `nowhere/o.csv`: No such file or directory",
-        ),
+        ("nowhere/o.csv", [], "cannot write `nowhere/o.csv`: No such file or directory"),
         ("nowhere/o/", [], "cannot write `nowhere/o/`: No such file or directory"),
         ("t.csv/", [], "cannot write `t.csv/`: Not a directory"),
         ("o.xlsx", [], "cannot tell a format from the name `o.xlsx`"),
         ("o.parquet.gz", [], "only CSV and TSV can end in .gz"),
-        (
-            "o.csv",
-            ["--format", "parquet"],
-            "--format parquet does not match the name `o.csv`",
-        ),
+        ("o.csv", ["--format", "parquet"], "--format parquet does not match the name `o.csv`"),
         ("o/", ["--format", "json"], "--format `json` is none of"),
     ],
 )
@@ -207,20 +153,8 @@ def test_a_signal_during_the_work_leaves_nothing(fanfold, job, save, tmp_path, n
 
 
 def test_an_interrupt_while_a_folder_is_written_leaves_nothing(fanfold, save, tmp_path):
-    save(
-        "t.parquet",
-        {"k": np.arange(2_000_000) % 10, "x": np.arange(2_000_000) / 7},
-        row_group_size=40_000,
-    )
-    command = [
-        fanfold.program,
-        "apply",
-        "f.dml:echo",
-        "t.parquet",
-        *TOTAL,
-        "--per-row",
-        "seen",
-    ]
+    save("t.parquet", {"k": np.arange(2_000_000) % 10, "x": np.arange(2_000_000) / 7}, row_group_size=40_000)
+    command = [fanfold.program, "apply", "f.dml:echo", "t.parquet", *TOTAL, "--per-row", "seen"]
     with subprocess.Popen([*command, "--format", "csv.gz", "-o", "o/"], cwd=tmp_path) as process:
         while not (tmp_path / "o").exists() and process.poll() is None:
             time.sleep(0.001)
@@ -235,19 +169,12 @@ def on_terminal(fanfold, tmp_path):
 
     def run(stream, *words, status=0):
         ours, theirs = pty.openpty()
-        streams = {
-            "stdout": subprocess.DEVNULL,
-            "stderr": subprocess.DEVNULL,
-            stream: theirs,
-        }
+        streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, stream: theirs}
         environment = {**os.environ, "TERM": "xterm"}
         shown = b""
         with subprocess.Popen([fanfold.program, "apply", *words], cwd=tmp_path, env=environment, **streams) as process:
             os.close(theirs)
-            with (
-                open(ours, "rb", buffering=0) as terminal,
-                contextlib.suppress(OSError),
-            ):
+            with open(ours, "rb", buffering=0) as terminal, contextlib.suppress(OSError):
                 while more := terminal.read(4096):
                     shown += more
         assert process.returncode == status
@@ -268,11 +195,7 @@ def test_a_terminal_gets_an_aligned_table(on_terminal, save):
 
 def test_a_terminal_gets_a_progress_bar_that_is_then_erased(on_terminal, job):
     *bars, summary = on_terminal("stderr", *job, "-o", "o.csv").split("\r\x1b[K")
-    assert list(dict.fromkeys(bar.split()[0] for bar in bars if bar)) == [
-        "reading",
-        "running",
-        "writing",
-    ]
+    assert list(dict.fromkeys(bar.split()[0] for bar in bars if bar)) == ["reading", "running", "writing"]
     assert "0 of 3 rows" in bars[1]
     assert summary.startswith("f.dml:total: 2 groups")
     assert on_terminal("stderr", *job, "--quiet") == ""

@@ -32,30 +32,11 @@ def test_default_shape(apply, save):
         "_rows": [1, 2],
         "_error": [None, None],
     }
-    assert result.schema.types[1:6] == [
-        pa.int64(),
-        pa.bool_(),
-        pa.string(),
-        pa.float64(),
-        pa.list_(pa.float64()),
-    ]
+    assert result.schema.types[1:6] == [pa.int64(), pa.bool_(), pa.string(), pa.float64(), pa.list_(pa.float64())]
 
 
 def test_metadata_records_the_call(apply, save):
-    words = [
-        "--by",
-        "k",
-        "--arg",
-        "y=y",
-        "--arg",
-        "X=b,a",
-        "--arg",
-        "intercept=FALSE",
-        "--order-by",
-        "a",
-        "--seed",
-        5,
-    ]
+    words = ["--by", "k", "--arg", "y=y", "--arg", "X=b,a", "--arg", "intercept=FALSE", "--order-by", "a", "--seed", 5]
     assert json.loads(apply("ols", save("t.csv", LINE), *words).schema.metadata[b"fanfold"]) == {
         "format_version": 1,
         "function": "ols",
@@ -74,25 +55,10 @@ def test_metadata_records_the_call(apply, save):
 
 def test_wide_names_declared_terms(apply, save):
     words = ["ols", save("t.csv", LINE), "--by", "k", "--arg", "X=a,b", "--wide"]
-    expected = {
-        "k": 1,
-        "B_a": 2,
-        "B_b": -1,
-        "B_intercept": 3,
-        "_rows": 4,
-        "_error": None,
-    }
+    expected = {"k": 1, "B_a": 2, "B_b": -1, "B_intercept": 3, "_rows": 4, "_error": None}
     assert apply(*words, "--arg", "y=y").to_pylist() == [pytest.approx(expected)]
     without = apply(*words, "--arg", "y=y,a", "--arg", "intercept=false")
-    assert without.column_names == [
-        "k",
-        "B_a_1",
-        "B_a_2",
-        "B_b_1",
-        "B_b_2",
-        "_rows",
-        "_error",
-    ]
+    assert without.column_names == ["k", "B_a_1", "B_a_2", "B_b_1", "B_b_2", "_rows", "_error"]
 
 
 def test_wide_numbers_undeclared_rows_and_pads_short_groups(apply, save):
@@ -100,23 +66,12 @@ def test_wide_numbers_undeclared_rows_and_pads_short_groups(apply, save):
     vector = apply(*words, "--by", "k", "--arg", "X=a").drop_columns(["k", "_rows", "_error"])
     assert vector.to_pydict() == {"seen_1": [1, 3], "seen_2": [None, 5]}
     matrix = apply(*words, "--by", "k", "--arg", "X=a,b").drop_columns(["k", "_rows", "_error"])
-    assert matrix.to_pydict() == {
-        "seen_1_1": [1, 3],
-        "seen_1_2": [2, 4],
-        "seen_2_1": [None, 5],
-        "seen_2_2": [None, 6],
-    }
-    assert apply(*words, "--by", "a", "--arg", "X=a,b").column_names[1:3] == [
-        "seen_1",
-        "seen_2",
-    ]
+    assert matrix.to_pydict() == {"seen_1_1": [1, 3], "seen_1_2": [2, 4], "seen_2_1": [None, 5], "seen_2_2": [None, 6]}
+    assert apply(*words, "--by", "a", "--arg", "X=a,b").column_names[1:3] == ["seen_1", "seen_2"]
 
 
 def test_wide_does_not_trust_a_wrong_declaration(apply, save):
-    save(
-        "w.dml",
-        "#' @rows B: terms(X)\nf = function(Matrix[Double] X) return (Matrix[Double] B) { B = seq(1, 3) }",
-    )
+    save("w.dml", "#' @rows B: terms(X)\nf = function(Matrix[Double] X) return (Matrix[Double] B) { B = seq(1, 3) }")
     result = apply("w.dml", save("t.csv", LINE), "--by", "k", "--arg", "X=a,b", "--wide")
     assert result.column_names[1:4] == ["B_1", "B_2", "B_3"]
     assert "declared to be 2 terms, but a group returned 3 rows" in apply.stderr
@@ -136,48 +91,19 @@ def test_per_row_keeps_every_row_and_column(apply, save):
         "day": [2, 2, 3, 1, 1],
         "tags": [["t"], [], None, ["u"], []],
     }
-    words = [
-        "--by",
-        "k",
-        "--arg",
-        "X=x",
-        "--order-by",
-        "day",
-        "--drop-nulls",
-        "--per-row",
-        "doubled,total",
-    ]
+    words = ["--by", "k", "--arg", "X=x", "--order-by", "day", "--drop-nulls", "--per-row", "doubled,total"]
     result = apply("f.dml:checked", save("t.parquet", columns), *words, status=3).to_pydict()
     errors = result.pop("_error")
-    assert result == {
-        **columns,
-        "doubled": [2, 4, None, 8, None],
-        "total": [1, 6, None, 6, None],
-    }
+    assert result == {**columns, "doubled": [2, 4, None, 8, None], "total": [1, 6, None, 6, None]}
     assert errors[:4] == [None] * 4
     assert "negative: -5" in errors[4]
 
 
 def test_per_row_over_many_pieces_and_partitions(apply, save):
     rng = np.random.default_rng(5)
-    columns = {
-        "k": rng.integers(0, 3000, 200_000),
-        "a": rng.random(200_000),
-        "b": rng.random(200_000),
-    }
+    columns = {"k": rng.integers(0, 3000, 200_000), "a": rng.random(200_000), "b": rng.random(200_000)}
     save("t.parquet", columns, row_group_size=35_000)
-    words = [
-        "--by",
-        "k",
-        "--arg",
-        "X=b,a",
-        "--order-by",
-        "a",
-        "--per-row",
-        "seen",
-        "--threads",
-        4,
-    ]
+    words = ["--by", "k", "--arg", "X=b,a", "--order-by", "a", "--per-row", "seen", "--threads", 4]
     result = apply("f.dml:echo", "t.parquet", *words)
     np.testing.assert_array_equal(result["seen_1"], columns["b"])
     np.testing.assert_array_equal(result["seen_2"], columns["a"])
@@ -185,46 +111,15 @@ def test_per_row_over_many_pieces_and_partitions(apply, save):
 
 
 def test_per_row_output_can_be_the_input_of_another(apply, save):
-    apply(
-        "f.dml:echo",
-        save("t.csv", LINE),
-        "--by",
-        "k",
-        "--arg",
-        "X=y",
-        "--per-row",
-        "seen",
-    )
-    result = apply(
-        "f.dml:total",
-        "result-0.parquet",
-        "--by",
-        "a",
-        "--arg",
-        "X=seen",
-        "--per-row",
-        "total",
-    )
+    apply("f.dml:echo", save("t.csv", LINE), "--by", "k", "--arg", "X=y", "--per-row", "seen")
+    result = apply("f.dml:total", "result-0.parquet", "--by", "a", "--arg", "X=seen", "--per-row", "total")
     assert result.column_names[4:] == ["seen", "_error", "total", "_error_2"]
     assert result["total"].to_pylist() == [5, 9, 5, 9]
 
 
 def test_per_row_needs_a_value_for_each_row(apply, refused, save):
-    save(
-        "s.dml",
-        "f = function(Matrix[Double] X) return (Matrix[Double] sums) { sums = colSums(X) }",
-    )
-    result = apply(
-        "s.dml",
-        save("t.csv", LINE),
-        "--by",
-        "k",
-        "--arg",
-        "X=a",
-        "--per-row",
-        "sums",
-        status=3,
-    )
+    save("s.dml", "f = function(Matrix[Double] X) return (Matrix[Double] sums) { sums = colSums(X) }")
+    result = apply("s.dml", save("t.csv", LINE), "--by", "k", "--arg", "X=a", "--per-row", "sums", status=3)
     assert result["_error"][0].as_py() == "--per-row: `sums` is a 1x1 matrix, but the group has 4 rows"
     message = refused("ols", "t.csv", "--by", "k", "--arg", "X=a", "--arg", "y=y", "--per-row", "B")
     assert "the rows of `B` are declared to be terms" in message
