@@ -20,9 +20,10 @@ test: build ## all tests; PYTEST="-k solve" narrows the Python ones
 
 test-asan: ## the tests under AddressSanitizer and UndefinedBehaviorSanitizer
 test-tsan: ## the tests under ThreadSanitizer
-# The sanitizers cannot see into Arrow's own allocator.
+# The sanitizers cannot see into Arrow's own allocator. A damaged file can make it ask for terabytes, and must be refused.
 test-asan test-tsan: export ARROW_DEFAULT_MEMORY_POOL := system
-test-tsan: export TSAN_OPTIONS := suppressions=$(CURDIR)/tools/tsan-suppressions atexit_sleep_ms=0
+test-asan: export ASAN_OPTIONS := allocator_may_return_null=1
+test-tsan: export TSAN_OPTIONS := allocator_may_return_null=1 atexit_sleep_ms=0 suppressions=$(CURDIR)/tools/tsan-suppressions
 test-asan test-tsan: test-%:
 	@$(IN_ENV) tools/build $*
 	@$(IN_ENV) ctest --test-dir build-$* --output-on-failure --parallel $(TEST_JOBS)

@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "base/counted.h"
 #include "base/error.h"
 
 namespace fanfold {

@@ -7,8 +7,6 @@
 #include <string>
 #include <string_view>
 
-#include "base/counted.h"
-
 namespace fanfold {
 
 // A bar on standard error for the phases of a job, drawn only on a terminal. Any thread may call any method.

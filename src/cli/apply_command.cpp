@@ -5,8 +5,8 @@
 #include <cstdio>
 #include <memory>
 
+#include "base/counted.h"
 #include "base/error.h"
-#include "base/progress.h"
 #include "cli/commands.h"
 #include "fanfold/apply.h"
 

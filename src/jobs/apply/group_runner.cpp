@@ -1,5 +1,6 @@
 #include "jobs/apply/group_runner.h"
 
+#include "base/counted.h"
 #include "base/error.h"
 #include "base/script_error.h"
 #include "jobs/apply/gather.h"

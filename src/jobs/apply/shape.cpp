@@ -4,8 +4,8 @@
 
 #include <set>
 
+#include "base/counted.h"
 #include "base/error.h"
-#include "base/progress.h"
 
 namespace fanfold::jobs {
 namespace {

@@ -6,8 +6,8 @@
 #include <map>
 #include <utility>
 
+#include "base/counted.h"
 #include "base/error.h"
-#include "base/progress.h"
 
 namespace fanfold::table::csv {
 namespace {
