@@ -13,7 +13,6 @@ dependencies:
   # Tables
   - libarrow=25
   - libparquet=25
-  - xxhash=0.8
   - fast_float=8
   # JIT
   - llvmdev=22
@@ -26,7 +25,6 @@ dependencies:
   # The rest
   - cli11=2
   - fmt=12
-  - indicators=2
   - nlohmann_json=3
   - gtest=1
   # Tests and tools
