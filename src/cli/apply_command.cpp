@@ -20,19 +20,8 @@ struct ApplyFlags {
   std::string by;
   std::optional<std::string> order_by;
   std::optional<std::string> per_row;
-  std::optional<std::string> delimiter;
-  std::optional<std::string> text_columns;
   std::optional<std::string> seed;
-  std::vector<std::string> nulls;
 };
-
-char parse_delimiter(const std::string& word) {
-  if (word == "tab" || word == "\\t") return '\t';
-  if (word.size() != 1 || word.find_first_of("\"\r\n") != std::string::npos) {
-    fail<InputError>("--delimiter takes one ASCII character other than a quote, or `tab`, but was given `{}`", word);
-  }
-  return word.front();
-}
 
 std::uint64_t parse_seed(std::string_view word) {
   std::uint64_t seed = 0;
@@ -62,10 +51,7 @@ ApplyOptions options_from(const ApplyFlags& flags) {
   options.by = parse_column_list(flags.by, "--by");
   if (flags.order_by) options.order_by = parse_column_list(*flags.order_by, "--order-by");
   if (flags.per_row) options.per_row = parse_column_list(*flags.per_row, "--per-row");
-  if (flags.delimiter) options.csv.delimiter = parse_delimiter(*flags.delimiter);
-  if (flags.text_columns) options.csv.text_columns = parse_column_list(*flags.text_columns, "--text");
   if (flags.seed) options.seed = parse_seed(*flags.seed);
-  if (!flags.nulls.empty()) options.csv.nulls = flags.nulls;
   return options;
 }
 
@@ -124,21 +110,6 @@ void add_output_flags(CLI::App& command, ApplyFlags& flags) {
       ->type_name("NAMES");
 }
 
-void add_csv_flags(CLI::App& command, ApplyFlags& flags) {
-  CsvOptions& csv = flags.options.csv;
-  command.option_defaults()->group("CSV INPUT");
-  command.add_option("--delimiter", flags.delimiter, "One character, or tab (default: detected)")->type_name("CHAR");
-  command.add_flag("--decimal-comma", csv.decimal_comma, "Read 1,5 as one and a half");
-  command.add_option("--skip-lines", csv.skip_lines, "Lines above the header")
-      ->type_name("N")
-      ->check(CLI::NonNegativeNumber.description(""));
-  command.add_option("--text", flags.text_columns, "Read these as text, even if they look like numbers")
-      ->type_name("COLUMNS");
-  command.add_option("--null", flags.nulls, "A cell that means null, instead of NA and its kin; may be repeated")
-      ->type_name("TEXT")
-      ->allow_extra_args(false);
-}
-
 }  // namespace
 
 Command add_apply_command(CLI::App& program) {
@@ -147,7 +118,7 @@ Command add_apply_command(CLI::App& program) {
   add_call_flags(*command, *flags);
   add_shared_flags(*command, flags->options.threads, flags->options.overwrite, flags->options.quiet);
   add_output_flags(*command, *flags);
-  add_csv_flags(*command, *flags);
+  add_csv_flags(*command, flags->options.csv);
   return {command, [flags] { return execute(*flags); }};
 }
 

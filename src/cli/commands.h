@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "fanfold/csv_options.h"
+
 namespace CLI {
 class App;
 }
@@ -24,6 +26,7 @@ Command add_run_command(CLI::App& program);
 
 // Declares --threads, --overwrite and --quiet.
 void add_shared_flags(CLI::App& command, int& threads, bool& overwrite, bool& quiet);
+void add_csv_flags(CLI::App& command, CsvOptions& csv);
 
 // Rewrites a SystemDS command line (`-f x.dml -nvargs k=1`, with or without `run`) in the spelling of the other flags.
 std::vector<std::string> with_systemds_flags_respelled(std::vector<std::string> words);
