@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "base/spill_file.h"
 #include "jobs/apply/call.h"
 #include "jobs/apply/fold.h"
 #include "jobs/apply/input.h"
@@ -32,7 +33,7 @@ ApplyReport run_job(const ApplyOptions& options) {
   const runtime::Executable executable(call.compile(), {.fuse = options.fuse, .measure = options.stats});
   reporter.end_phase("compile");
 
-  table::Dataset dataset(options.inputs, options.csv, reporter.warn());
+  table::Dataset dataset(options.inputs, {options.csv, spill_folder(""), std::size_t{1} << 30}, reporter.warn());
   dataset.require_apart_from(options.output);
   jobs::PartitionedInput input(dataset, call, options, reporter.warn());
   const jobs::Output output(destination, dataset, input.key_codec(), call, options, reporter.warn());

@@ -18,8 +18,7 @@ table::Scan scan_needed_columns(table::Dataset& dataset, const Call& call, const
   std::vector<table::ColumnRequest> requests;
   const auto request = [&](const std::vector<std::string>& names, table::Reading reading, const std::string& asker) {
     for (const std::string& name : names) {
-      dataset.require_column(name, asker);
-      requests.push_back({name, reading});
+      requests.push_back({dataset.column_named(name, asker), reading});
     }
   };
   request(options.by, table::Reading::exact, "--by");

@@ -77,12 +77,13 @@ ColumnType agree_on_type(const ColumnRequest& request, std::span<const Occurrenc
 
 }  // namespace
 
-Dataset::Dataset(std::span<const std::string> inputs, const CsvOptions& csv, Warn warn) : warn_(std::move(warn)) {
+Dataset::Dataset(std::span<const std::string> inputs, const ScanOptions& options, Warn warn)
+    : csv_(options.csv), warn_(std::move(warn)) {
   const std::vector<std::string> paths = expand_inputs(inputs, warn_);
   files_.resize(paths.size());
   parallel_for_in_order(std::ssize(paths), [&](std::int64_t at) {
     const InputFile file(paths[at], FileKind::of(paths[at]).format);
-    files_[at] = {paths[at], file.name(), open_source(file, csv)};
+    files_[at] = {paths[at], file.name(), open_source(file, csv_), {}, file.identity(), file.stored_bytes()};
     files_[at].column_names = files_[at].source->column_names();
   });
 
@@ -96,7 +97,7 @@ Dataset::Dataset(std::span<const std::string> inputs, const CsvOptions& csv, War
       if (seen.insert(name).second) column_names_.push_back(name);
     }
   }
-  for (const std::string& name : csv.text_columns) require_column(name, "--text");
+  for (const std::string& name : csv_.text_columns) std::ignore = column_named(name, "--text");
 }
 
 void Dataset::require_apart_from(const std::string& output) const {
@@ -111,8 +112,32 @@ void Dataset::require_apart_from(const std::string& output) const {
   }
 }
 
-void Dataset::require_column(const std::string& name, std::string_view asker) const {
-  if (std::ranges::find(column_names_, name) != column_names_.end()) return;
+JobFacts Dataset::facts() const {
+  JobFacts facts{{"the number of input files", std::to_string(files_.size())}};
+  for (const File& file : files_) facts.push_back({text("input file {}", facts.size()), file.identity});
+  facts.push_back({"--delimiter", csv_.delimiter == 0 ? "" : std::string(1, csv_.delimiter)});
+  facts.push_back({"--decimal-comma", csv_.decimal_comma ? "on" : "off"});
+  facts.push_back({"--skip-lines", std::to_string(csv_.skip_lines)});
+  facts.push_back({"--null", csv_.nulls ? list_of(*csv_.nulls) : ""});
+  facts.push_back({"--text", list_of(csv_.text_columns)});
+  return facts;
+}
+
+std::uint64_t Dataset::stored_bytes() const {
+  std::uint64_t bytes = 0;
+  for (const File& file : files_) bytes += file.stored_bytes;
+  return bytes;
+}
+
+std::string Dataset::column_named(const std::string& name, std::string_view asker) const {
+  if (std::ranges::find(column_names_, name) != column_names_.end()) return name;
+  std::vector<std::string> matches;
+  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
+  for (const std::string& other : column_names_) {
+    if (std::ranges::equal(name, other, {}, lower, lower)) matches.push_back(other);
+  }
+  if (matches.size() == 1) return matches.front();
+  if (!matches.empty()) fail<InputError>("{}: `{}` could be any of the columns {}", asker, name, list_of(matches));
   fail<InputError>("{}: {} has no column `{}`; did you mean `{:.60}`?\n  its columns are {}", asker,
                    files_.size() == 1 ? files_.front().name : "the input", name,
                    nearest_name(name, column_names_).value_or(""), list_of(column_names_));
@@ -177,6 +202,7 @@ Scan Dataset::scan(std::span<const ColumnRequest> columns) {
       scan.rows_ += scan.pieces_.back().rows;
     }
   }
+  scan.decoded_bytes_ = 2 * stored_bytes();
   return scan;
 }
 

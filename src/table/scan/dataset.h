@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/job_facts.h"
 #include "fanfold/csv_options.h"
 #include "table/scan/scan.h"
 #include "table/scan/source.h"
@@ -16,16 +17,27 @@ struct ColumnRequest {
   Reading reading;
 };
 
+struct ScanOptions {
+  CsvOptions csv;
+  std::string spill_folder;  // from spill_folder()
+  std::size_t memory;        // the job's whole limit, of which the dataset keeps a small share
+};
+
 // Some files as one table, their rows in turn and their columns matched by name. Everything here throws InputError.
 class Dataset {
  public:
   // `inputs` are as expand_inputs takes them.
-  Dataset(std::span<const std::string> inputs, const CsvOptions& csv, Warn warn);
+  Dataset(std::span<const std::string> inputs, const ScanOptions& options, Warn warn);
 
   // Of all the files, in the order in which they first appear.
   [[nodiscard]] const std::vector<std::string>& column_names() const { return column_names_; }
-  // Throws, with the nearest name, unless some file has the column. `asker` is the flag that named it.
-  void require_column(const std::string& name, std::string_view asker) const;
+  // The column's name as the files spell it: `name`, or the only one that differs from it in letter case alone.
+  // Throws, with the nearest name, if there is none, or several. `asker` is the flag that named it.
+  [[nodiscard]] std::string column_named(const std::string& name, std::string_view asker) const;
+  // All that decides what is read: which files, in what state and order, and every CSV option.
+  [[nodiscard]] JobFacts facts() const;
+  // Of the files as they are stored.
+  [[nodiscard]] std::uint64_t stored_bytes() const;
   // Throws if the file or folder `output` is or holds one of the inputs.
   void require_apart_from(const std::string& output) const;
 
@@ -39,11 +51,14 @@ class Dataset {
     std::string name;
     std::unique_ptr<Source> source;
     std::vector<std::string> column_names;
+    std::string identity;
+    std::uint64_t stored_bytes = 0;
   };
 
   static Scan::File locate_columns(const File& file, std::span<const ColumnRequest> columns);
   void warn_of_absent_columns(const Scan& scan, std::span<const ColumnRequest> columns) const;
 
+  CsvOptions csv_;
   std::vector<File> files_;
   std::vector<std::string> column_names_;
   Warn warn_;

@@ -13,6 +13,7 @@
 
 #include <array>
 #include <cerrno>
+#include <filesystem>
 #include <system_error>
 
 #include "base/function_ref.h"
@@ -125,6 +126,12 @@ InputFile::InputFile(std::string path, std::optional<Format> expected)
     : path_(std::move(path)), name_(path_ == "-" ? "standard input" : text("`{}`", path_)) {
   if (const Descriptor descriptor(path_, *this); path_ == "-" || descriptor.size() <= 0) {
     held_ = read_to_end(*this, descriptor);
+    stored_bytes_ = held_->size();
+    identity_ = text("{} bytes, checksum {:x}", stored_bytes_, std::hash<std::string_view>{}(std::string_view(*held_)));
+  } else {
+    stored_bytes_ = descriptor.size();
+    identity_ = text("`{}`, {} bytes, changed at {}", std::filesystem::absolute(path_).native(), stored_bytes_,
+                     std::filesystem::last_write_time(path_).time_since_epoch().count());
   }
   const std::string start = first_bytes();
   if (start.starts_with("\x1f\x8b")) held_ = decompress(*this, arrow::Compression::GZIP);

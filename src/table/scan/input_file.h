@@ -23,6 +23,9 @@ class InputFile {
   // "cannot read `data/a.csv`"
   [[nodiscard]] std::string failure() const { return "cannot read " + name_; }
   [[nodiscard]] Format format() const { return format_; }
+  // Changes whenever the bytes may have.
+  [[nodiscard]] const std::string& identity() const { return identity_; }
+  [[nodiscard]] std::uint64_t stored_bytes() const { return stored_bytes_; }
 
   [[nodiscard]] std::shared_ptr<arrow::io::RandomAccessFile> open() const;
   [[nodiscard]] std::shared_ptr<arrow::Buffer> contents() const;
@@ -32,6 +35,8 @@ class InputFile {
 
   std::string path_;
   std::string name_;
+  std::string identity_;
+  std::uint64_t stored_bytes_ = 0;
   Format format_ = Format::csv;
   std::shared_ptr<arrow::Buffer> held_;
 };

@@ -17,8 +17,11 @@ class Scan {
  public:
   using Consume = FunctionRef<void(std::int64_t first_row, const arrow::ArrayVector& columns)>;
 
-  // In the order in which they were asked for. Dictionaries are decoded.
+  // In the order in which they were asked for. No type is or holds a dictionary or run ends. A field is nullable unless
+  // no file can hold a null there, and has the metadata on which all files agree.
   [[nodiscard]] const arrow::FieldVector& fields() const { return fields_; }
+  // The entries of the schemas' metadata that all files share, or null.
+  [[nodiscard]] std::shared_ptr<const arrow::KeyValueMetadata> metadata() const { return metadata_; }
   // Why a column of a CSV file is or might be text, or empty: "line 7 of `a.csv` holds `n.a.`".
   [[nodiscard]] const std::string& evidence_of_text(std::size_t column) const { return evidence_[column]; }
 
@@ -26,7 +29,13 @@ class Scan {
   [[nodiscard]] std::int64_t piece_count() const { return std::ssize(pieces_); }
   [[nodiscard]] std::int64_t first_row(std::int64_t piece) const { return pieces_[piece].first_row; }
 
-  // Gives `consume` the piece's rows in order, up to kBatchRows at a time. Throws InputError for a damaged file.
+  // An estimate of the columns' decoded size, from the files alone.
+  [[nodiscard]] std::uint64_t decoded_bytes() const { return decoded_bytes_; }
+  // About the most memory that one thread in read() holds, the batch included.
+  [[nodiscard]] std::size_t reader_bytes() const { return reader_bytes_; }
+
+  // Gives `consume` the piece's rows in order, in batches within kBatchRows and kBatchBytes, whose ends depend on the
+  // files alone. Throws InputError for a damaged file.
   void read(std::int64_t piece, Consume consume) const;
 
  private:
@@ -52,7 +61,10 @@ class Scan {
   std::vector<std::string> evidence_;
   std::vector<File> files_;
   std::vector<Piece> pieces_;
+  std::shared_ptr<const arrow::KeyValueMetadata> metadata_;
   std::int64_t rows_ = 0;
+  std::uint64_t decoded_bytes_ = 0;
+  std::size_t reader_bytes_ = 4 * kBatchBytes;
 };
 
 }  // namespace fanfold::table

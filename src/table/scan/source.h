@@ -17,6 +17,8 @@ using Warn = std::function<void(const std::string&)>;
 
 // The most rows in a batch: few enough for a batch of a few columns to stay in cache.
 inline constexpr std::int64_t kBatchRows = std::int64_t{1} << 15;
+// About the most bytes in a batch, unless a single row has more.
+inline constexpr std::int64_t kBatchBytes = std::int64_t{4} << 20;
 
 // What a column is wanted for, which decides how digits in a text file are read.
 enum class Reading : std::uint8_t {
