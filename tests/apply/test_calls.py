@@ -51,7 +51,7 @@ def test_backquotes_protect_syntax_in_names(apply, save):
             [*OLS, "--arg", "X=prize", "--arg", "y=sales"],
             "--arg X: `t.csv` has no column `prize`; did you mean `price`?",
         ),
-        (["f.dml:total", "t.csv", "--by", "Store", "--arg", "X=price"], "no column `Store`; did you mean `store`?"),
+        (["f.dml:total", "t.csv", "--by", "stores", "--arg", "X=price"], "no column `stores`; did you mean `store`?"),
         (
             [*OLS, "--arg", "X=price", "--arg", "y=sales", "--order-by", "sale"],
             "--order-by: `t.csv` has no column `sale`",
