@@ -21,15 +21,6 @@ namespace fs = std::filesystem;
 
 constexpr mode_t kNewFileMode = 0666;
 
-template <class Kind>
-[[noreturn]] void cannot_write(const std::string& path, int cause = errno) {
-  fail<Kind>("cannot write `{}`: {}", path, std::generic_category().message(cause));
-}
-
-[[noreturn]] void already_exists(const std::string& path) {
-  fail<InputError>("`{}` already exists; pass --overwrite to replace it", path);
-}
-
 fs::path folder_of(const fs::path& path) { return path.has_parent_path() ? path.parent_path() : "."; }
 
 // What a path leads to.
@@ -84,38 +75,41 @@ bool rename_without_replacing(const char* from, const char* to) {
 
 }  // namespace
 
+void already_exists(const std::string& path) {
+  fail<InputError>("`{}` already exists; pass --overwrite to replace it", path);
+}
+
 AtomicFile::AtomicFile(std::string path) : path_(std::move(path)) {
   const Target target = resolve(path_);
   if (target.descriptor >= 0) {
     // Opening the path anew would lose the position in a file that the shell redirected to.
-    descriptor_ = fcntl(target.descriptor, F_DUPFD_CLOEXEC, 0);
+    file_ = Descriptor(fcntl(target.descriptor, F_DUPFD_CLOEXEC, 0));
   } else if (target.is_stream()) {
-    descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC | O_NOCTTY);
+    file_ = Descriptor(open(path_.c_str(), O_WRONLY | O_CLOEXEC | O_NOCTTY));
   } else {
     destination_ = target.path;
     create_temporary();
   }
-  if (descriptor_ < 0) cannot_write<InputError>(path_);
+  if (!file_) cannot_write<InputError>(path_);
   // A private file stays private when it is replaced.
   if (!is_stream() && fs::exists(target.status)) {
-    fchmod(descriptor_, static_cast<mode_t>(target.status.permissions() & fs::perms::all));
+    fchmod(descriptor(), static_cast<mode_t>(target.status.permissions() & fs::perms::all));
   }
 }
 
 AtomicFile::~AtomicFile() {
-  if (descriptor_ >= 0) close(descriptor_);
   if (!hidden_name_.empty()) unlink(hidden_name_.c_str());
 }
 
 void AtomicFile::create_temporary() {
   // An unnamed file can be given a name only through /proc.
   if (access("/proc/self/fd", X_OK) == 0) {
-    descriptor_ = open(folder_of(destination_).c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kNewFileMode);
-    if (descriptor_ >= 0) return;
+    file_ = Descriptor(open(folder_of(destination_).c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kNewFileMode));
+    if (file_) return;
   }
   hidden_name_ = claim_hidden_name(destination_, [this](const char* name) {
-    descriptor_ = open(name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, kNewFileMode);
-    return descriptor_ >= 0;
+    file_ = Descriptor(open(name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, kNewFileMode));
+    return static_cast<bool>(file_);
   });
 }
 
@@ -124,22 +118,20 @@ void AtomicFile::refuse_existing(const std::string& path) {
   if (fs::exists(target.status) && !target.is_stream()) already_exists(path);
 }
 
+bool AtomicFile::names_stream(const std::string& path) { return resolve(path).is_stream(); }
+
 void AtomicFile::write(std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) cannot_write<JobError>(path_);
-    if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
-  }
+  if (!(is_stream() ? file_.write(bytes) : file_.write_behind(bytes))) cannot_write<JobError>(path_);
 }
 
 void AtomicFile::publish(Existing existing) {
   if (!is_stream()) {
     // Network file systems report a full disk only now, and after a power cut the name must not outlive the data.
-    if (fdatasync(descriptor_) != 0 && errno != EINVAL) cannot_write<JobError>(path_);
-    bool named = hidden_name_.empty() && link_descriptor(descriptor_, destination_.c_str());
+    if (!file_.sync()) cannot_write<JobError>(path_);
+    bool named = hidden_name_.empty() && link_descriptor(descriptor(), destination_.c_str());
     if (!named && hidden_name_.empty() && errno == EEXIST && existing == Existing::replace) {
       hidden_name_ =
-          claim_hidden_name(destination_, [this](const char* name) { return link_descriptor(descriptor_, name); });
+          claim_hidden_name(destination_, [this](const char* name) { return link_descriptor(descriptor(), name); });
     }
     if (!hidden_name_.empty()) {
       named = existing == Existing::replace ? std::rename(hidden_name_.c_str(), destination_.c_str()) == 0
@@ -149,7 +141,7 @@ void AtomicFile::publish(Existing existing) {
     if (!named) cannot_write<JobError>(path_);
     hidden_name_.clear();
   }
-  close(std::exchange(descriptor_, -1));
+  file_ = {};
 }
 
 }  // namespace fanfold

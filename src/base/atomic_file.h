@@ -3,7 +3,12 @@
 #include <string>
 #include <string_view>
 
+#include "base/descriptor.h"
+
 namespace fanfold {
+
+// Throws the InputError for an output that is in the way.
+[[noreturn]] void already_exists(const std::string& path);
 
 // An output file that appears whole or not at all. Until publish() it has no name, so even a killed process leaves
 // nothing behind; on a file system without unnamed files it has a hidden one, which the destructor removes.
@@ -21,12 +26,15 @@ class AtomicFile {
 
   // Throws the InputError that publish(Existing::refuse) would, so that a job can fail before it does its work.
   static void refuse_existing(const std::string& path);
+  [[nodiscard]] static bool names_stream(const std::string& path);
 
   [[nodiscard]] const std::string& path() const { return path_; }
+  // The path with links followed, or empty for a stream.
+  [[nodiscard]] const std::string& destination() const { return destination_; }
   // Whether the bytes go straight to a device, a pipe or an open descriptor.
   [[nodiscard]] bool is_stream() const { return destination_.empty(); }
   // Open until publish(). Do not close it.
-  [[nodiscard]] int descriptor() const { return descriptor_; }
+  [[nodiscard]] int descriptor() const { return file_.number(); }
 
   // Writes all the bytes, unbuffered, or throws JobError.
   void write(std::string_view bytes);
@@ -37,9 +45,9 @@ class AtomicFile {
   void create_temporary();
 
   std::string path_;
-  std::string destination_;  // path_ with links followed; empty for a stream
+  std::string destination_;
   std::string hidden_name_;  // empty while the file has no name
-  int descriptor_ = -1;
+  Descriptor file_;
 };
 
 }  // namespace fanfold

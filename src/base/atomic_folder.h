@@ -1,36 +1,75 @@
 #pragma once
 
+#include <cstdint>
+#include <mutex>
 #include <string>
 #include <string_view>
 
+#include "base/descriptor.h"
+#include "base/function_ref.h"
+#include "base/staging_folder.h"
+
 namespace fanfold {
 
-// An output folder of part files, which is finished once it holds _SUCCESS. The parts wait in a hidden folder within it
-// until publish(). While it exists, Ctrl-C and its kin are put off until the destructor has tidied up.
-class AtomicFolder {
+// A file of an AtomicFolder. Destroyed before close(), it is removed. Everything here throws JobError.
+class PartFile {
  public:
-  // Throws InputError unless the folder is empty or can be created, or `overwrite` is set and it holds only the parts
-  // of an earlier output.
-  static void check_usable(const std::string& path, bool overwrite);
+  PartFile(std::string path, std::string shown);
+  PartFile(const PartFile&) = delete;
+  PartFile& operator=(const PartFile&) = delete;
+  ~PartFile();
 
-  AtomicFolder(std::string path, bool overwrite);
-  AtomicFolder(const AtomicFolder&) = delete;
-  AtomicFolder& operator=(const AtomicFolder&) = delete;
-  ~AtomicFolder();
-
-  // Where to write part number `part`: ".../part-00003" and the extension.
-  [[nodiscard]] std::string part_path(int part, std::string_view extension) const;
-  // Throws JobError if a signal is waiting. Call it often.
-  static void check_not_interrupted();
-  void publish();
+  void write(std::string_view bytes);
+  void close();
 
  private:
-  void tidy_up() noexcept;
-
   std::string path_;
-  std::string staging_;
-  bool overwrite_;
-  bool remove_folder_ = false;
+  std::string shown_;
+  Descriptor file_;
+};
+
+// An output folder of part files, which is finished once it holds _SUCCESS. The parts wait in a staging folder, and
+// take the place of an older output in one step. Where that cannot be, _SUCCESS goes first and returns last.
+// Hidden files in the older output are the user's, and stay.
+class AtomicFolder {
+ public:
+  // Throws InputError if it cannot be written.
+  explicit AtomicFolder(std::string path);
+
+  [[nodiscard]] StagingFolder& staging() { return staging_; }
+  // Whether it holds an earlier output. Throws InputError if it holds anything else.
+  [[nodiscard]] bool is_occupied() const;
+  // Whether what it holds is only the remains of a publish() that could not be done in one step.
+  [[nodiscard]] bool is_half_published() const;
+  [[nodiscard]] std::string marker_path() const;
+  [[nodiscard]] std::uint64_t published_bytes() const;
+
+  // Where the part `name`, which may have folders, waits.
+  [[nodiscard]] std::string staged_path(std::string_view name) const;
+  // Any threads may call it at once.
+  [[nodiscard]] PartFile create_part(const std::string& name);
+  // Removes the other parts that an earlier job left.
+  void keep_only(FunctionRef<bool(const std::string& name)> keep);
+
+  // `label` is given the descriptor of _SUCCESS before anyone can see it.
+  void publish(bool overwrite, FunctionRef<void(int descriptor)> label);
+  // Removes what is staged, which after publish() is the older output.
+  void remove_staged() noexcept;
+
+ private:
+  void create_parts_folder();
+  void make_durable() const;
+  bool swap_in() const;
+  void move_in() const;
+
+  std::string shown_;
+  std::string path_;  // with links followed
+  StagingFolder::Place place_;
+  StagingFolder staging_;
+  std::string parts_;
+  std::string moving_in_;  // exists while the output is a mixture
+  std::mutex mutex_;
+  bool has_parts_folder_ = false;
 };
 
 }  // namespace fanfold

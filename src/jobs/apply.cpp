@@ -29,7 +29,7 @@ void check_options(const ApplyOptions& options) {
 ApplyReport run_job(const ApplyOptions& options) {
   jobs::Reporter reporter(options);
   const jobs::Call call(options);
-  table::Destination destination(options.output, options.format, options.overwrite);
+  table::Destination destination({.path = options.output, .format = options.format, .overwrite = options.overwrite});
   const runtime::Executable executable(call.compile(), {.fuse = options.fuse, .measure = options.stats});
   reporter.end_phase("compile");
 
@@ -37,6 +37,7 @@ ApplyReport run_job(const ApplyOptions& options) {
   dataset.require_apart_from(options.output);
   jobs::PartitionedInput input(dataset, call, options, reporter.warn());
   const jobs::Output output(destination, dataset, input.key_codec(), call, options, reporter.warn());
+  std::ignore = destination.begin({});
   reporter.end_phase("open");
 
   input.read(reporter.progress());

@@ -4,3 +4,4 @@ find_package(FastFloat REQUIRED)
 
 fanfold_layer(table USES base SEES Parquet::parquet_shared FastFloat::fast_float)
 target_link_libraries(fanfold_table PUBLIC Arrow::arrow_shared)
+set_source_files_properties(write/destination.cpp PROPERTIES COMPILE_DEFINITIONS FANFOLD_VERSION="${PROJECT_VERSION}")

@@ -152,11 +152,11 @@ def test_a_signal_during_the_work_leaves_nothing(fanfold, job, save, tmp_path, n
     assert sorted(tmp_path.iterdir()) == before
 
 
-def test_an_interrupt_while_a_folder_is_written_leaves_nothing(fanfold, save, tmp_path):
+def test_an_interrupt_while_a_folder_is_written_leaves_no_output(fanfold, save, tmp_path):
     save("t.parquet", {"k": np.arange(2_000_000) % 10, "x": np.arange(2_000_000) / 7}, row_group_size=40_000)
     command = [fanfold.program, "apply", "f.dml:echo", "t.parquet", *TOTAL, "--per-row", "seen"]
     with subprocess.Popen([*command, "--format", "csv.gz", "-o", "o/"], cwd=tmp_path) as process:
-        while not (tmp_path / "o").exists() and process.poll() is None:
+        while not (tmp_path / ".o.partial").exists() and process.poll() is None:
             time.sleep(0.001)
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == -signal.SIGINT

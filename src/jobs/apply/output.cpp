@@ -9,6 +9,7 @@
 #include <bit>
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "jobs/apply/metadata.h"
 #include "table/keys/hash.h"
 
@@ -16,6 +17,49 @@ namespace fanfold::jobs {
 namespace {
 
 constexpr std::int64_t kInputRowsPerPart = std::int64_t{1} << 20;
+
+// A table whose pieces are made as they are needed, by any threads at once.
+struct LazyTable {
+  std::shared_ptr<arrow::Schema> schema;
+  // For each file of a folder, the end of its pieces. A single file takes them all.
+  std::vector<std::int64_t> part_ends;
+  std::function<arrow::RecordBatchVector(std::int64_t piece)> make_piece;
+};
+
+// Works in waves: while one thread writes the pieces of the last wave, the others prepare those of the next.
+void write_pieces(const LazyTable& table, std::int64_t first, std::int64_t end, table::TableWriter writer) {
+  using Wave = std::vector<std::vector<table::TableWriter::Step>>;
+  Wave ready;
+  while (first < end || !ready.empty()) {
+    Wave next(std::min<std::int64_t>(end - first, std::int64_t{2} * thread_count()));
+    parallel_for_in_order(std::ssize(next) + 1, [&](std::int64_t task) {
+      if (task > 0) {
+        for (auto& batch : table.make_piece(first + task - 1)) next[task - 1].push_back(writer.prepare(batch));
+        return;
+      }
+      for (const auto& steps : ready) {
+        for (const auto& step : steps) step();
+      }
+    });
+    first += std::ssize(next);
+    ready = std::move(next);
+  }
+  writer.finish();
+}
+
+void write_table(const LazyTable& table, std::int64_t rows, table::Destination& destination) {
+  const table::TableLayout layout{table.schema};
+  const std::vector<std::int64_t>& ends = table.part_ends;
+  if (destination.is_folder()) {
+    parallel_for_in_order(std::ssize(ends), [&](std::int64_t part) {
+      write_pieces(table, part == 0 ? 0 : ends[part - 1], ends[part],
+                   destination.open_part(table::part_stem(part), layout, rows / std::ssize(ends)));
+    });
+  } else {
+    write_pieces(table, 0, ends.back(), destination.open_whole(layout, rows));
+  }
+  destination.publish("");
+}
 
 // Completes batches that have their leading columns.
 struct BatchMaker {
@@ -56,9 +100,9 @@ std::size_t groups_per_batch(const ResultStore& store, std::size_t outputs) {
   return std::clamp<Index>(kMostCells / cells, 1, kMostGroups);
 }
 
-table::LazyTable row_per_key(std::span<const Groups> parts, std::size_t batch_groups, const table::KeyCodec& key_codec,
-                             const BatchMaker& maker) {
-  table::LazyTable table{maker.schema};
+LazyTable row_per_key(std::span<const Groups> parts, std::size_t batch_groups, const table::KeyCodec& key_codec,
+                      const BatchMaker& maker) {
+  LazyTable table{maker.schema};
   std::vector<Groups> pieces;
   for (const Groups part : parts) {
     for (std::size_t first = 0; first < part.size(); first += batch_groups) {
@@ -80,9 +124,8 @@ table::LazyTable row_per_key(std::span<const Groups> parts, std::size_t batch_gr
 }
 
 // The parts of a folder are consecutive stretches of the input.
-table::LazyTable row_per_input_row(const table::Scan& input, std::span<const RowPlace> places,
-                                   const BatchMaker& maker) {
-  table::LazyTable table{maker.schema};
+LazyTable row_per_input_row(const table::Scan& input, std::span<const RowPlace> places, const BatchMaker& maker) {
+  LazyTable table{maker.schema};
   for (std::int64_t piece = 0, part_first_row = 0; piece < input.piece_count(); ++piece) {
     if (input.first_row(piece) - part_first_row < kInputRowsPerPart) continue;
     table.part_ends.push_back(piece);
@@ -139,7 +182,7 @@ void Output::write(const Results& results, std::int64_t input_rows, Progress& pr
     progress.begin("writing", whole_input_ ? input_rows : std::ssize(results.store.groups()));
   if (whole_input_) {
     if (whole_input_->rows() != input_rows) fail<InputError>("the input changed while it was being read");
-    destination_.write(row_per_input_row(*whole_input_, results.places, maker));
+    write_table(row_per_input_row(*whole_input_, results.places, maker), input_rows, destination_);
   } else {
     std::vector<std::vector<const GroupResult*>> dealt;
     std::vector<Groups> parts{results.store.groups()};
@@ -147,8 +190,8 @@ void Output::write(const Results& results, std::int64_t input_rows, Progress& pr
       dealt = deal_into_parts(results.store.groups(), input_rows);
       parts.assign(dealt.begin(), dealt.end());
     }
-    destination_.write(
-        row_per_key(parts, groups_per_batch(results.store, call_.kept_outputs().size()), key_codec_, maker));
+    write_table(row_per_key(parts, groups_per_batch(results.store, call_.kept_outputs().size()), key_codec_, maker),
+                std::ssize(results.store.groups()), destination_);
   }
   progress.end();
 }

@@ -54,7 +54,7 @@ class AlignedEncoder : public Encoder {
     for (const auto& field : schema_->fields()) names.push_back(printable(field->name()));
   }
 
-  Step prepare(std::shared_ptr<arrow::RecordBatch> batch) override {
+  Step prepare(std::shared_ptr<arrow::RecordBatch> batch, std::optional<std::uint32_t> /*partition*/) override {
     std::vector<Line> lines(batch->num_rows());
     for (const auto& column : batch->columns()) {
       const CellPrinter print = cell_printer(*column);
@@ -79,7 +79,7 @@ class AlignedEncoder : public Encoder {
       while (table.ends_with(' ')) table.pop_back();
       table += '\n';
     }
-    check(stream_->Write(table), "cannot write the output");
+    check(stream_->Write(table), kCannotWrite);
   }
 
  private:

@@ -29,7 +29,7 @@ class CsvEncoder : public Encoder {
     write(header);
   }
 
-  Step prepare(std::shared_ptr<arrow::RecordBatch> batch) override {
+  Step prepare(std::shared_ptr<arrow::RecordBatch> batch, std::optional<std::uint32_t> /*partition*/) override {
     const arrow::ArrayVector& columns = batch->columns();
     std::vector<CellPrinter> printers;
     for (const auto& column : columns) printers.push_back(cell_printer(*column));
@@ -51,7 +51,7 @@ class CsvEncoder : public Encoder {
   void finish() override {}
 
  private:
-  void write(std::string_view bytes) { check(stream_->Write(bytes), "cannot write the output"); }
+  void write(std::string_view bytes) { check(stream_->Write(bytes), kCannotWrite); }
 
   // Quotes the cell that `line` ends with, if it would otherwise read back as other text, or as null.
   void quote_if_needed(std::string& line, std::size_t start) const {

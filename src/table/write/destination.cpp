@@ -1,187 +1,175 @@
 #include "table/write/destination.h"
 
-#include <arrow/io/compressed.h>
-#include <arrow/io/interfaces.h>
-#include <arrow/util/compression.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "base/atomic_file.h"
 #include "base/atomic_folder.h"
-#include "base/parallel.h"
-#include "table/status.h"
 #include "table/write/encoder.h"
+#include "table/write/resume_record.h"
 
 namespace fanfold::table {
 namespace {
 
-constexpr std::string_view kFormatNames = "parquet, arrow, arrows, csv or tsv, the last two also with .gz or .zst";
+namespace fs = std::filesystem;
+using Target = OutputFormat::Target;
+using ByteCount = std::atomic<std::uint64_t>;
 
-// An Arrow stream over an AtomicFile. Exceptions must not pass through Arrow, so it keeps a failure to throw later.
-class FileStream : public arrow::io::OutputStream {
+class PartSink : public ByteSink {
  public:
-  explicit FileStream(AtomicFile& file) : file_(file) {}
+  PartSink(AtomicFolder& folder, const std::string& name, ByteCount& count)
+      : file_(folder.create_part(name)), count_(count) {}
 
-  arrow::Status Write(const void* data, std::int64_t size) override {
-    constexpr std::size_t kBufferBytes = std::size_t{1} << 16;
-    const std::string_view bytes(static_cast<const char*>(data), size);
-    position_ += size;
-    if (buffer_.size() + bytes.size() <= kBufferBytes) {
-      buffer_ += bytes;
-      return arrow::Status::OK();
-    }
-    write_through(buffer_);
-    write_through(bytes);
-    buffer_.clear();
-    return arrow::Status::OK();
+  void write(std::string_view bytes) override { file_.write(bytes); }
+  void finish(std::uint64_t total_bytes) override {
+    file_.close();
+    count_ += total_bytes;
   }
-
-  arrow::Status Flush() override {
-    write_through(buffer_);
-    buffer_.clear();
-    return arrow::Status::OK();
-  }
-
-  arrow::Status Close() override {
-    closed_ = true;
-    return Flush();
-  }
-  [[nodiscard]] bool closed() const override { return closed_; }
-  [[nodiscard]] arrow::Result<std::int64_t> Tell() const override { return position_; }
-
-  void throw_any_failure() const {
-    if (failure_) std::rethrow_exception(failure_);
-  }
-  // Writers add their footers as they are destroyed, which would make a failed job's stream look finished.
-  void abandon() { abandoned_ = true; }
 
  private:
-  void write_through(std::string_view bytes) {
-    try {
-      if (!abandoned_ && !failure_) file_.write(bytes);
-    } catch (const Error&) {
-      failure_ = std::current_exception();
-    }
-  }
-
-  AtomicFile& file_;
-  std::string buffer_;
-  std::int64_t position_ = 0;
-  std::exception_ptr failure_;
-  bool closed_ = false;
-  bool abandoned_ = false;
+  PartFile file_;
+  ByteCount& count_;
 };
 
-std::unique_ptr<Encoder> encoder_for(Format format, const SchemaPointer& schema, const StreamPointer& stream) {
-  switch (format) {
-    case Format::parquet: return parquet_encoder(schema, stream);
-    case Format::arrow_file: return arrow_encoder(schema, stream, true);
-    case Format::arrow_stream: return arrow_encoder(schema, stream, false);
-    default: return csv_encoder(schema, stream, format == Format::tsv ? '\t' : ',');
-  }
+class WholeSink : public ByteSink {
+ public:
+  WholeSink(AtomicFile& file, ByteCount& count) : file_(file), count_(count) {}
+
+  void write(std::string_view bytes) override { file_.write(bytes); }
+  void finish(std::uint64_t total_bytes) override { count_ += total_bytes; }
+
+ private:
+  AtomicFile& file_;
+  ByteCount& count_;
+};
+
+bool names_folder(const std::string& path, bool partitioned) {
+  std::error_code ignored;
+  if (path.ends_with('/') || fs::is_directory(path, ignored)) return true;
+  return partitioned && !FileKind::of(path).format && !AtomicFile::names_stream(path);
 }
 
-// Works in waves: while one thread writes the pieces of the last wave, the others prepare those of the next.
-void encode_pieces(const LazyTable& table, std::int64_t first, std::int64_t end, Encoder& encoder, FileStream& stream) {
-  using Wave = std::vector<std::vector<Encoder::Step>>;
-  Wave ready;
-  while (first < end || !ready.empty()) {
-    Wave next(std::min<std::int64_t>(end - first, std::int64_t{2} * thread_count()));
-    parallel_for_in_order(std::ssize(next) + 1, [&](std::int64_t task) {
-      AtomicFolder::check_not_interrupted();
-      if (task > 0) {
-        for (auto& batch : table.make_piece(first + task - 1)) next[task - 1].push_back(encoder.prepare(batch));
-        return;
-      }
-      for (const auto& steps : ready) {
-        for (const Encoder::Step& step : steps) step();
-      }
-      stream.throw_any_failure();
-    });
-    first += std::ssize(next);
-    ready = std::move(next);
-  }
+Target target_of(const AtomicFile* file) {
+  if (file == nullptr) return Target::folder;
+  if (!file->is_stream()) return Target::file;
+  return isatty(file->descriptor()) == 1 ? Target::terminal : Target::stream;
 }
 
 }  // namespace
 
-Destination::Destination(std::string path, const std::string& format, bool overwrite)
-    : path_(path.empty() || path == "-" ? "/dev/stdout" : std::move(path)), overwrite_(overwrite) {
-  if (path_.find("://") != std::string::npos) fail<InputError>("cannot write `{}`: only local files can be", path_);
-  std::error_code ignored;
-  if (path_.ends_with('/') || std::filesystem::is_directory(path_, ignored)) {
-    AtomicFolder::check_usable(path_, overwrite_);
+Destination::Destination(DestinationOptions options) : options_(std::move(options)) {
+  std::string& path = options_.path;
+  if (path.empty() || path == "-") path = "/dev/stdout";
+  if (path.find("://") != std::string::npos) fail<InputError>("cannot write `{}`: only local files can be", path);
+  if (names_folder(path, options_.partitioned)) {
+    folder_ = std::make_unique<AtomicFolder>(path);
+    record_ = std::make_unique<ResumeRecord>(folder_->staging(), folder_.get(), path);
+    options_.overwrite = options_.overwrite || folder_->is_half_published();
   } else {
-    if (!overwrite_) AtomicFile::refuse_existing(path_);
-    file_ = std::make_unique<AtomicFile>(path_);
-    terminal_ = isatty(file_->descriptor()) == 1;
+    file_ = std::make_unique<AtomicFile>(path);
   }
-  choose_format(format);
+  if (is_stream()) {
+    if (options_.resume) fail<InputError>("--resume needs -o with a file or folder: a stream cannot be resumed");
+    if (options_.partitioned && options_.format.empty() && !FileKind::of(path).format) options_.format = "arrow";
+  } else if (file_) {
+    file_staging_ = std::make_unique<StagingFolder>(file_->destination(), StagingFolder::Place::beside, path);
+    record_ = std::make_unique<ResumeRecord>(*file_staging_, nullptr, path);
+  }
+  // Whether a stamped output is this job's own is known only in begin().
+  if (is_occupied() && !options_.overwrite && !(options_.resume && Stamp::of(stamped_path()))) already_exists(path);
+  format_ = OutputFormat::choose(path, target_of(file_.get()), options_.format, options_.compression);
 }
 
 Destination::~Destination() = default;
 
 bool Destination::is_stream() const { return file_ && file_->is_stream(); }
 
-void Destination::choose_format(const std::string& asked) {
-  part_extension_ = "." + (asked.empty() ? "parquet" : asked);
-  const FileKind named = FileKind::of(path_);
-  const FileKind kind = asked.empty() && file_ ? named : FileKind::of(part_extension_);
-  if (!asked.empty() && !kind.format) fail<InputError>("--format `{}` is none of {}", asked, kFormatNames);
-  if (!kind.format && !file_->is_stream()) {
-    fail<InputError>(
-        "cannot tell a format from the name `{}`: end it with {}; end it with / for a folder; or pass "
-        "--format",
-        path_, kFormatNames);
-  }
-  format_ = kind.format.value_or(Format::csv);
-  compression_ = kind.compression;
-  if (file_ && named.format && (named.format != kind.format || named.compression != kind.compression)) {
-    fail<InputError>("--format {} does not match the name `{}`", asked, path_);
-  }
-  if (compression_ != Compression::none && !is_text()) fail<InputError>("only CSV and TSV can end in .gz or .zst");
-  if (terminal_ && (!is_text() || compression_ != Compression::none)) {
-    fail<InputError>("{} cannot be shown on a terminal; pass -o, or pipe the output", asked);
-  }
-  if (format_ == Format::arrow_file && is_stream()) format_ = Format::arrow_stream;
-  aligned_ = terminal_ && asked.empty();
+bool Destination::is_occupied() const {
+  return folder_ ? folder_->is_occupied() : !is_stream() && access(file_->destination().c_str(), F_OK) == 0;
 }
 
-void Destination::write(const LazyTable& table) {
-  if (file_) {
-    write_file(*file_, table, 0, table.part_ends.back());
-    return;
-  }
-  AtomicFolder folder(path_, overwrite_);
-  parallel_for_in_order(std::ssize(table.part_ends), [&](std::int64_t part) {
-    AtomicFile file(folder.part_path(static_cast<int>(part), part_extension_));
-    write_file(file, table, part == 0 ? 0 : table.part_ends[part - 1], table.part_ends[part]);
-  });
-  folder.publish();
+void Destination::check_can_hold(const arrow::Schema& /*schema*/) const {}
+
+std::size_t Destination::writer_bytes(const TableLayout& layout, std::uint64_t table_bytes) const {
+  constexpr std::size_t kBufferBytes = std::size_t{4} << 20;
+  if (format_.format != Format::parquet) return kBufferBytes;
+  return kBufferBytes + std::min<std::uint64_t>(table_bytes, layout.row_group_bytes);
 }
 
-void Destination::write_file(AtomicFile& file, const LazyTable& table, std::int64_t first_piece,
-                             std::int64_t end_piece) const {
-  const auto file_stream = std::make_shared<FileStream>(file);
-  std::unique_ptr<arrow::util::Codec> codec;
-  StreamPointer stream = file_stream;
-  if (compression_ != Compression::none) {
-    codec = checked(compression_ == Compression::gzip ? arrow::util::Codec::Create(arrow::Compression::GZIP, 4)
-                                                      : arrow::util::Codec::Create(arrow::Compression::ZSTD));
-    stream = checked(arrow::io::CompressedOutputStream::Make(codec.get(), file_stream));
-  }
-  const auto encoder = aligned_ ? aligned_encoder(table.schema, stream) : encoder_for(format_, table.schema, stream);
-  try {
-    encode_pieces(table, first_piece, end_piece, *encoder, *file_stream);
-  } catch (...) {
-    file_stream->abandon();
-    throw;
-  }
-  encoder->finish();
-  check(stream->Close(), "cannot write the output");
-  file_stream->throw_any_failure();
-  file.publish(overwrite_ ? AtomicFile::Existing::replace : AtomicFile::Existing::refuse);
+std::string Destination::stamped_path() const { return folder_ ? folder_->marker_path() : file_->destination(); }
+
+std::optional<Stamp> Destination::own_stamp() const {
+  std::optional<Stamp> stamp = Stamp::of(stamped_path());
+  if (!stamp || stamp->facts_digest != facts_digest_) return std::nullopt;
+  std::error_code ignored;
+  const std::uint64_t bytes = folder_ ? folder_->published_bytes() : fs::file_size(stamped_path(), ignored);
+  return bytes == stamp->bytes ? stamp : std::nullopt;
 }
+
+std::optional<std::string> Destination::begin(JobFacts facts) {
+  if (is_stream()) return std::nullopt;
+  facts.insert(facts.begin(), {{"fanfold's version", FANFOLD_VERSION},
+                               {"--format", folder_ ? format_.extension.substr(1) : options_.format},
+                               {"--compression", options_.compression}});
+  facts_digest_ = digest_of(facts);
+  if (const std::optional<Stamp> stamp = options_.resume ? own_stamp() : std::nullopt) {
+    record_->begin(std::move(facts), /*resume=*/false);
+    bytes_written_ = stamp->bytes;
+    return stamp->summary;
+  }
+  if (options_.resume && !options_.overwrite && is_occupied()) {
+    fail<InputError>("`{}` already exists, and it or the job has changed since; pass --overwrite to replace it",
+                     options_.path);
+  }
+  record_->begin(std::move(facts), options_.resume);
+  bytes_written_ = record_->kept_bytes();
+  return std::nullopt;
+}
+
+bool Destination::was_finished(std::uint32_t partition) const { return record_ && record_->was_finished(partition); }
+
+void Destination::replay(FunctionRef<void(std::uint32_t partition, std::string_view bytes)> consume) const {
+  if (record_) record_->replay(consume);
+}
+
+void Destination::save(std::uint32_t partition, std::span<const std::string_view> pieces) {
+  if (record_) record_->save(partition, pieces);
+}
+
+void Destination::mark_finished(std::uint32_t partition, std::span<const WrittenFile> files) {
+  if (record_) record_->mark_finished(partition, files);
+}
+
+TableWriter Destination::open_part(const std::string& stem, const TableLayout& layout, std::int64_t rows) {
+  if (!folder_) bug("a part of an output that is no folder");
+  const std::string name = stem + format_.extension;
+  return {name, std::make_unique<PartSink>(*folder_, name, bytes_written_), format_, layout, rows};
+}
+
+TableWriter Destination::open_whole(const TableLayout& layout, std::int64_t rows) {
+  if (folder_) bug("a folder as one file");
+  return {"", std::make_unique<WholeSink>(*file_, bytes_written_), format_, layout, rows};
+}
+
+void Destination::publish(std::string_view summary) {
+  const Stamp stamp{facts_digest_, bytes_written_, std::string(summary)};
+  if (folder_) {
+    folder_->publish(options_.overwrite, [&](int marker) { stamp.put_on(marker); });
+  } else {
+    if (!is_stream()) stamp.put_on(file_->descriptor());
+    file_->publish(options_.overwrite ? AtomicFile::Existing::replace : AtomicFile::Existing::refuse);
+  }
+  discard();
+}
+
+void Destination::discard() noexcept {
+  if (record_) record_->discard();
+}
+
+std::string Destination::resume_hint() const { return record_ ? record_->hint() : ""; }
+
+std::string part_stem(std::uint32_t number) { return text("part-{:05}", number); }
 
 }  // namespace fanfold::table

@@ -2,57 +2,103 @@
 
 #include <arrow/type_fwd.h>
 
+#include <atomic>
 #include <cstdint>
-#include <functional>
 #include <memory>
+#include <optional>
+#include <span>
 #include <string>
-#include <vector>
+#include <string_view>
 
-#include "table/file_format.h"
+#include "base/function_ref.h"
+#include "base/job_facts.h"
+#include "table/write/output_format.h"
+#include "table/write/stamp.h"
+#include "table/write/table_writer.h"
 
 namespace fanfold {
 class AtomicFile;
-}
+class AtomicFolder;
+class StagingFolder;
+}  // namespace fanfold
 
 namespace fanfold::table {
 
-// A table whose pieces are made as they are needed, by any threads at once.
-struct LazyTable {
-  std::shared_ptr<arrow::Schema> schema;
-  // For each file of a folder, the end of its pieces. A single file takes them all.
-  std::vector<std::int64_t> part_ends;
-  std::function<arrow::RecordBatchVector(std::int64_t piece)> make_piece;
+class ResumeRecord;
+
+struct DestinationOptions {
+  std::string path;         // empty or `-` is standard output
+  std::string format;       // an extension without its dot, or empty to follow the path
+  std::string compression;  // --compression, or empty to choose
+  bool overwrite = false;
+  bool resume = false;
+  // For shuffle: a path with no table's extension is a folder even without a final /, and a stream is Arrow IPC unless
+  // `format` says otherwise (so a terminal is refused, with the way out).
+  bool partitioned = false;
 };
 
-// Where a job's table goes: a file, a folder of part files, or standard output. Files and folders appear only whole.
+// Where a job's table goes, and the record of finished partitions from which the job can be resumed.
 class Destination {
  public:
-  // An empty `path`, or `-`, is standard output. `format` is an extension without its dot, or empty to follow the path.
   // Throws InputError if the output could not be written or is in the way, so create it before the work.
-  Destination(std::string path, const std::string& format, bool overwrite);
+  explicit Destination(DestinationOptions options);
   ~Destination();
 
-  [[nodiscard]] bool is_folder() const { return !file_; }
+  [[nodiscard]] bool is_folder() const { return folder_ != nullptr; }
   // Standard output, a pipe or a device.
   [[nodiscard]] bool is_stream() const;
   // Whether cells are flat text, with no place for lists or metadata.
-  [[nodiscard]] bool is_text() const { return is_delimited(format_); }
+  [[nodiscard]] bool is_text() const { return is_delimited(format_.format); }
+  // Throws InputError, naming the column, if the format cannot hold the schema.
+  void check_can_hold(const arrow::Schema& schema) const;
+  // About the most memory that one writer holds, for a file whose batches have `table_bytes` in all.
+  [[nodiscard]] std::size_t writer_bytes(const TableLayout& layout, std::uint64_t table_bytes) const;
 
-  // Call it once. Throws JobError.
-  void write(const LazyTable& table);
+  // Call it once, before the work. It adds the format, the compression and fanfold's version to `facts`. Without
+  // `resume`, it discards what an unfinished job left. With it, it throws InputError naming the first fact that has
+  // changed, and if this very job has already published its output, returns the `summary` that it gave.
+  [[nodiscard]] std::optional<std::string> begin(JobFacts facts);
+
+  // What an earlier run finished, and is still intact. Nothing, without `resume`.
+  [[nodiscard]] bool was_finished(std::uint32_t partition) const;
+  // Gives back, one at a time, what was saved for those partitions.
+  void replay(FunctionRef<void(std::uint32_t partition, std::string_view bytes)> consume) const;
+
+  // Any threads may call the next four at once. For a stream, save() and mark_finished() do nothing.
+  // Keeps bytes (the pieces joined) for replay(). It may be called many times for a partition, before mark_finished().
+  void save(std::uint32_t partition, std::span<const std::string_view> pieces);
+  void mark_finished(std::uint32_t partition, std::span<const WrittenFile> files = {});
+  // A folder's file. `stem` has no extension, and may have folders: "part-00003", "store=3/part-00000". `rows` is how
+  // many it will get, to choose encodings by.
+  [[nodiscard]] TableWriter open_part(const std::string& stem, const TableLayout& layout, std::int64_t rows);
+  // The single file or stream.
+  [[nodiscard]] TableWriter open_whole(const TableLayout& layout, std::int64_t rows);
+
+  // Makes the output appear. `summary` is a few hundred bytes at most.
+  void publish(std::string_view summary);
+  // Of all the output's files, kept ones too.
+  [[nodiscard]] std::uint64_t bytes_written() const { return bytes_written_; }
+  // For a job that met bad input, which resuming could not cure: removes all that it left. Before begin() has
+  // succeeded it does nothing, so that a refused --resume costs no work.
+  void discard() noexcept;
+  // "12 finished partitions are kept in `.out.partial`; pass --resume to go on", or empty if there are none.
+  [[nodiscard]] std::string resume_hint() const;
 
  private:
-  void choose_format(const std::string& asked);
-  void write_file(AtomicFile& file, const LazyTable& table, std::int64_t first_piece, std::int64_t end_piece) const;
+  [[nodiscard]] bool is_occupied() const;
+  [[nodiscard]] std::string stamped_path() const;
+  [[nodiscard]] std::optional<Stamp> own_stamp() const;
 
-  std::string path_;
-  bool overwrite_;
+  DestinationOptions options_;
+  OutputFormat format_;
   std::unique_ptr<AtomicFile> file_;
-  Format format_ = Format::csv;
-  Compression compression_ = Compression::none;
-  std::string part_extension_;
-  bool terminal_ = false;
-  bool aligned_ = false;
+  std::unique_ptr<StagingFolder> file_staging_;
+  std::unique_ptr<AtomicFolder> folder_;
+  std::unique_ptr<ResumeRecord> record_;  // null for a stream
+  std::uint64_t facts_digest_ = 0;
+  std::atomic<std::uint64_t> bytes_written_ = 0;
 };
+
+std::string part_stem(std::uint32_t number);  // "part-00003"
 
 }  // namespace fanfold::table

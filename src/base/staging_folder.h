@@ -1,0 +1,41 @@
+#pragma once
+
+#include <mutex>
+#include <string>
+
+#include "base/descriptor.h"
+
+namespace fanfold {
+
+// The hidden folder in which a job keeps its unfinished work on an output, and the lock that keeps other jobs off that
+// output. The folder outlives the process, but the lock does not.
+class StagingFolder {
+ public:
+  enum class Place : bool { beside, inside };
+
+  // `output` has its links followed, and `shown` is its name in messages. Creates nothing.
+  // Throws InputError if another job is writing the output.
+  StagingFolder(const std::string& output, Place place, std::string shown);
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+  // Whether an earlier job had left it, or create() has made it.
+  [[nodiscard]] bool exists() const { return static_cast<bool>(lock_); }
+
+  // Any threads may call it, any number of times. Throws JobError, or InputError if another job got there first.
+  void create();
+  // Once its users have removed what they put there.
+  void remove() noexcept;
+
+ private:
+  void announce(const std::string& folder);
+  bool lock();
+  [[noreturn]] void taken() const;
+
+  std::string path_;
+  std::string shown_;
+  std::mutex mutex_;
+  Descriptor announcement_;
+  Descriptor lock_;
+};
+
+}  // namespace fanfold

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <arrow/util/type_fwd.h>
+
+#include <optional>
+#include <string>
+
+#include "table/file_format.h"
+
+namespace fanfold::table {
+
+struct Codec {
+  arrow::Compression::type type;
+  int level;
+};
+
+// How an output's files are encoded.
+struct OutputFormat {
+  enum class Target : std::uint8_t { file, folder, stream, terminal };
+
+  // From the output's name, --format and --compression. Throws InputError if they are unknown or disagree.
+  static OutputFormat choose(const std::string& path, Target target, const std::string& format,
+                             const std::string& compression);
+
+  Format format = Format::csv;
+  std::optional<Codec> codec;  // without one, Parquet chooses for each column and the others are not compressed
+  bool aligned = false;        // for people to read
+  std::string extension;       // of a folder's parts, with its dot
+};
+
+}  // namespace fanfold::table

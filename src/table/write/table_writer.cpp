@@ -1,0 +1,130 @@
+#include "table/write/table_writer.h"
+
+#include <arrow/io/compressed.h>
+#include <arrow/io/interfaces.h>
+#include <arrow/util/compression.h>
+
+#include "table/status.h"
+#include "table/write/checksum.h"
+#include "table/write/encoder.h"
+
+namespace fanfold::table {
+namespace {
+
+// An Arrow stream over a sink. Exceptions must not pass through Arrow, so it keeps a failure to throw later.
+class SinkStream : public arrow::io::OutputStream {
+ public:
+  explicit SinkStream(ByteSink& sink) : sink_(&sink) {}
+
+  arrow::Status Write(const void* data, std::int64_t size) override {
+    constexpr std::size_t kBufferBytes = std::size_t{1} << 16;
+    const std::string_view bytes(static_cast<const char*>(data), size);
+    position_ += size;
+    if (buffer_.size() + bytes.size() > kBufferBytes) write_buffer();
+    if (bytes.size() > kBufferBytes) {
+      write_through(bytes);
+    } else {
+      buffer_ += bytes;
+    }
+    return arrow::Status::OK();
+  }
+
+  arrow::Status Close() override {
+    closed_ = true;
+    write_buffer();
+    return arrow::Status::OK();
+  }
+  [[nodiscard]] bool closed() const override { return closed_; }
+  [[nodiscard]] arrow::Result<std::int64_t> Tell() const override { return position_; }
+
+  [[nodiscard]] std::uint64_t size() const { return position_; }
+  [[nodiscard]] std::uint64_t checksum() const { return checksum_.value(); }
+  void throw_any_failure() const {
+    if (failure_) std::rethrow_exception(failure_);
+  }
+  void abandon() { sink_ = nullptr; }
+
+ private:
+  void write_buffer() {
+    write_through(buffer_);
+    buffer_.clear();
+  }
+
+  void write_through(std::string_view bytes) {
+    if (sink_ == nullptr || failure_) return;
+    checksum_.add(bytes);
+    try {
+      sink_->write(bytes);
+    } catch (const Error&) {
+      failure_ = std::current_exception();
+    }
+  }
+
+  ByteSink* sink_;
+  std::string buffer_;
+  Checksum checksum_;
+  std::int64_t position_ = 0;
+  std::exception_ptr failure_;
+  bool closed_ = false;
+};
+
+std::unique_ptr<Encoder> encoder_for(const OutputFormat& format, const TableLayout& layout, std::int64_t rows,
+                                     const StreamPointer& stream) {
+  if (format.aligned) return aligned_encoder(layout.schema, stream);
+  if (format.format == Format::parquet) return parquet_encoder(layout, rows, format.codec, stream);
+  if (!is_delimited(format.format)) return arrow_encoder(layout.schema, format, stream);
+  return csv_encoder(layout.schema, stream, format.format == Format::tsv ? '\t' : ',');
+}
+
+}  // namespace
+
+struct TableWriter::State {
+  // Writers add their footers as they are destroyed, which would make a failed job's stream look finished.
+  ~State() {
+    if (file) file->abandon();
+  }
+
+  std::string name;
+  std::unique_ptr<ByteSink> sink;
+  std::shared_ptr<SinkStream> file;
+  std::unique_ptr<arrow::util::Codec> text_codec;
+  StreamPointer stream;  // `file`, or a compressor in front of it
+  std::unique_ptr<Encoder> encoder;
+};
+
+TableWriter::TableWriter(std::string name, std::unique_ptr<ByteSink> sink, const OutputFormat& format,
+                         const TableLayout& layout, std::int64_t rows)
+    : state_(std::make_unique<State>()) {
+  State& state = *state_;
+  state.name = std::move(name);
+  state.sink = std::move(sink);
+  state.stream = state.file = std::make_shared<SinkStream>(*state.sink);
+  if (is_delimited(format.format) && format.codec) {
+    state.text_codec = checked(arrow::util::Codec::Create(format.codec->type, format.codec->level), kCannotWrite);
+    state.stream = checked(arrow::io::CompressedOutputStream::Make(state.text_codec.get(), state.file), kCannotWrite);
+  }
+  state.encoder = encoder_for(format, layout, rows, state.stream);
+}
+
+TableWriter::TableWriter(TableWriter&& other) noexcept = default;
+TableWriter& TableWriter::operator=(TableWriter&& other) noexcept = default;
+TableWriter::~TableWriter() = default;
+
+TableWriter::Step TableWriter::prepare(std::shared_ptr<arrow::RecordBatch> batch,
+                                       std::optional<std::uint32_t> partition) {
+  return [&file = *state_->file, step = state_->encoder->prepare(std::move(batch), partition)] {
+    step();
+    file.throw_any_failure();
+  };
+}
+
+WrittenFile TableWriter::finish() {
+  const std::unique_ptr<State> state = std::move(state_);
+  state->encoder->finish();
+  check(state->stream->Close(), kCannotWrite);
+  state->file->throw_any_failure();
+  state->sink->finish(state->file->size());
+  return {std::move(state->name), state->file->size(), state->file->checksum()};
+}
+
+}  // namespace fanfold::table
