@@ -94,8 +94,6 @@ char* put_value(char* out, Stored value) {
     value.back() ^= encoding::kSignBit;
     for (std::size_t word = value.size(); word-- > 0;) out = encoding::put_word(out, value[word]);
     return out;
-  } else if constexpr (std::is_same_v<Stored, std::uint64_t>) {
-    return encoding::put_word(out, value);
   } else if constexpr (std::is_integral_v<Stored>) {
     return encoding::put_word(out, encoding::word_of_signed(value));
   } else {
@@ -110,8 +108,6 @@ Stored get_value(const char*& in) {
     for (std::size_t word = value.size(); word-- > 0;) value[word] = encoding::get_word(in);
     value.back() ^= encoding::kSignBit;
     return value;
-  } else if constexpr (std::is_same_v<Stored, std::uint64_t>) {
-    return encoding::get_word(in);
   } else if constexpr (std::is_integral_v<Stored>) {
     return static_cast<Stored>(encoding::signed_of_word(encoding::get_word(in)));
   } else {
@@ -126,7 +122,7 @@ std::shared_ptr<arrow::Array> storage_of(const std::shared_ptr<arrow::Array>& co
 
 // Writes each row's part at `place(row)`, and tells `wrote` where it ended.
 template <class Stored, class Place, class Wrote>
-void encode_part(const arrow::Array& column, const Place place, const Wrote wrote) {
+void encode_part(const arrow::Array& column, const bool descending, const Place place, const Wrote wrote) {
   const bool has_nulls = column.null_count() > 0;
   const std::int64_t rows = column.length();
   const char* values = nullptr;
@@ -136,7 +132,8 @@ void encode_part(const arrow::Array& column, const Place place, const Wrote wrot
   for (std::int64_t row = 0; row < rows; ++row) {
     char* out = place(row);
     const bool null = has_nulls && column.IsNull(row);
-    *out++ = null ? encoding::kNull : encoding::kPresent;
+    char* const marker = out++;
+    *marker = null ? encoding::kNull : encoding::kPresent;
     if constexpr (IsBytes<Stored>) {
       const std::string_view bytes = null ? "" : static_cast<const Stored::Array&>(column).GetView(row);
       out = encoding::put_bytes(out, bytes.data(), bytes.size());
@@ -147,8 +144,12 @@ void encode_part(const arrow::Array& column, const Place place, const Wrote wrot
     } else if constexpr (!std::is_same_v<Stored, Nothing>) {
       Stored value;
       std::memcpy(static_cast<void*>(&value), values + (row * sizeof value), sizeof value);
+      if constexpr (std::is_same_v<Stored, std::uint64_t>) {
+        if (value >= encoding::kSignBit) *marker = encoding::kAboveSigned;
+      }
       out = put_value(out, value);
     }
+    if (descending) encoding::reverse_order(marker, out);
     wrote(row, out);
   }
 }
@@ -199,7 +200,9 @@ std::shared_ptr<arrow::ArrayData> decode_part(const std::shared_ptr<arrow::DataT
 
 }  // namespace
 
-KeyCodec::KeyCodec(arrow::FieldVector fields) : fields_(std::move(fields)) {
+KeyCodec::KeyCodec(arrow::FieldVector fields, std::vector<bool> descending)
+    : fields_(std::move(fields)), descending_(std::move(descending)) {
+  descending_.resize(fields_.size());
   for (const auto& field : fields_) {
     const std::size_t part = with_storage(*field, []<class Stored>(Stored) { return kPartWidth<Stored>; });
     width_ = part == kVariableWidth || width_ == kVariableWidth ? kVariableWidth : width_ + part;
@@ -210,7 +213,7 @@ void KeyCodec::encode(std::span<const std::shared_ptr<arrow::Array>> columns, st
                       EncodedKeys& keys) const {
   const auto for_each_part = [&](const auto& visit) {
     for (std::size_t part = 0; part < fields_.size(); ++part) {
-      with_storage(*fields_[part], [&](auto stored) { visit(stored, *storage_of(columns[part])); });
+      with_storage(*fields_[part], [&](auto stored) { visit(stored, *storage_of(columns[part]), descending_[part]); });
     }
   };
   keys.width = width_;
@@ -218,9 +221,9 @@ void KeyCodec::encode(std::span<const std::shared_ptr<arrow::Array>> columns, st
   if (width_ != kVariableWidth) {
     keys.bytes.resize(rows * width_);
     char* first = keys.bytes.data();
-    for_each_part([&]<class Stored>(Stored, const arrow::Array& column) {
+    for_each_part([&]<class Stored>(Stored, const arrow::Array& column, bool descending) {
       const auto place = [first, width = width_](std::size_t row) { return first + (row * width); };
-      encode_part<Stored>(column, place, [](std::size_t, const char*) {});
+      encode_part<Stored>(column, descending, place, [](std::size_t, const char*) {});
       first += kPartWidth<Stored>;
     });
     return;
@@ -229,14 +232,15 @@ void KeyCodec::encode(std::span<const std::shared_ptr<arrow::Array>> columns, st
   // Each key is given the room that it could need, which saves measuring its strings' escapes first.
   keys.starts.assign(rows, 0);
   for_each_part(
-      [&]<class Stored>(Stored, const arrow::Array& column) { add_part_bounds<Stored>(column, keys.starts); });
+      [&]<class Stored>(Stored, const arrow::Array& column, bool) { add_part_bounds<Stored>(column, keys.starts); });
   std::size_t room = 0;
   for (std::size_t& start : keys.starts) room += std::exchange(start, room);
   keys.bytes.resize(room);
   keys.ends = keys.starts;
-  for_each_part([bytes = keys.bytes.data(), ends = keys.ends.data()]<class Stored>(Stored, const arrow::Array& column) {
+  for_each_part([bytes = keys.bytes.data(), ends = keys.ends.data()]<class Stored>(Stored, const arrow::Array& column,
+                                                                                   bool descending) {
     encode_part<Stored>(
-        column, [=](std::size_t row) { return bytes + ends[row]; },
+        column, descending, [=](std::size_t row) { return bytes + ends[row]; },
         [=](std::size_t row, const char* end) { ends[row] = end - bytes; });
   });
 }

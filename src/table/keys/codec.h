@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "table/keys/encoded_keys.h"
 
@@ -16,7 +17,8 @@ namespace fanfold::table {
 class KeyCodec {
  public:
   // Throws InputError for a column whose values have no order, such as a list.
-  explicit KeyCodec(arrow::FieldVector fields);
+  // `descending` is empty or has an entry for each field. Nulls come last either way. decode() needs it all false.
+  explicit KeyCodec(arrow::FieldVector fields, std::vector<bool> descending = {});
 
   [[nodiscard]] const arrow::FieldVector& fields() const { return fields_; }
   // Of every key, in bytes, or kVariableWidth.
@@ -30,6 +32,7 @@ class KeyCodec {
 
  private:
   arrow::FieldVector fields_;
+  std::vector<bool> descending_;
   std::size_t width_ = 0;
 };
 

@@ -10,7 +10,8 @@
 namespace fanfold::table::encoding {
 
 inline constexpr char kPresent = 1;
-inline constexpr char kNull = 2;  // after every value
+inline constexpr char kAboveSigned = 2;  // a uint64 from 2^63 on, so that the lesser ones can be written as int64s are
+inline constexpr char kNull = 3;         // after every value
 inline constexpr std::uint64_t kSignBit = std::uint64_t{1} << 63U;
 
 inline std::uint64_t word_of_signed(std::int64_t value) { return static_cast<std::uint64_t>(value) ^ kSignBit; }
@@ -68,6 +69,13 @@ inline char* put_bytes(char* out, const char* bytes, std::size_t size) {
   }
   *out++ = 0;
   return out;
+}
+
+// Turns a part that was written for ascending order into one for descending order. A null stays last.
+inline void reverse_order(char* part, const char* end) {
+  if (*part == kNull) return;
+  *part = *part == kPresent ? kAboveSigned : kPresent;
+  while (++part != end) *part = static_cast<char>(~*part);
 }
 
 template <class Text>
