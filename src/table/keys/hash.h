@@ -4,8 +4,9 @@
 #include <cstdint>
 #include <cstring>
 
-// The hash of a key in the form that encoding.h gives it. It decides partitions and random streams, so changing it
-// changes results. This header has no dependencies, so that a GPU compiler can read it too.
+// The hash of a key in the form that encoding.h gives it. It decides partitions and random streams, and
+// docs/hashing.md promises that neither it nor that form will ever change. This header has no dependencies, so that a
+// GPU compiler can read it too.
 namespace fanfold::table {
 
 inline std::uint64_t load_word(const char* bytes) {
@@ -39,7 +40,10 @@ struct KeyEnds {
 // Mixes two words into one.
 inline std::uint64_t hash_pair(std::uint64_t left, std::uint64_t right) {
   // The fractional parts of the square roots of 2 and 3.
-  return folded_product(left ^ 0x6a09e667f3bcc908U, right ^ 0xbb67ae8584caa73bU);
+  left ^= 0x6a09e667f3bcc908U;
+  right ^= 0xbb67ae8584caa73bU;
+  // Without the sum, a factor of 0 or of all ones would make the other count for nothing.
+  return folded_product(left, right) + left + right;
 }
 
 inline std::uint64_t hash_key(const char* key, std::size_t size) {

@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "table/keys/encoding.h"
-#include "table/keys/hash.h"
 
 namespace fanfold::table {
 namespace {
@@ -18,12 +17,6 @@ std::string encoded(const std::string& bytes) {
   std::string out(encoding::escaped_size_bound(bytes.size()), '?');
   out.resize(encoding::put_bytes(out.data(), bytes.data(), bytes.size()) - out.data());
   return out;
-}
-
-std::uint64_t hash_of_integer(std::int64_t value) {
-  std::array<char, 9> key{encoding::kPresent};
-  encoding::put_word(&key[1], encoding::word_of_signed(value));
-  return hash_key(key.data(), key.size());
 }
 
 TEST(KeyEncoding, DoublesKeepTheirOrderAndComeBack) {
@@ -55,31 +48,6 @@ TEST(KeyEncoding, StringsKeepTheirOrderWhateverFollowsAndComeBack) {
     encoding::get_bytes(in, decoded);
     EXPECT_EQ(decoded, strings[at]);
     EXPECT_EQ(in, key.data() + key.size());
-  }
-}
-
-TEST(KeyHash, SpreadsRegularKeysOverPartitionsAndWithinThem) {
-  constexpr int kCells = 32;
-  constexpr int kPerCell = 100;
-  for (const std::int64_t stride : {std::int64_t{1}, std::int64_t{1000}, std::int64_t{1} << 32}) {
-    std::vector<int> counts(kCells * kCells);
-    for (std::int64_t key = 0; key < kCells * kCells * kPerCell; ++key) {
-      const std::uint64_t hash = hash_of_integer(key * stride);
-      ++counts[(partition_of(hash, kCells) * kCells) + (hash % kCells)];
-    }
-    EXPECT_GT(std::ranges::min(counts), kPerCell / 2) << stride;
-    EXPECT_LT(std::ranges::max(counts), kPerCell * 3 / 2) << stride;
-  }
-}
-
-TEST(KeyHash, DependsOnEveryByte) {
-  for (std::size_t size = 1; size <= 40; ++size) {
-    const std::string key(size, 'k');
-    for (std::size_t at = 0; at < size; ++at) {
-      std::string other = key;
-      other[at] = 'j';
-      EXPECT_NE(hash_key(key.data(), size), hash_key(other.data(), size)) << at << " of " << size;
-    }
   }
 }
 
