@@ -4,6 +4,7 @@
 #include <arrow/buffer.h>
 #include <arrow/util/bitmap_generate.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "table/array_access.h"
@@ -18,15 +19,46 @@ using rows::Layout;
 using rows::Slot;
 using Heads = std::span<const char* const>;
 
-// The null bits that are set in any of the rows.
-std::vector<char> any_nulls(Heads heads, std::size_t columns) {
-  std::vector<char> bytes(rows::null_bytes(columns));
-  for (std::size_t at = 0; at < bytes.size(); ++at) {
-    unsigned bits = 0;
-    for (const char* head : heads) bits |= static_cast<unsigned char>(head[at]);
-    bytes[at] = static_cast<char>(bits);
+// What one pass over the heads yields.
+struct HeadContents {
+  std::vector<char> any_nulls;       // the null bits that are set in some row
+  arrow::BufferVector fixed_values;  // by column, for those of a fixed width that lie in the head
+};
+
+void copy_fixed_values(const Slot& slot, Heads heads, char* out) {
+  rows::with_width(slot.shape.width, [&](const auto width) {
+    char* next = out;
+    const std::size_t offset = slot.head_offset;
+#pragma GCC unroll 4
+    for (const char* head : heads) {
+      std::memcpy(next, head + offset, width);
+      next += width;
+    }
+  });
+}
+
+HeadContents read_heads(std::span<const Slot> slots, Heads heads) {
+  // Few enough rows to stay in the first-level cache from one column to the next.
+  constexpr std::size_t kTileRows = 128;
+  HeadContents contents{std::vector<char>(rows::null_bytes(slots.size())), arrow::BufferVector(slots.size())};
+  for (const Slot& slot : slots) {
+    if (slot.shape.layout != Layout::fixed || slot.in_tail()) continue;
+    contents.fixed_values[slot.column] = checked(arrow::AllocateBuffer(heads.size() * slot.shape.width));
   }
-  return bytes;
+  for (std::size_t first = 0; first < heads.size(); first += kTileRows) {
+    const Heads tile = heads.subspan(first, std::min(kTileRows, heads.size() - first));
+    for (std::size_t at = 0; at < contents.any_nulls.size(); ++at) {
+      char bits = contents.any_nulls[at];
+      for (const char* head : tile) bits = static_cast<char>(bits | head[at]);
+      contents.any_nulls[at] = bits;
+    }
+    for (const Slot& slot : slots) {
+      if (const auto& values = contents.fixed_values[slot.column]) {
+        copy_fixed_values(slot, tile, values->mutable_data_as<char>() + (first * slot.shape.width));
+      }
+    }
+  }
+  return contents;
 }
 
 template <class IsSet>
@@ -35,20 +67,6 @@ std::shared_ptr<arrow::Buffer> bitmap_of(Heads heads, const IsSet is_set) {
   arrow::internal::GenerateBitsUnrolled(bitmap->mutable_data(), 0, std::ssize(heads),
                                         [is_set, next = heads.begin()]() mutable { return is_set(*next++); });
   return bitmap;
-}
-
-std::shared_ptr<arrow::Buffer> unpack_fixed(const Slot& slot, Heads heads) {
-  std::shared_ptr values = checked(arrow::AllocateBuffer(heads.size() * slot.shape.width));
-  rows::with_width(slot.shape.width, [&](const auto width) {
-    char* out = values->mutable_data_as<char>();
-    const std::size_t offset = slot.head_offset;
-#pragma GCC unroll 4
-    for (const char* head : heads) {
-      std::memcpy(out, head + offset, width);
-      out += width;
-    }
-  });
-  return values;
 }
 
 std::shared_ptr<arrow::ArrayData> unpack_nested(const Slot& slot, Heads heads, std::span<const char*> cursors) {
@@ -64,13 +82,14 @@ std::shared_ptr<arrow::ArrayData> unpack_nested(const Slot& slot, Heads heads, s
 }
 
 std::shared_ptr<arrow::ArrayData> unpack_column(const Slot& slot, Heads heads, std::span<const char*> cursors,
-                                                bool has_nulls) {
+                                                const HeadContents& contents) {
   if (slot.in_tail() && !slot.shape.is_string()) return unpack_nested(slot, heads, cursors);
   const auto& type = slot.shape.field->type();
   const std::int64_t length = std::ssize(heads);
   arrow::BufferVector buffers{nullptr};
   if (slot.shape.layout == Layout::nothing) return arrow::ArrayData::Make(type, length, buffers, length);
 
+  const bool has_nulls = (contents.any_nulls[slot.null_byte()] & slot.null_mask()) != 0;
   if (has_nulls) {
     buffers[0] = bitmap_of(
         heads, [at = slot.null_byte(), mask = slot.null_mask()](const char* head) { return (head[at] & mask) == 0; });
@@ -78,7 +97,7 @@ std::shared_ptr<arrow::ArrayData> unpack_column(const Slot& slot, Heads heads, s
   if (slot.shape.layout == Layout::bit) {
     buffers.push_back(bitmap_of(heads, [at = slot.head_offset](const char* head) { return head[at] != 0; }));
   } else if (slot.shape.layout == Layout::fixed) {
-    buffers.push_back(unpack_fixed(slot, heads));
+    buffers.push_back(contents.fixed_values[slot.column]);
   } else {
     for (auto& buffer : rows::unpack_strings(slot.shape, cursors)) buffers.push_back(std::move(buffer));
   }
@@ -97,13 +116,10 @@ RowCodec::RowCodec(arrow::FieldVector fields)
 }
 
 arrow::ArrayVector RowCodec::unpack(Heads heads, std::span<const char* const> tails) const {
-  const std::vector<char> nulls = any_nulls(heads, slots_.size());
+  const HeadContents contents = read_heads(slots_, heads);
   std::vector<const char*> cursors(tails.begin(), tails.end());
   arrow::ArrayVector columns;
-  for (const Slot& slot : slots_) {
-    const bool has_nulls = (nulls[slot.null_byte()] & slot.null_mask()) != 0;
-    columns.push_back(arrow::MakeArray(unpack_column(slot, heads, cursors, has_nulls)));
-  }
+  for (const Slot& slot : slots_) columns.push_back(arrow::MakeArray(unpack_column(slot, heads, cursors, contents)));
   return columns;
 }
 

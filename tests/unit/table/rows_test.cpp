@@ -122,6 +122,12 @@ TEST(RowCodec, EverySliceOfEveryLayoutComesBack) {
   }
 }
 
+TEST(RowCodec, ALongBatchComesBackWithItsOneLateNull) {
+  std::string json = "[0";
+  for (int row = 1; row < 1000; ++row) json += row == 700 ? ", null" : text(", {}", row);
+  expect_round_trip({array_of(arrow::int16(), json + ']'), array_of(arrow::float64(), json + ']')});
+}
+
 TEST(RowCodec, StringsOfEveryLengthComeBack) {
   std::string letters;
   for (int at = 0; at < 17000; ++at) letters += static_cast<char>('a' + (at % 23));
