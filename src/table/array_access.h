@@ -17,8 +17,11 @@
 namespace fanfold::table {
 
 inline const arrow::DataType& storage_type(const arrow::DataType& type) {
-  if (type.id() != arrow::Type::EXTENSION) return type;
-  return storage_type(*static_cast<const arrow::ExtensionType&>(type).storage_type());
+  const arrow::DataType* stored = &type;
+  while (stored->id() == arrow::Type::EXTENSION) {
+    stored = static_cast<const arrow::ExtensionType*>(stored)->storage_type().get();
+  }
+  return *stored;
 }
 
 class Bits {
