@@ -1,6 +1,7 @@
 #include "table/cell_text.h"
 
 #include <arrow/array/array_binary.h>
+#include <arrow/array/array_decimal.h>
 #include <arrow/array/array_dict.h>
 #include <arrow/array/array_nested.h>
 #include <arrow/array/array_primitive.h>
@@ -38,12 +39,26 @@ void append_number(Number value, std::string& out) {
 std::int64_t floor_divide(std::int64_t value, std::int64_t by) { return (value / by) - (value % by < 0 ? 1 : 0); }
 std::int64_t floor_remainder(std::int64_t value, std::int64_t by) { return (value % by) + (value % by < 0 ? by : 0); }
 
+// With leading zeros up to `width`, which a sign counts towards.
+void append_padded(std::int64_t number, std::ptrdiff_t width, std::string& out) {
+  std::array<char, 24> digits;
+  const char* end = std::to_chars(digits.begin(), digits.end(), std::abs(number)).ptr;
+  if (number < 0) out += '-';
+  for (std::ptrdiff_t size = end - digits.data() + (number < 0 ? 1 : 0); size < width; ++size) out += '0';
+  out.append(digits.data(), end - digits.data());
+}
+
+void append_two_digits(char separator, std::int64_t number, std::string& out) {
+  out += {separator, static_cast<char>('0' + (number / 10)), static_cast<char>('0' + (number % 10))};
+}
+
 void append_date(std::int64_t days, std::string& out) {
   // The calendar repeats every 400 years, which brings any date within the years that std::chrono has.
   constexpr std::int64_t kDaysPerCycle = 146'097;
   const std::chrono::year_month_day date{std::chrono::sys_days{std::chrono::days{days % kDaysPerCycle}}};
-  out += text("{:04}-{:02}-{:02}", static_cast<int>(date.year()) + (days / kDaysPerCycle * 400),
-              static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()));
+  append_padded(static_cast<int>(date.year()) + (days / kDaysPerCycle * 400), 4, out);
+  append_two_digits('-', static_cast<unsigned>(date.month()), out);
+  append_two_digits('-', static_cast<unsigned>(date.day()), out);
 }
 
 void append_timestamp(std::int64_t ticks, const arrow::TimestampType& type, std::string& out) {
@@ -51,9 +66,12 @@ void append_timestamp(std::int64_t ticks, const arrow::TimestampType& type, std:
   const std::int64_t seconds = floor_divide(ticks, per_second);
   const std::int64_t of_day = floor_remainder(seconds, kSecondsPerDay);
   append_date(floor_divide(seconds, kSecondsPerDay), out);
-  out += text("T{:02}:{:02}:{:02}", of_day / 3600, of_day / 60 % 60, of_day % 60);
+  append_two_digits('T', of_day / 3600, out);
+  append_two_digits(':', of_day / 60 % 60, out);
+  append_two_digits(':', of_day % 60, out);
   if (const std::int64_t fraction = floor_remainder(ticks, per_second); fraction != 0) {
-    out += text(".{:09}", fraction * (ticks_per_second(arrow::TimeUnit::NANO) / per_second));
+    out += '.';
+    append_padded(fraction * (ticks_per_second(arrow::TimeUnit::NANO) / per_second), 9, out);
     while (out.ends_with("000")) out.resize(out.size() - 3);
   }
   if (!type.timezone().empty()) out += 'Z';
@@ -163,6 +181,10 @@ CellPrinter cell_printer(const arrow::Array& column) {
       return printer<arrow::HalfFloatArray>(column, [](std::uint16_t bits, std::string& out) {
         append_number(arrow::util::Float16::FromBits(bits).ToFloat(), out);
       });
+    case DECIMAL128:
+      return [&decimals = static_cast<const arrow::Decimal128Array&>(column)](std::int64_t row, std::string& out) {
+        out += decimals.FormatValue(row);
+      };
     case DATE32: return printer<arrow::Date32Array>(column, append_date);
     case DATE64:
       return printer<arrow::Date64Array>(column, [](std::int64_t milliseconds, std::string& out) {
@@ -188,6 +210,8 @@ CellPrinter cell_printer(const arrow::Array& column) {
     case LIST:
     case MAP: return list_printer<arrow::ListArray>(column);
     case LARGE_LIST: return list_printer<arrow::LargeListArray>(column);
+    case LIST_VIEW: return list_printer<arrow::ListViewArray>(column);
+    case LARGE_LIST_VIEW: return list_printer<arrow::LargeListViewArray>(column);
     case FIXED_SIZE_LIST: return list_printer<arrow::FixedSizeListArray>(column);
     case STRUCT: return struct_printer(static_cast<const arrow::StructArray&>(column));
     case EXTENSION: return cell_printer(*static_cast<const arrow::ExtensionArray&>(column).storage());

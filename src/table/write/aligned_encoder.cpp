@@ -46,10 +46,11 @@ std::string shown_cell(const arrow::Array& column, const CellPrinter& print, std
   return printable(cell);
 }
 
-// Holds every row until the end, because the widths depend on them all.
+// Lays out a block of rows at a time. Columns widen from one block to the next, but never narrow.
 class AlignedEncoder : public Encoder {
  public:
-  AlignedEncoder(SchemaPointer schema, StreamPointer stream) : schema_(std::move(schema)), stream_(std::move(stream)) {
+  AlignedEncoder(SchemaPointer schema, StreamPointer stream)
+      : schema_(std::move(schema)), stream_(std::move(stream)), widths_(schema_->num_fields()) {
     Line& names = lines_.emplace_back();
     for (const auto& field : schema_->fields()) names.push_back(printable(field->name()));
   }
@@ -60,19 +61,25 @@ class AlignedEncoder : public Encoder {
       const CellPrinter print = cell_printer(*column);
       for (std::int64_t row = 0; row < column->length(); ++row) lines[row].push_back(shown_cell(*column, print, row));
     }
-    return [this, lines = std::move(lines)] { lines_.insert(lines_.end(), lines.begin(), lines.end()); };
+    return [this, lines = std::move(lines)] {
+      constexpr std::size_t kBlockLines = 1000;
+      lines_.insert(lines_.end(), lines.begin(), lines.end());
+      if (lines_.size() >= kBlockLines) write_block();
+    };
   }
 
-  void finish() override {
-    std::vector<std::size_t> widths(schema_->num_fields());
+  void finish() override { write_block(); }
+
+ private:
+  void write_block() {
     for (const Line& line : lines_) {
-      for (std::size_t at = 0; at < line.size(); ++at) widths[at] = std::max(widths[at], display_width(line[at]));
+      for (std::size_t at = 0; at < line.size(); ++at) widths_[at] = std::max(widths_[at], display_width(line[at]));
     }
     std::string table;
     for (const Line& line : lines_) {
       for (int at = 0; at < schema_->num_fields(); ++at) {
         const arrow::Type::type id = schema_->field(at)->type()->id();
-        const std::string padding(widths[at] - display_width(line[at]), ' ');
+        const std::string padding(widths_[at] - display_width(line[at]), ' ');
         table += arrow::is_numeric(id) || arrow::is_decimal(id) ? padding + line[at] : line[at] + padding;
         table += "  ";
       }
@@ -80,11 +87,12 @@ class AlignedEncoder : public Encoder {
       table += '\n';
     }
     check(stream_->Write(table), kCannotWrite);
+    lines_.clear();
   }
 
- private:
   SchemaPointer schema_;
   StreamPointer stream_;
+  std::vector<std::size_t> widths_;
   std::vector<Line> lines_;
 };
 

@@ -32,18 +32,25 @@ class CsvEncoder : public Encoder {
   Step prepare(std::shared_ptr<arrow::RecordBatch> batch, std::optional<std::uint32_t> /*partition*/) override {
     const arrow::ArrayVector& columns = batch->columns();
     std::vector<CellPrinter> printers;
-    for (const auto& column : columns) printers.push_back(cell_printer(*column));
+    std::vector<char> is_bare;
+    for (const auto& column : columns) {
+      printers.push_back(cell_printer(*column));
+      is_bare.push_back(static_cast<char>(arrow::is_primitive(column->type_id())));
+    }
     std::string lines;
     for (std::int64_t row = 0; row < batch->num_rows(); ++row) {
+      const std::size_t line_start = lines.size();
       for (std::size_t at = 0; at < columns.size(); ++at) {
         if (columns[at]->IsValid(row)) {
           const std::size_t start = lines.size();
           printers[at](row, lines);
-          if (!arrow::is_numeric(columns[at]->type_id())) quote_if_needed(lines, start);
+          if (is_bare[at] == 0) quote_if_needed(lines, start);
         }
         lines += delimiter_;
       }
       lines.back() = '\n';
+      // Readers pass over a line with nothing in it.
+      if (lines.size() - line_start == columns.size()) lines.insert(line_start, "NA");
     }
     return [this, lines = std::move(lines)] { write(lines); };
   }
@@ -54,10 +61,11 @@ class CsvEncoder : public Encoder {
   void write(std::string_view bytes) { check(stream_->Write(bytes), kCannotWrite); }
 
   // Quotes the cell that `line` ends with, if it would otherwise read back as other text, or as null.
-  void quote_if_needed(std::string& line, std::size_t start) const {
+  static void quote_if_needed(std::string& line, std::size_t start) {
     const std::string_view cell = std::string_view(line).substr(start);
-    const auto is_syntax = [&](char byte) {
-      return byte == delimiter_ || byte == '"' || byte == '\n' || byte == '\r' || byte == '\t';
+    // Any delimiter, or a reader that has to guess ours could be misled.
+    const auto is_syntax = [](char byte) {
+      return byte == ',' || byte == ';' || byte == '|' || byte == '\t' || byte == '"' || byte == '\n' || byte == '\r';
     };
     if (!csv::is_null_text({cell}, {}) && !cell.starts_with(' ') && !cell.ends_with(' ') &&
         std::ranges::none_of(cell, is_syntax)) {

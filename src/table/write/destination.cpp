@@ -1,5 +1,6 @@
 #include "table/write/destination.h"
 
+#include <arrow/type.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -90,12 +91,19 @@ bool Destination::is_occupied() const {
   return folder_ ? folder_->is_occupied() : !is_stream() && access(file_->destination().c_str(), F_OK) == 0;
 }
 
-void Destination::check_can_hold(const arrow::Schema& /*schema*/) const {}
+void Destination::check_can_hold(const arrow::Schema& schema) const {
+  if (schema.num_fields() == 0) fail<InputError>("there are no columns to write");
+  if (format_.format == Format::parquet) check_parquet_can_hold(schema);
+}
 
 std::size_t Destination::writer_bytes(const TableLayout& layout, std::uint64_t table_bytes) const {
-  constexpr std::size_t kBufferBytes = std::size_t{4} << 20;
-  if (format_.format != Format::parquet) return kBufferBytes;
-  return kBufferBytes + std::min<std::uint64_t>(table_bytes, layout.row_group_bytes);
+  constexpr std::uint64_t kBufferBytes = std::uint64_t{1} << 20;
+  // The other formats hold one batch at a time, which as text is a few times larger.
+  constexpr std::uint64_t kBatchBytes = std::uint64_t{4} << 20;
+  const std::uint64_t held = format_.format == Format::parquet
+                                 ? parquet_writer_bytes(layout, table_bytes)
+                                 : std::min(table_bytes, kBatchBytes) * (is_text() ? 4 : 1);
+  return kBufferBytes + held + format_.codec_bytes();
 }
 
 std::string Destination::stamped_path() const { return folder_ ? folder_->marker_path() : file_->destination(); }

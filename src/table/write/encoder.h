@@ -39,4 +39,8 @@ std::unique_ptr<Encoder> csv_encoder(const SchemaPointer& schema, const StreamPo
 // For people to read: columns lined up, and doubles rounded.
 std::unique_ptr<Encoder> aligned_encoder(const SchemaPointer& schema, const StreamPointer& stream);
 
+// Throws InputError, naming the column.
+void check_parquet_can_hold(const arrow::Schema& schema);
+std::uint64_t parquet_writer_bytes(const TableLayout& layout, std::uint64_t table_bytes);
+
 }  // namespace fanfold::table

@@ -122,4 +122,13 @@ OutputFormat OutputFormat::choose(const std::string& path, Target target, const 
   return chosen;
 }
 
+std::size_t OutputFormat::codec_bytes() const {
+  constexpr std::size_t kMebibyte = std::size_t{1} << 20;
+  if (!codec || (codec->type != CodecType::ZSTD && codec->type != CodecType::BROTLI)) return 0;
+  if (codec->level <= 4) return 4 * kMebibyte;
+  // A page or a buffer needs tables only for its own size, but a stream of text gets the level's whole window.
+  if (!is_delimited(format)) return 32 * kMebibyte;
+  return (codec->level <= 19 ? 96 : std::size_t{224} << (codec->level - 20)) * kMebibyte;
+}
+
 }  // namespace fanfold::table

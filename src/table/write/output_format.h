@@ -22,6 +22,9 @@ struct OutputFormat {
   static OutputFormat choose(const std::string& path, Target target, const std::string& format,
                              const std::string& compression);
 
+  // About the most memory that compressing one file takes.
+  [[nodiscard]] std::size_t codec_bytes() const;
+
   Format format = Format::csv;
   std::optional<Codec> codec;  // without one, Parquet chooses for each column and the others are not compressed
   bool aligned = false;        // for people to read

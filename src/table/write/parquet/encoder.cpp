@@ -1,0 +1,145 @@
+#include "table/write/encoder.h"
+
+#include <arrow/chunked_array.h>
+#include <arrow/extension_type.h>
+#include <arrow/record_batch.h>
+#include <arrow/type.h>
+#include <parquet/arrow/schema.h>
+#include <parquet/arrow/writer.h>
+#include <parquet/properties.h>
+
+#include <algorithm>
+
+#include "table/status.h"
+#include "table/write/parquet/leaves.h"
+#include "table/write/parquet/nested_views.h"
+#include "table/write/parquet/settings.h"
+#include "table/write/parquet/string_dictionary.h"
+
+namespace fanfold::table {
+namespace {
+
+// Holds a row group's batches, and then encodes one column at a time straight into the file. The library's own
+// buffering would copy every page once more, and keep an encoder and a dictionary alive for each column.
+class ParquetEncoder : public Encoder {
+ public:
+  ParquetEncoder(TableLayout layout, std::int64_t rows, const std::optional<Codec>& codec, StreamPointer stream)
+      : layout_(std::move(layout)),
+        file_rows_(rows),
+        codec_(codec),
+        stream_(std::move(stream)),
+        held_(layout_.schema->num_fields()) {}
+
+  Step prepare(std::shared_ptr<arrow::RecordBatch> batch, std::optional<std::uint32_t> /*partition*/) override {
+    return [this, batch = std::move(batch)] {
+      for (std::int64_t first = 0; first < batch->num_rows();) {
+        const std::int64_t count = std::min(batch->num_rows() - first, kRowGroupRows - held_rows_);
+        hold(count == batch->num_rows() ? *batch : *batch->Slice(first, count));
+        first += count;
+        if (held_rows_ == kRowGroupRows || held_bytes_ >= layout_.row_group_bytes) write_row_group();
+      }
+    };
+  }
+
+  void finish() override {
+    if (held_rows_ > 0) write_row_group();
+    if (!writer_) open();
+    check(writer_->Close(), kCannotWrite);
+  }
+
+ private:
+  void hold(const arrow::RecordBatch& batch) {
+    for (int column = 0; column < batch.num_columns(); ++column) {
+      held_bytes_ += logical_bytes(*held_[column].emplace_back(batch.column(column)));
+    }
+    held_rows_ += batch.num_rows();
+  }
+
+  void open() {
+    settings_ = choose_settings(layout_, file_rows_, codec_, held_);
+    static const auto with_schema = parquet::ArrowWriterProperties::Builder().store_schema()->build();
+    writer_ = checked(parquet::arrow::FileWriter::Open(*layout_.schema, arrow::default_memory_pool(), stream_,
+                                                       settings_.properties, with_schema),
+                      kCannotWrite);
+  }
+
+  void write_row_group() {
+    if (!writer_) open();
+    check(writer_->NewRowGroup(), kCannotWrite);
+    for (std::size_t column = 0; column < held_.size(); ++column) {
+      arrow::ArrayVector chunks = std::exchange(held_[column], {});
+      for (auto& chunk : chunks) chunk = without_nested_views(chunk);
+      if (settings_.has_dictionary[column]) {
+        if (auto coded = as_string_dictionary(chunks)) chunks = {std::move(coded)};
+      }
+      const arrow::Status written = writer_->WriteColumnChunk(std::make_shared<arrow::ChunkedArray>(std::move(chunks)));
+      if (!written.ok()) check(written, text("cannot write column `{}`", layout_.schema->field(column)->name()));
+    }
+    held_rows_ = 0;
+    held_bytes_ = 0;
+  }
+
+  TableLayout layout_;
+  std::int64_t file_rows_;
+  std::optional<Codec> codec_;
+  StreamPointer stream_;
+  RowGroup held_;
+  std::int64_t held_rows_ = 0;
+  std::uint64_t held_bytes_ = 0;
+  ParquetSettings settings_;
+  std::unique_ptr<parquet::arrow::FileWriter> writer_;
+};
+
+// The library accepts these, and then gives each list an item.
+bool has_lists_fixed_at_no_items(const arrow::DataType& type) {
+  if (type.id() == arrow::Type::EXTENSION) {
+    return has_lists_fixed_at_no_items(*static_cast<const arrow::ExtensionType&>(type).storage_type());
+  }
+  if (type.id() == arrow::Type::FIXED_SIZE_LIST &&
+      static_cast<const arrow::FixedSizeListType&>(type).list_size() == 0) {
+    return true;
+  }
+  return std::ranges::any_of(type.fields(),
+                             [](const auto& field) { return has_lists_fixed_at_no_items(*field->type()); });
+}
+
+bool can_hold(const std::shared_ptr<arrow::Field>& field) {
+  std::shared_ptr<parquet::SchemaDescriptor> leaves;
+  const arrow::Schema alone({field});
+  try {
+    return parquet::arrow::ToParquetSchema(&alone, *parquet::default_writer_properties(), &leaves).ok() &&
+           !has_lists_fixed_at_no_items(*field->type());
+  } catch (const parquet::ParquetException&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<Encoder> parquet_encoder(const TableLayout& layout, std::int64_t rows,
+                                         const std::optional<Codec>& codec, const StreamPointer& stream) {
+  return std::make_unique<ParquetEncoder>(layout, rows, codec, stream);
+}
+
+void check_parquet_can_hold(const arrow::Schema& schema) {
+  for (const auto& field : schema.fields()) {
+    if (can_hold(field)) continue;
+    fail<InputError>("Parquet cannot hold column `{}`, of type {}; write Arrow instead, or leave the column out",
+                     field->name(), field->type()->ToString());
+  }
+}
+
+std::uint64_t parquet_writer_bytes(const TableLayout& layout, std::uint64_t table_bytes) {
+  // One column's pages and dictionary, and the batch that takes a row group past its limit.
+  constexpr std::uint64_t kMostWorkingBytes = std::uint64_t{12} << 20;
+  std::uint64_t held = std::min<std::uint64_t>(table_bytes, layout.row_group_bytes);
+  std::uint64_t row_bytes = 0;
+  for (const auto& field : layout.schema->fields()) {
+    const int width = field->type()->byte_width();
+    row_bytes += width > 0 ? width + 1 : held;
+  }
+  held = std::min(held, row_bytes * kRowGroupRows);
+  return held + std::min(held, kMostWorkingBytes);
+}
+
+}  // namespace fanfold::table
