@@ -1,15 +1,15 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdlib>
 #include <new>
-#include <utility>
 #include <vector>
 
 namespace fanfold {
 
-// Memory for std::free, on huge pages if it is large enough. Throws JobError if it cannot be had.
+// A block that is large enough is on huge pages, and goes back to the system as soon as it is released. Throws JobError
+// if it cannot be had.
 [[nodiscard]] void* allocate_large(std::size_t bytes);
+void release_large(void* block, std::size_t bytes) noexcept;
 
 template <class T>
 struct LargeAllocator {
@@ -20,7 +20,7 @@ struct LargeAllocator {
   LargeAllocator(const LargeAllocator<Other>& /*other*/) {}
 
   T* allocate(std::size_t count) { return static_cast<T*>(allocate_large(count * sizeof(T))); }
-  void deallocate(T* block, std::size_t /*count*/) { std::free(static_cast<void*>(block)); }
+  void deallocate(T* block, std::size_t count) { release_large(static_cast<void*>(block), count * sizeof(T)); }
   void construct(T* place) { new (static_cast<void*>(place)) T; }
   bool operator==(const LargeAllocator&) const = default;
 };
@@ -29,22 +29,15 @@ struct LargeAllocator {
 template <class T>
 using LargeVector = std::vector<T, LargeAllocator<T>>;
 
-// Hands out 8-byte aligned memory that never moves, and is freed all at once. One thread uses it at a time.
-class Slab {
- public:
-  [[nodiscard]] char* allocate(std::size_t bytes) {
-    bytes = (bytes + 7) & ~std::size_t{7};
-    if (bytes > room_) add_block(bytes);
-    room_ -= bytes;
-    return std::exchange(next_, next_ + bytes);
+// Gives `items` a new size and unspecified contents. If it must grow, it never holds the old memory and the new at
+// once.
+template <class T>
+void resize_discarding(LargeVector<T>& items, std::size_t size) {
+  if (size > items.capacity()) {
+    items = LargeVector<T>();
+    items.reserve(size + (size / 16));
   }
-
- private:
-  void add_block(std::size_t least_bytes);
-
-  std::vector<LargeVector<char>> blocks_;
-  char* next_ = nullptr;
-  std::size_t room_ = 0;
-};
+  items.resize(size);
+}
 
 }  // namespace fanfold

@@ -10,11 +10,14 @@
 #include <cmath>
 #include <exception>
 #include <fstream>
+#include <future>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <system_error>
+#include <vector>
 
+#include "base/cgroup.h"
 #include "base/error.h"
 
 #ifdef FANFOLD_THREAD_SANITIZER
@@ -46,48 +49,50 @@ std::optional<double> cpu_quota(const std::string& folder) {
   return quota / period;
 }
 
-// The tightest quota on this process's cgroup or any above it.
 double cgroup_cpus() {
   double cpus = HUGE_VAL;
-  std::ifstream membership("/proc/self/cgroup");
-  for (std::string line; std::getline(membership, line);) {
-    const bool unified = line.starts_with("0::");
-    if (!unified && line.find(":cpu,") == std::string::npos && line.find(":cpu:") == std::string::npos) continue;
-    const std::string root = unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/cpu";
-    std::string path = line.substr(std::min(line.find('/'), line.size()));
-    while (true) {
-      cpus = std::min(cpus, cpu_quota(root + path).value_or(HUGE_VAL));
-      if (path.empty()) break;
-      path.resize(path.rfind('/'));
-    }
-  }
+  for (const std::string& folder : cgroup_folders("cpu")) cpus = std::min(cpus, cpu_quota(folder).value_or(HUGE_VAL));
   return cpus;
 }
 
-// The caller's own stack may be any size, so the job gets a thread whose stack is known.
-void run_on_large_stack(FunctionRef<void()> job) {
+// The caller's own stack may be any size, so jobs get threads whose stacks are known. None begins unless all can.
+void run_on_large_stacks(int count, FunctionRef<void(int)> job) {
   struct Task {
-    FunctionRef<void()> job;
+    FunctionRef<void(int)> job;
+    int number;
+    std::shared_future<bool> all_started;
     std::exception_ptr error;
-  } task{job, nullptr};
+    pthread_t thread{};
+  };
   const auto start = [](void* argument) -> void* {
-    auto* started = static_cast<Task*>(argument);
+    auto* task = static_cast<Task*>(argument);
     try {
-      started->job();
+      if (task->all_started.get()) task->job(task->number);
     } catch (...) {
-      started->error = std::current_exception();
+      task->error = std::current_exception();
     }
     return nullptr;
   };
+  std::promise<bool> starting;
+  const std::shared_future<bool> all_started = starting.get_future();
+  std::vector<Task> tasks;
+  tasks.reserve(count);
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, kThreadStackBytes);
-  pthread_t thread{};
-  const int status = pthread_create(&thread, &attributes, start, &task);
+  int status = 0;
+  for (int number = 0; number < count && status == 0; ++number) {
+    Task& task = tasks.emplace_back(job, number, all_started);
+    status = pthread_create(&task.thread, &attributes, start, &task);
+    if (status != 0) tasks.pop_back();
+  }
   pthread_attr_destroy(&attributes);
+  starting.set_value(status == 0);
+  for (const Task& task : tasks) pthread_join(task.thread, nullptr);
   if (status != 0) fail<JobError>("cannot start a thread: {}", std::generic_category().message(status));
-  pthread_join(thread, nullptr);
-  if (task.error) std::rethrow_exception(task.error);
+  for (const Task& task : tasks) {
+    if (task.error) std::rethrow_exception(task.error);
+  }
 }
 
 }  // namespace
@@ -98,10 +103,17 @@ int available_cpus() {
 
 void run_with_threads(int threads, FunctionRef<void()> job) {
   const int count = threads > 0 ? threads : available_cpus();
-  run_on_large_stack([&] {
+  run_on_large_stacks(1, [&](int /*number*/) {
     const tbb::global_control stack(tbb::global_control::thread_stack_size, kThreadStackBytes);
     const tbb::global_control limit(tbb::global_control::max_allowed_parallelism, count);
     tbb::task_arena(count).execute(job);
+  });
+}
+
+void run_side_by_side(int count, FunctionRef<void(int)> job) {
+  const int threads = thread_count();
+  run_on_large_stacks(count, [&](int number) {
+    tbb::task_arena(std::max(1, (threads + number) / count)).execute([&] { job(number); });
   });
 }
 
@@ -143,14 +155,18 @@ void parallel_for(std::int64_t count, FunctionRef<void(std::int64_t)> body) {
 }
 
 void parallel_for_in_order(std::int64_t count, FunctionRef<void(std::int64_t)> body) {
+  parallel_for_on_workers(count, thread_count(), [&](std::int64_t index, int /*worker*/) { body(index); });
+}
+
+void parallel_for_on_workers(std::int64_t count, int workers, FunctionRef<void(std::int64_t index, int worker)> body) {
   std::atomic<std::int64_t> next = 0;
   std::mutex mutex;
   std::int64_t failed_index = count;
   std::exception_ptr error;
-  parallel_for(std::min<std::int64_t>(count, thread_count()), [&](std::int64_t /*worker*/) {
+  parallel_for(std::min<std::int64_t>(count, workers), [&](std::int64_t worker) {
     for (std::int64_t index = next++; index < count; index = next++) {
       try {
-        body(index);
+        body(index, static_cast<int>(worker));
       } catch (...) {
         next = count;
         const std::scoped_lock lock(mutex);

@@ -15,6 +15,10 @@ int available_cpus();
 // Runs `job` with `threads` threads (0: available_cpus()) at the disposal of parallel_for.
 void run_with_threads(int threads, FunctionRef<void()> job);
 
+// Within run_with_threads, runs `count` jobs at once, each on a thread of its own and with its share of the others.
+// They may wait for one another. Rethrows the lowest number's exception.
+void run_side_by_side(int count, FunctionRef<void(int)> job);
+
 // The threads of the enclosing run_with_threads, and the caller's number among them, from 0.
 int thread_count();
 int thread_index();
@@ -26,5 +30,8 @@ void parallel_for(std::int64_t count, FunctionRef<void(std::int64_t)> body);
 
 // The same, but iterations start in the order of their indexes, and the exception rethrown is the lowest index's.
 void parallel_for_in_order(std::int64_t count, FunctionRef<void(std::int64_t)> body);
+
+// In order too, but no more than `workers` at once. Iterations with the same worker number never overlap.
+void parallel_for_on_workers(std::int64_t count, int workers, FunctionRef<void(std::int64_t index, int worker)> body);
 
 }  // namespace fanfold

@@ -41,6 +41,14 @@ void Progress::begin(std::string_view phase, std::int64_t rows) {
   draw();
 }
 
+void Progress::keep() {
+  const std::scoped_lock lock(mutex_);
+  if (phase_.empty()) return;
+  draw();
+  write_to_stderr("\n");
+  phase_.clear();
+}
+
 void Progress::end() {
   const std::scoped_lock lock(mutex_);
   if (!phase_.empty()) write_to_stderr(kEraseLine);
@@ -69,7 +77,7 @@ void Progress::draw() {
   std::string line =
       text("{:<8} [{:<{}}] {:3.0f}%  {} of {}", phase_, std::string(static_cast<std::size_t>(share * kBarWidth), '='),
            kBarWidth, 100 * share, with_separators(done), counted(total_, "row"));
-  if (seconds >= 1 && done > 0) line += text(", {:.0f} s left", seconds * (1 - share) / share);
+  if (seconds >= 1 && done > 0 && done < total_) line += text(", {:.0f} s left", seconds * (1 - share) / share);
   // A line that wraps could not be erased.
   line.resize(std::min(line.size(), terminal_columns() - 1));
   write_to_stderr(text("{}{}", kEraseLine, line));

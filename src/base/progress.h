@@ -22,6 +22,8 @@ class Progress {
   void advance(std::int64_t rows) {
     if (visible_) advance_visibly(rows);
   }
+  // Ends the phase, and leaves its bar on the screen.
+  void keep();
   // Erases the bar.
   void end();
 

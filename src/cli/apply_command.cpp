@@ -2,12 +2,11 @@
 
 #include <CLI/CLI.hpp>
 #include <charconv>
-#include <cstdio>
 #include <memory>
 
 #include "base/counted.h"
 #include "base/error.h"
-#include "cli/commands.h"
+#include "cli/table_flags.h"
 #include "fanfold/apply.h"
 
 namespace fanfold::cli {
@@ -17,7 +16,7 @@ namespace {
 struct ApplyFlags {
   ApplyOptions options;
   std::vector<std::string> arguments;
-  std::string by;
+  StatisticsFlags statistics;
   std::optional<std::string> order_by;
   std::optional<std::string> per_row;
   std::optional<std::string> seed;
@@ -48,29 +47,26 @@ ApplyOptions options_from(const ApplyFlags& flags) {
       fail<InputError>("`{0}` is not a file or folder; to bind a parameter, write `--arg {0}`", input);
     }
   }
-  options.by = parse_column_list(flags.by, "--by");
+  options.stats = flags.statistics.as_text;
   if (flags.order_by) options.order_by = parse_column_list(*flags.order_by, "--order-by");
   if (flags.per_row) options.per_row = parse_column_list(*flags.per_row, "--per-row");
   if (flags.seed) options.seed = parse_seed(*flags.seed);
   return options;
 }
 
-void show(std::string lines) {
-  if (!lines.empty() && !lines.ends_with('\n')) lines += '\n';
-  std::fwrite(lines.data(), 1, lines.size(), stderr);
-}
-
 ExitStatus execute(const ApplyFlags& flags) {
   const ApplyOptions options = options_from(flags);
+  StatisticsOutput statistics(flags.statistics, options);
   const ApplyReport report = apply(options);
   show(report.plan);
-  show(report.statistics);
+  statistics.show(report.statistics);
+  if (options.stats) show(text("the largest group has {}\n{}", counted(report.largest_group, "row"), report.profile));
   if (!options.quiet) {
-    const bool to_file = !options.output.empty() && options.output != "-";
-    show(text("{}: {} from {} in {:.2f} s{}{}", options.function, counted(report.groups, "group"),
-              counted(report.rows, "row"), report.seconds,
-              report.failed_groups > 0 ? text(", {} failed", with_separators(report.failed_groups)) : "",
-              to_file ? text(", written to {}", options.output) : ""));
+    const std::string failures =
+        report.failed_groups > 0 ? text(", {} failed", with_separators(report.failed_groups)) : "";
+    show(text("{}: {} from {}{}", options.function, counted(report.groups, "group"),
+              counted(report.statistics.in.rows, "row"),
+              summary_ending(options, report.statistics, report.was_finished, failures)));
   }
   return report.failed_groups > 0 ? ExitStatus::some_groups_failed : ExitStatus::done;
 }
@@ -79,8 +75,7 @@ void add_call_flags(CLI::App& command, ApplyFlags& flags) {
   ApplyOptions& options = flags.options;
   command.add_option("FUNCTION", options.function, "file.dml:name, file.dml, or a bundled function such as ols")
       ->required();
-  command.add_option("INPUT", options.inputs, "Parquet, CSV, TSV or Arrow files, folders, globs, or -")->required();
-  command.add_option("--by", flags.by, "The key: each of its values is a group")->type_name("COLUMNS")->required();
+  add_input_flags(command, options);
   command.add_option("--arg", flags.arguments, "Binds a matrix parameter to columns, or a scalar to a literal")
       ->type_name("NAME=VALUE")
       ->allow_extra_args(false);
@@ -95,16 +90,10 @@ void add_call_flags(CLI::App& command, ApplyFlags& flags) {
   command.add_flag_callback(
       "--no-fuse", [&options] { options.fuse = false; }, "Run operators one at a time, without compiling kernels");
   command.add_flag("--explain", options.explain, "Show what was fused");
-  command.add_flag("--stats", options.stats, "Show where the time went");
 }
 
 void add_output_flags(CLI::App& command, ApplyFlags& flags) {
   ApplyOptions& options = flags.options;
-  command.option_defaults()->group("OUTPUT");
-  command.add_option("-o,--output", options.output, "A file, or a folder/ of parts (default: standard output)")
-      ->type_name("PATH");
-  command.add_option("--format", options.format, "parquet, arrow, csv or tsv, where the output's name does not say")
-      ->type_name("FORMAT");
   command.add_flag("--wide", options.wide, "Spread matrices into columns (always so in CSV and on a terminal)");
   command.add_option("--per-row", flags.per_row, "Write every input row, with these return values added")
       ->type_name("NAMES");
@@ -116,7 +105,7 @@ Command add_apply_command(CLI::App& program) {
   const auto flags = std::make_shared<ApplyFlags>();
   CLI::App* command = program.add_subcommand("apply", "Run a function on each group of a table's rows");
   add_call_flags(*command, *flags);
-  add_shared_flags(*command, flags->options.threads, flags->options.overwrite, flags->options.quiet);
+  add_job_flags(*command, flags->options, flags->statistics);
   add_output_flags(*command, *flags);
   add_csv_flags(*command, flags->options.csv);
   return {command, [flags] { return execute(*flags); }};

@@ -22,6 +22,7 @@ struct Command {
 };
 
 Command add_apply_command(CLI::App& program);
+Command add_shuffle_command(CLI::App& program);
 Command add_run_command(CLI::App& program);
 
 // Declares --threads, --overwrite and --quiet.

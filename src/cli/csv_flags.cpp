@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "cli/commands.h"
-#include "fanfold/apply.h"
+#include "fanfold/table_job.h"
 
 namespace fanfold::cli {
 namespace {

@@ -66,6 +66,8 @@ class ExportedFunction {
   static ExportedFunction find(const std::string& name);
 
   [[nodiscard]] const Signature& signature() const;
+  // Its own file, and those that it sources.
+  [[nodiscard]] std::vector<const SourceFile*> files() const;
 
   // `bindings` has an entry per input, empty where the default applies. The entry function takes the matrices among
   // them, in order, and returns every output, converted to its declared type.

@@ -75,6 +75,8 @@ ExportedFunction ExportedFunction::find(const std::string& name) {
 
 const Signature& ExportedFunction::signature() const { return state_->signature; }
 
+std::vector<const SourceFile*> ExportedFunction::files() const { return state_->modules.files(); }
+
 ir::Program ExportedFunction::compile_call(const std::vector<std::optional<Binding>>& bindings) const {
   const Signature& signature = state_->signature;
   if (bindings.size() != signature.inputs.size()) bug("a call needs an entry for each input");

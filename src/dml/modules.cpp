@@ -91,6 +91,12 @@ const Module& Modules::imported(const Import& import) {
   return *module;
 }
 
+std::vector<const SourceFile*> Modules::files() const {
+  std::vector<const SourceFile*> files;
+  for (const Module& module : modules_) files.push_back(module.script.file.get());
+  return files;
+}
+
 std::vector<std::string> bundled_names() {
   std::vector<std::string> names;
   for (const BundledFile& file : bundled_files()) names.emplace_back(file.name);

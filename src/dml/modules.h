@@ -34,6 +34,8 @@ class Modules {
   const Module& load(SourceFile file);
   // The library's function of that name, if there is one.
   std::optional<ScriptFunction> bundled(std::string_view name);
+  // Of the files loaded so far, in that order.
+  [[nodiscard]] std::vector<const SourceFile*> files() const;
 
  private:
   Module& parse(SourceFile file);

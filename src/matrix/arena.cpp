@@ -59,8 +59,10 @@ struct ThreadCleanup {
   }
 };
 
+void arrange_cleanup() { thread_local const ThreadCleanup cleanup; }
+
 [[gnu::noinline]] void* allocate_new(std::size_t bytes) {
-  thread_local const ThreadCleanup cleanup;
+  arrange_cleanup();
   // With overcommit, malloc would succeed and the kernel would kill the process later.
   static const auto physical_bytes = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   const bool huge = bytes >= 2 * kHugePage;
@@ -97,6 +99,12 @@ void release(void* block, std::size_t bytes) noexcept {
   free_lists.room -= size.bytes;
   free_lists.heads[size.index] = new (block) FreeBlock{free_lists.heads[size.index]};
   ASAN_POISON_MEMORY_REGION(static_cast<FreeBlock*>(block) + 1, size.bytes - sizeof(FreeBlock));
+}
+
+void keep_at_most(std::size_t bytes) {
+  arrange_cleanup();
+  drop_free_blocks();
+  free_lists.room = std::min(bytes, kMostBytesKept);
 }
 
 }  // namespace fanfold::arena

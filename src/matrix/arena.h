@@ -13,4 +13,7 @@ inline constexpr std::size_t kAlignment = 64;
 // `bytes` is what the block was allocated with.
 void release(void* block, std::size_t bytes) noexcept;
 
+// Frees what the calling thread has kept, and from now on has it keep no more than `bytes`.
+void keep_at_most(std::size_t bytes);
+
 }  // namespace fanfold::arena

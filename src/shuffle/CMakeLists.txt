@@ -1,1 +1,1 @@
-fanfold_layer(shuffle USES table)
+fanfold_layer(shuffle USES net table)

@@ -27,11 +27,8 @@ std::span<Grouper::Slice> Grouper::cut_into_slices(std::span<const Run> runs) {
     while (end < runs.size() && rows - slice.first_row < kSliceRows) rows += runs[end++].rows;
     slice.runs = runs.subspan(begin, end - begin);
   } while (end < runs.size());
-  // Emptied first, they have nothing to copy if they must grow.
-  key_numbers_.clear();
-  key_numbers_.resize(rows);
-  records_.clear();
-  records_.resize(rows);
+  resize_discarding(key_numbers_, rows);
+  resize_discarding(records_, rows);
   return {slices_.data(), count};
 }
 

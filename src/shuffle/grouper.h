@@ -19,6 +19,9 @@ struct Group {
 // Finds the groups of one partition after another, reusing its memory. Records are pointed to and never moved.
 class Grouper {
  public:
+  static constexpr std::size_t kBytesPerRecord = sizeof(std::uint32_t) + sizeof(Record);
+  static constexpr std::size_t kBytesPerKey = 160;
+
   // The groups in the order of their first rows, valid until the next call. A large partition uses several threads.
   std::span<Group> group(std::span<const Run> runs, const RecordLayout& layout);
 

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
+#include <bit>
 #include <utility>
-#include <vector>
 
 #include "base/parallel.h"
 #include "table/keys/hash.h"
@@ -12,94 +11,146 @@
 namespace fanfold::shuffle {
 namespace {
 
-constexpr std::size_t kBlockItems = std::size_t{1} << 15;
-constexpr std::size_t kBuckets = 256;
+using Entry = KeySorter::Entry;
+constexpr std::size_t kWordBytes = sizeof(Entry::word);
 
-std::size_t block_count(std::size_t items) { return (items + kBlockItems - 1) / kBlockItems; }
-
-void for_blocks(std::size_t items, FunctionRef<void(std::size_t block, std::size_t begin, std::size_t end)> work) {
-  parallel_for(static_cast<std::int64_t>(block_count(items)), [&](std::size_t block) {
-    work(block, block * kBlockItems, std::min(items, (block + 1) * kBlockItems));
-  });
+// No encoded key is the start of another, so padding a word with zeros cannot make two keys look alike.
+[[gnu::always_inline]] inline std::uint64_t word_at(std::string_view key, std::size_t at) {
+  if (at + kWordBytes <= key.size()) return __builtin_bswap64(table::load_word(key.data() + at));
+  if (at >= key.size()) return 0;
+  if (key.size() < kWordBytes) return __builtin_bswap64(table::KeyEnds::of(key.data() + at, key.size() - at).first);
+  return __builtin_bswap64(table::load_word(key.end() - kWordBytes)) << (8 * (at + kWordBytes - key.size()));
 }
 
-std::uint64_t prefix_of(std::string_view bytes) {
-  if (bytes.size() >= 8) return __builtin_bswap64(table::load_word(bytes.begin()));
-  return __builtin_bswap64(table::KeyEnds::of(bytes.data(), bytes.size()).first);
+std::uint64_t differing_bits(std::span<const Entry> entries) {
+  std::uint64_t bits = 0;
+  for (const Entry& entry : entries) bits |= entry.word ^ entries.front().word;
+  return bits;
 }
+
+// A most-significant-digit radix sort. Its entries' keys agree before their words, which end at byte `depth`.
+struct RadixSort {
+  static constexpr std::size_t kFewEntries = 24;
+  static constexpr std::size_t kManyEntries = std::size_t{1} << 16;
+  static constexpr int kMostDigitBits = 11;
+  // Keys that part one at a time would otherwise take quadratic time.
+  static constexpr int kMostLevels = 48;
+
+  void sort(std::span<Entry> entries, Entry* spare, std::size_t depth, int level) const {
+    if (level > kMostLevels) {
+      std::ranges::stable_sort(entries, {}, [&](const Entry& entry) { return key.of(entry.record); });
+      return;
+    }
+    std::uint64_t differing = differing_bits(entries);
+    for (; differing == 0; depth += kWordBytes) {
+      if (key.width() <= depth || key.of(entries.front().record).size() <= depth) return;
+      for (Entry& entry : entries) entry.word = word_at(key.of(entry.record), depth);
+      differing = differing_bits(entries);
+    }
+    if (entries.size() <= kFewEntries) {
+      insertion_sort(entries, spare, depth, level);
+    } else {
+      deal_by_digit(entries, spare, depth, level, differing);
+    }
+  }
+
+  void insertion_sort(std::span<Entry> entries, Entry* spare, std::size_t depth, int level) const {
+    for (std::size_t next = 1; next < entries.size(); ++next) {
+      const Entry moving = entries[next];
+      std::size_t at = next;
+      for (; at > 0 && entries[at - 1].word > moving.word; --at) entries[at] = entries[at - 1];
+      entries[at] = moving;
+    }
+    for (std::size_t first = 0, end = 0; key.width() > depth && first < entries.size(); first = end) {
+      while (end < entries.size() && entries[end].word == entries[first].word) ++end;
+      if (end - first > 1) sort(entries.subspan(first, end - first), spare + first, depth, level + 1);
+    }
+  }
+
+  void deal_by_digit(std::span<Entry> entries, Entry* spare, std::size_t depth, int level,
+                     std::uint64_t differing) const {
+    const int top = static_cast<int>(std::bit_width(differing));
+    const int span = top - std::countr_zero(differing);
+    const int bits = std::min({span, static_cast<int>(std::bit_width(entries.size())) + 1, kMostDigitBits});
+    const std::size_t buckets = std::size_t{1} << bits;
+    const auto digit = [shift = top - bits, mask = buckets - 1](const Entry& entry) {
+      return (entry.word >> shift) & mask;
+    };
+    std::array<std::size_t, std::size_t{1} << kMostDigitBits> ends;
+    std::fill_n(ends.begin(), buckets, 0);
+    for (const Entry& entry : entries) ++ends[digit(entry)];
+    for (std::size_t bucket = 0, next = 0; bucket < buckets; ++bucket) next += std::exchange(ends[bucket], next);
+    for (const Entry& entry : entries) spare[ends[digit(entry)]++] = entry;
+
+    const bool is_settled = bits == span && key.width() <= depth;
+    const auto sort_buckets = [&](std::size_t first_bucket, std::size_t end_bucket) {
+      std::size_t first = first_bucket == 0 ? 0 : ends[first_bucket - 1];
+      std::copy(spare + first, spare + ends[end_bucket - 1], entries.data() + first);
+      for (std::size_t bucket = first_bucket; !is_settled && bucket < end_bucket; first = ends[bucket++]) {
+        if (ends[bucket] - first > 1)
+          sort(entries.subspan(first, ends[bucket] - first), spare + first, depth, level + 1);
+      }
+    };
+    if (entries.size() < kManyEntries) return sort_buckets(0, buckets);
+    const std::size_t tasks = std::min<std::size_t>(buckets, 128);
+    parallel_for(static_cast<std::int64_t>(tasks),
+                 [&](std::size_t task) { sort_buckets(task * buckets / tasks, (task + 1) * buckets / tasks); });
+  }
+
+  SortKey key;
+};
 
 }  // namespace
 
-bool KeySorter::sort_entries(std::size_t count, KeyAt key_at) {
-  std::size_t in_order = 1;
-  while (in_order < count && key_at(in_order - 1) <= key_at(in_order)) ++in_order;
-  if (in_order >= count) return false;
-
-  std::string_view shared = key_at(0);
-  std::size_t longest = 0;
-  for (std::size_t index = 0; index < count; ++index) {
-    const std::string_view key = key_at(index);
-    if (!key.starts_with(shared)) shared = {shared.begin(), std::ranges::mismatch(shared, key).in1};
-    longest = std::max(longest, key.size());
-  }
-  // A whole word is quicker to load than part of one.
-  const std::size_t skipped = std::min(shared.size(), longest - std::min(longest, sizeof(Entry::prefix)));
-  entries_.clear();
-  entries_.resize(count);
-  for_blocks(count, [&](std::size_t /*block*/, std::size_t begin, std::size_t end) {
-    for (std::size_t at = begin; at < end; ++at) entries_[at] = {prefix_of(key_at(at).substr(skipped)), at};
+template <class ForEachRecord>
+void KeySorter::sort_entries(std::size_t count, Record first, const ForEachRecord& for_each_record,
+                             const SortKey& sort_key) {
+  const SortKey key = sort_key;
+  resize_discarding(entries_, count);
+  resize_discarding(spare_, count);
+  // Unless some are null, keys start with the same marker. Past it, a number fits one word.
+  const char marker = key.of(first).front();
+  std::size_t skipped = key.width() > kWordBytes ? 1 : 0;
+  bool markers_agree = true;
+  Entry* next = entries_.data();
+  for_each_record([&, skipped](Record record) {
+    const std::string_view bytes = key.of(record);
+    markers_agree &= bytes.front() == marker;
+    *next++ = {word_at(bytes, skipped), record};
   });
-
-  // No encoded key is the start of another, so padding a prefix with zeros cannot make two keys look alike.
-  const bool prefixes_are_whole = longest <= skipped + sizeof(Entry::prefix);
-  const auto less = [&](const Entry& left, const Entry& right) {
-    if (left.prefix != right.prefix) return left.prefix < right.prefix;
-    const int order = prefixes_are_whole ? 0 : key_at(left.index).compare(key_at(right.index));
-    return order != 0 ? order < 0 : left.index < right.index;
-  };
-  if (count <= kBlockItems) {
-    std::sort(entries_.begin(), entries_.end(), less);
-  } else {
-    sample_sort(less);
+  if (skipped > 0 && !markers_agree) {
+    skipped = 0;
+    for (Entry& entry : entries_) entry.word = word_at(key.of(entry.record), 0);
   }
-  return true;
+  RadixSort{key}.sort(entries_, spare_.data(), skipped + kWordBytes, 0);
 }
 
-// Deals the entries into buckets between sampled splitters, then sorts each bucket by itself.
-template <class Less>
-void KeySorter::sample_sort(const Less& less) {
-  constexpr std::size_t kSamplesPerBucket = 8;
-  const std::size_t count = entries_.size();
-  std::vector<Entry> samples(kBuckets * kSamplesPerBucket);
-  for (std::size_t at = 0; at < samples.size(); ++at) samples[at] = entries_[table::hash_pair(at, count) % count];
-  std::sort(samples.begin(), samples.end(), less);
-  const auto bucket_of = [&](const Entry& entry) {
-    std::size_t bucket = 0;
-    for (std::size_t step = kBuckets / 2; step > 0; step /= 2) {
-      bucket += step * static_cast<std::size_t>(!less(entry, samples[(bucket + step) * kSamplesPerBucket]));
+void KeySorter::sort(std::span<Record> records, const SortKey& key) {
+  if (std::ranges::is_sorted(records, {}, [&](Record record) { return key.of(record); })) return;
+  sort_entries(records.size(), records.front(), [&](const auto& visit) { std::ranges::for_each(records, visit); }, key);
+  std::ranges::transform(entries_, records.begin(), &Entry::record);
+}
+
+std::span<const Record> KeySorter::sorted(std::span<const Run> runs, const SortKey& key) {
+  std::size_t count = 0;
+  for (const Run& run : runs) count += run.rows;
+  if (count == 0) return {};
+  const auto for_each_record = [runs, layout = key.layout](const auto& visit) {
+    // The place of a record is known only once the last one's size has been read, so misses would not overlap.
+    constexpr std::size_t kPrefetchBytes = 1024;
+    for (const Run run : runs) {
+      Record record = run.first;
+      for (std::size_t row = 0; row < run.rows; ++row, record = layout.next(record)) {
+        __builtin_prefetch(record + kPrefetchBytes);
+        visit(record);
+      }
     }
-    return static_cast<std::uint8_t>(bucket);
   };
-
-  LargeVector<std::uint8_t> buckets(count);
-  std::vector<std::array<std::size_t, kBuckets>> cursors(block_count(count));
-  for_blocks(count, [&](std::size_t block, std::size_t begin, std::size_t end) {
-    for (std::size_t at = begin; at < end; ++at) ++cursors[block][buckets[at] = bucket_of(entries_[at])];
-  });
-  std::array<std::size_t, kBuckets + 1> starts{};
-  for (std::size_t bucket = 0, next = 0; bucket < kBuckets; starts[++bucket] = next) {
-    for (auto& of_block : cursors) next += std::exchange(of_block[bucket], next);
-  }
-
-  spare_.clear();
-  spare_.resize(count);
-  for_blocks(count, [&](std::size_t block, std::size_t begin, std::size_t end) {
-    for (std::size_t at = begin; at < end; ++at) spare_[cursors[block][buckets[at]]++] = entries_[at];
-  });
-  entries_.swap(spare_);
-  parallel_for(kBuckets, [&](std::size_t bucket) {
-    std::sort(entries_.data() + starts[bucket], entries_.data() + starts[bucket + 1], less);
-  });
+  sort_entries(count, runs.front().first, for_each_record, key);
+  // The spare entries have served, so their memory can hold the result.
+  auto* records = reinterpret_cast<Record*>(spare_.data());
+  for (std::size_t at = 0; at < count; ++at) new (static_cast<void*>(records + at)) Record(entries_[at].record);
+  return {records, count};
 }
 
 }  // namespace fanfold::shuffle

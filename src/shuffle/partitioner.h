@@ -4,63 +4,53 @@
 #include <span>
 #include <vector>
 
+#include "base/function_ref.h"
 #include "base/large_vector.h"
-#include "shuffle/record.h"
+#include "shuffle/chunk.h"
 
 namespace fanfold::shuffle {
 
-// A power of two that makes a partition of evenly spread keys small enough to be grouped in cache.
+// A power of two that makes a partition of evenly spread keys small enough to be grouped in cache or, for a huge table,
+// in little memory.
 std::uint32_t cache_sized_partitions(std::int64_t rows, const RecordLayout& layout);
 
-// Consecutive rows of the input, by column.
-struct Batch {
-  std::int64_t first_row;  // in the whole input: the batch's place in every partition
-  std::size_t rows;
-  std::span<const void* const> words;  // for each word of the payload, an array with one for each row
+// The fields of some rows, by column. Those that the layout lacks are not read.
+struct Columns {
+  // Writes the payloads of the rows from `first` on. It may change `tails`.
+  using WritePayloads = FunctionRef<void(std::size_t first, std::span<char* const> heads, std::span<char*> tails)>;
+
   const table::EncodedKeys& keys;
   const table::EncodedKeys& order;
+  std::span<const std::size_t> tail_sizes;
+  WritePayloads write_payloads;
 };
 
-// Deals rows into partitions by the hash of their keys. Each batch becomes a chunk, in one pass while it is still in
-// cache: its records in partition order, behind a table of where each partition starts. Create and use it within one
-// run_with_threads.
+// Deals a batch's rows into chunks in one pass, while it is still in cache: count(), then lay_out() for each range of
+// partitions, then scatter(). It is one thread's, and reuses its memory.
 class Partitioner {
  public:
   Partitioner(RecordLayout layout, std::uint32_t partitions);
 
-  [[nodiscard]] const RecordLayout& layout() const { return layout_; }
-  [[nodiscard]] std::uint32_t partitions() const { return partitions_; }
+  // `chosen` is each row's partition, and must live until scatter(). The rows come by column or as finished records.
+  void count(std::span<const std::uint32_t> chosen, const Columns& columns);
+  void count(std::span<const std::uint32_t> chosen, std::span<const Record> records);
 
-  // Any threads may insert at once, in any order.
-  void insert(const Batch& batch);
-  void finish_input();
+  [[nodiscard]] Volume volume(PartitionRange range) const;
+  [[nodiscard]] std::size_t chunk_bytes(PartitionRange range) const;
+  // Writes the table of the range's chunk, and makes its rows go there.
+  void lay_out(PartitionRange range, char* chunk);
 
-  // These two need finish_input(). The runs are in input order, and live as long as the partitioner.
-  [[nodiscard]] std::size_t rows(std::uint32_t partition) const { return rows_[partition]; }
-  [[nodiscard]] std::vector<Run> runs(std::uint32_t partition) const;
+  void scatter(const Columns& columns);
+  void scatter(std::span<const Record> records);
 
  private:
-  struct Extent {
-    std::size_t offset;  // of the first record, from the chunk's start
-    std::size_t rows;
-  };
-  struct Chunk {
-    std::int64_t first_row;
-    const Extent* extents;  // one for each partition, at the chunk's start
-  };
-  struct alignas(64) Inserter {
-    Slab memory;
-    std::vector<Chunk> chunks;
-    LargeVector<std::uint32_t> destinations;  // by row
-    std::vector<Extent> extents;
-    std::vector<char*> cursors;
-  };
+  template <class BytesOf>
+  void count_rows(std::span<const std::uint32_t> chosen, const BytesOf& bytes_of);
 
   RecordLayout layout_;
-  std::uint32_t partitions_;
-  std::vector<Inserter> inserters_;  // by thread
-  std::vector<Chunk> chunks_;
-  std::vector<std::size_t> rows_;
+  std::span<const std::uint32_t> chosen_;
+  std::vector<Volume> volumes_;  // by partition
+  std::vector<char*> cursors_;   // likewise
 };
 
 }  // namespace fanfold::shuffle

@@ -163,6 +163,7 @@ def test_explain_and_stats_go_to_standard_error(fanfold, save):
     assert "exp" in explained.stderr
     assert fanfold(*words, "--explain", "--no-fuse").stderr != explained.stderr
     measured = fanfold(*words, "--stats", "--threads", 3)
-    assert "2 rows in 1 partition on 3 threads; the largest group has 2 rows" in measured.stderr
+    assert "2 rows in 1 partition on 3 threads" in measured.stderr
+    assert "the largest group has 2 rows" in measured.stderr
     assert "read and partition" in measured.stderr
     assert measured.stdout == explained.stdout == "k,s,_rows,_error\n1,0.0,2,\n"

@@ -195,7 +195,7 @@ def test_a_terminal_gets_an_aligned_table(on_terminal, save):
 
 def test_a_terminal_gets_a_progress_bar_that_is_then_erased(on_terminal, job):
     *bars, summary = on_terminal("stderr", *job, "-o", "o.csv").split("\r\x1b[K")
-    assert list(dict.fromkeys(bar.split()[0] for bar in bars if bar)) == ["reading", "running", "writing"]
+    assert list(dict.fromkeys(bar.split()[0] for bar in bars if bar)) == ["shuffle", "run", "write"]
     assert "0 of 3 rows" in bars[1]
     assert summary.startswith("f.dml:total: 2 groups")
     assert on_terminal("stderr", *job, "--quiet") == ""

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/suggest.h"
+#include "jobs/common/job_setup.h"
 #include "table/csv/cells.h"
 
 namespace fanfold::jobs {
@@ -58,6 +59,10 @@ Value parse_literal(const Input& input, const std::string& literal) {
 Call::Call(const ApplyOptions& options) : function_(dml::ExportedFunction::find(options.function)) {
   bind_arguments(options.arguments);
   choose_outputs(options.per_row);
+}
+
+void Call::respell_columns(const table::Dataset& dataset) {
+  for (auto& [parameter, columns] : matrices_) columns = columns_named(dataset, columns, "--arg " + parameter);
 }
 
 void Call::bind_arguments(const std::vector<ApplyOptions::Argument>& arguments) {

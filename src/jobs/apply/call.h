@@ -6,6 +6,7 @@
 
 #include "dml/compile.h"
 #include "fanfold/apply.h"
+#include "table/scan/dataset.h"
 
 namespace fanfold::jobs {
 
@@ -19,8 +20,11 @@ class Call {
 
   // Throws InputError.
   explicit Call(const ApplyOptions& options);
+  // Gives the bound columns the letter case that the table has. Throws InputError for one that it lacks.
+  void respell_columns(const table::Dataset& dataset);
 
   [[nodiscard]] const dml::Signature& signature() const { return function_.signature(); }
+  [[nodiscard]] std::vector<const SourceFile*> files() const { return function_.files(); }
   [[nodiscard]] ir::Program compile() const { return function_.compile_call(bindings_); }
 
   // In the order in which the compiled program takes them.

@@ -1,16 +1,14 @@
 #pragma once
 
-#include "base/progress.h"
-#include "jobs/apply/call.h"
-#include "jobs/apply/input.h"
-#include "jobs/apply/results.h"
-#include "runtime/executable.h"
+#include "jobs/apply/group_runner.h"
+#include "jobs/common/budget.h"
+#include "jobs/common/reporter.h"
+#include "shuffle/shuffler.h"
 
 namespace fanfold::jobs {
 
-// Groups each partition while it is in cache and runs the function on its groups, the largest first so that no thread
-// is left alone with one at the end. A strict job throws the first failure.
-Results fold_groups(const runtime::Executable& executable, const Call& call, const PartitionedInput& input,
-                    const ApplyOptions& options, Progress& progress);
+// Groups each partition that is wanted while it is in cache, and runs the function on its groups. As many partitions
+// are open at once as fit the budget. It returns early if the job is cancelled.
+void fold_groups(FoldJob& job, shuffle::Shuffler& shuffler, const Budget& budget, Results& results, Reporter& reporter);
 
 }  // namespace fanfold::jobs

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <exception>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,42 +19,45 @@ namespace fanfold::jobs {
 
 // What the threads of one job share.
 struct FoldJob {
+  // Counts a group's failure. A strict job is cancelled, to end with the whole diagnostic.
+  void fail_group(std::string_view key, Index rows, const std::string& summary, const std::string& diagnostic,
+                  Tally& tally);
+  [[nodiscard]] std::string whereabouts(std::string_view key, Index rows) const;
+
   const runtime::Executable& executable;
   const Call& call;
-  const PartitionedInput& input;
+  const ApplyInput& input;
   const ApplyOptions& options;
   Progress& progress;
   std::uint64_t seed;
-  std::span<RowPlace> places;  // empty unless values are returned per row
 
   std::atomic<bool> cancelled = false;
   std::exception_ptr failure;  // set by whoever cancelled
 };
 
-// One thread's means of calling the function on a group, and the results that it has had.
+// One thread's means of calling the function on a group.
 class alignas(64) GroupRunner {
  public:
   explicit GroupRunner(FoldJob& job);
 
-  // Reorders the group's records. A failure becomes the group's result or, in a strict job, cancels the job.
-  void run(const shuffle::Group& group);
-
-  [[nodiscard]] ResultStore& results() { return results_; }
+  // Reorders the group's records. A failure becomes the group's result.
+  void run(const shuffle::Group& group, ResultBuffer& results);
 
  private:
-  std::span<shuffle::Record> rows_for_function(std::span<shuffle::Record> records);
-  const GroupResult* call_function(std::span<const shuffle::Record> records);
-  [[nodiscard]] std::string fault_in(std::span<const Value> values, Index rows) const;
-  [[nodiscard]] std::string whereabouts(Index rows) const;
-  const GroupResult* fail_group(Index rows, const std::string& summary, const std::string& diagnostic);
+  using Records = std::span<const shuffle::Record>;
+
+  Records rows_for_function(std::span<shuffle::Record> records);
+  std::optional<std::span<Value>> call_function(Records records, ResultBuffer& results);
+  [[nodiscard]] std::string fault_in(const KeptValues& values, Index rows) const;
+  void fail_group(Records records, const std::string& summary, const std::string& diagnostic, ResultBuffer& results);
 
   FoldJob& job_;
+  bool per_row_;
   std::string_view key_;  // of the group being run
   Context context_;
   runtime::Machine machine_;
   shuffle::KeySorter sorter_;
   std::vector<Value> arguments_;
-  ResultStore results_;
 };
 
 }  // namespace fanfold::jobs

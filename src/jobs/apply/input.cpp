@@ -6,25 +6,23 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "jobs/common/job_setup.h"
 #include "table/cell_text.h"
+#include "table/keys/hash.h"
 #include "table/numbers.h"
 
 namespace fanfold::jobs {
 namespace {
 
-static_assert(sizeof(PartitionedInput::RowTag) == shuffle::RecordLayout::kWordBytes);
+static_assert(sizeof(ApplyInput::RowTag) == sizeof(double));
 
 table::Scan scan_needed_columns(table::Dataset& dataset, const Call& call, const ApplyOptions& options) {
   std::vector<table::ColumnRequest> requests;
-  const auto request = [&](const std::vector<std::string>& names, table::Reading reading, const std::string& asker) {
-    for (const std::string& name : names) {
-      requests.push_back({dataset.column_named(name, asker), reading});
-    }
-  };
-  request(options.by, table::Reading::exact, "--by");
-  request(options.order_by, table::Reading::numeric, "--order-by");
-  for (const auto& matrix : call.matrices())
-    request(matrix.columns, table::Reading::numeric, "--arg " + matrix.parameter);
+  for (const std::string& name : options.by) requests.push_back({name, table::Reading::exact});
+  for (const std::string& name : options.order_by) requests.push_back({name, table::Reading::numeric});
+  for (const auto& matrix : call.matrices()) {
+    for (const std::string& name : matrix.columns) requests.push_back({name, table::Reading::numeric});
+  }
   return dataset.scan(requests);
 }
 
@@ -33,26 +31,34 @@ arrow::FieldVector some_fields(const table::Scan& scan, std::size_t first, std::
   return {fields.begin(), fields.end()};
 }
 
-shuffle::Partitioner partitioner_for(std::int64_t rows, const shuffle::RecordLayout& layout) {
-  return {layout, shuffle::cache_sized_partitions(rows, layout)};
+void write_heads(std::span<const void* const> words, std::size_t first_row, std::span<char* const> heads) {
+  constexpr std::size_t kWord = sizeof(double);
+  for (std::size_t offset = 0; const void* column : words) {
+    const char* value = static_cast<const char*>(column) + (first_row * kWord);
+    for (char* const head : heads) {
+      std::memcpy(head + offset, value, kWord);
+      value += kWord;
+    }
+    offset += kWord;
+  }
 }
 
 }  // namespace
 
 // One thread's buffers and counts.
-struct alignas(64) PartitionedInput::Reader {
+struct alignas(64) ApplyInput::Reader {
   table::EncodedKeys keys;
   table::EncodedKeys order;
   std::vector<LargeVector<double>> converted;  // by value column
   std::vector<const void*> words;
   std::vector<char> row_has_null;
   LargeVector<RowTag> tags;
+  LargeVector<std::uint32_t> partitions;
   std::vector<bool> column_has_null;
   std::int64_t rows_with_nulls = 0;
 };
 
-PartitionedInput::PartitionedInput(table::Dataset& dataset, const Call& call, const ApplyOptions& options,
-                                   const table::Warn& warn)
+ApplyInput::ApplyInput(table::Dataset& dataset, const Call& call, const ApplyOptions& options, const table::Warn& warn)
     : scan_(scan_needed_columns(dataset, call, options)),
       key_codec_(some_fields(scan_, 0, options.by.size())),
       order_codec_(some_fields(scan_, options.by.size(), options.order_by.size())),
@@ -60,12 +66,12 @@ PartitionedInput::PartitionedInput(table::Dataset& dataset, const Call& call, co
       value_columns_(scan_.fields().size() - first_value_),
       drop_nulls_(options.drop_nulls),
       tagged_(options.drop_nulls || !options.per_row.empty()),
-      partitioner_(
-          partitioner_for(rows(), {value_columns_ + (tagged_ ? 1 : 0), key_codec_.width(), order_codec_.width()})) {
+      layout_{(value_columns_ + (tagged_ ? 1 : 0)) * sizeof(double), key_codec_.width(), order_codec_.width()},
+      partitions_(shuffle::cache_sized_partitions(rows(), layout_)) {
   check_types(call, warn);
 }
 
-void PartitionedInput::check_types(const Call& call, const table::Warn& warn) const {
+void ApplyInput::check_types(const Call& call, const table::Warn& warn) const {
   std::size_t column = first_value_;
   for (const auto& [parameter, names] : call.matrices()) {
     for (const std::string& name : names) {
@@ -77,38 +83,22 @@ void PartitionedInput::check_types(const Call& call, const table::Warn& warn) co
                        evidence.empty() ? "" : "\n  " + evidence);
     }
   }
-  for (column = 0; column < key_codec_.fields().size(); ++column) {
-    const arrow::Field& key = *scan_.fields()[column];
-    if (const std::string& evidence = scan_.evidence_of_text(column);
-        !evidence.empty() && !table::is_text(*key.type())) {
-      warn(text(
-          "--by: column `{0}` is read as numbers, so 1.10 and 1.1 are one key ({1}); --text {0} keeps spellings apart",
-          key.name(), evidence));
-    }
-  }
-  // Dates or numbers that were not recognised would be put in a wrong order that nothing else would reveal.
-  for (column = key_codec_.fields().size(); column < first_value_; ++column) {
-    if (const std::string& evidence = scan_.evidence_of_text(column); !evidence.empty()) {
-      warn(text("--order-by: column `{}` is text, so it is ordered letter by letter ({})",
-                scan_.fields()[column]->name(), evidence));
-    }
-  }
+  for (column = 0; column < key_codec_.fields().size(); ++column) warn_if_key_may_be_text(scan_, column, warn);
+  for (; column < first_value_; ++column) warn_if_ordered_as_text(scan_, column, "--order-by", warn);
 }
 
-void PartitionedInput::read(Progress& progress) {
-  std::vector<Reader> readers(thread_count());
+void ApplyInput::read(shuffle::Shuffler& shuffler, int reader_count, Progress& progress) {
+  std::vector<Reader> readers(reader_count);
   for (Reader& reader : readers) {
     reader.converted.resize(value_columns_);
     reader.column_has_null.resize(value_columns_);
   }
-  progress.begin("reading", rows());
-  parallel_for_in_order(scan_.piece_count(), [&](std::int64_t piece) {
+  parallel_for_on_workers(scan_.piece_count(), reader_count, [&](std::int64_t piece, int worker) {
     scan_.read(piece, [&](std::int64_t first_row, const arrow::ArrayVector& columns) {
-      insert(first_row, columns, readers[thread_index()]);
+      insert(first_row, columns, readers[worker], shuffler);
       progress.advance(columns.front()->length());
     });
   });
-  partitioner_.finish_input();
 
   for (const Reader& reader : readers) rows_with_nulls_ += reader.rows_with_nulls;
   for (std::size_t value = 0; value < value_columns_; ++value) {
@@ -120,7 +110,8 @@ void PartitionedInput::read(Progress& progress) {
   }
 }
 
-void PartitionedInput::insert(std::int64_t first_row, const arrow::ArrayVector& columns, Reader& reader) {
+void ApplyInput::insert(std::int64_t first_row, const arrow::ArrayVector& columns, Reader& reader,
+                        shuffle::Shuffler& shuffler) {
   const std::int64_t rows = columns.front()->length();
   const std::size_t key_columns = key_codec_.fields().size();
   key_codec_.encode(std::span(columns).first(key_columns), rows, reader.keys);
@@ -144,7 +135,16 @@ void PartitionedInput::insert(std::int64_t first_row, const arrow::ArrayVector& 
     }
     reader.words.push_back(reader.tags.data());
   }
-  partitioner_.insert({first_row, static_cast<std::size_t>(rows), reader.words, reader.keys, reader.order});
+
+  reader.partitions.resize(rows);
+  for (std::int64_t row = 0; row < rows; ++row) {
+    const std::string_view key = reader.keys[row];
+    reader.partitions[row] = table::partition_of(table::hash_key(key.data(), key.size()), partitions_);
+  }
+  const auto write_payloads = [&](std::size_t first, std::span<char* const> heads, std::span<char*> /*tails*/) {
+    write_heads(reader.words, first, heads);
+  };
+  shuffler.insert({first_row, first_row + rows}, reader.partitions, {reader.keys, reader.order, {}, write_payloads});
 }
 
 }  // namespace fanfold::jobs

@@ -1,10 +1,15 @@
 #include "jobs/apply/metadata.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "base/error.h"
+#include "jobs/apply/group_result.h"
+#include "jobs/common/job_setup.h"
 #include "matrix/convert.h"
+#include "table/keys/hash.h"
 
 namespace fanfold::jobs {
 namespace {
@@ -52,6 +57,35 @@ std::string describe_as_json(const Call& call, const ApplyOptions& options, Shap
   description["returns"] = returns;
   description["terms"] = terms;
   return description.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+JobFacts facts_of(const Call& call, const ApplyOptions& options, std::uint32_t partitions,
+                  const table::Dataset& dataset) {
+  const auto on_or_off = [](bool flag) { return flag ? "on" : "off"; };
+  std::vector<std::string> arguments;
+  for (const auto& [parameter, argument] : options.arguments) arguments.push_back(text("{}={}", parameter, argument));
+  std::ranges::sort(arguments);
+  std::string scripts;
+  for (const SourceFile* file : call.files()) {
+    scripts += text("{}{:016x}", scripts.empty() ? "" : " ", table::hash_key(file->text.data(), file->text.size()));
+  }
+  JobFacts facts{{"the command", "apply"},
+                 {"the function", options.function},
+                 {"the script's text", scripts},
+                 {"--arg", fact_of(arguments)},
+                 {"--by", fact_of(options.by)},
+                 {"--order-by", fact_of(options.order_by)},
+                 {"--drop-nulls", on_or_off(options.drop_nulls)},
+                 {"--wide", on_or_off(options.wide)},
+                 {"--per-row", fact_of(options.per_row)},
+                 {"--strict", on_or_off(options.strict)},
+                 {"--group-timeout", text("{}", options.group_timeout)},
+                 {"--seed", options.seed ? std::to_string(*options.seed) : "none"},
+                 {"--no-fuse", on_or_off(!options.fuse)}};
+  std::ranges::move(dataset.facts(), std::back_inserter(facts));
+  facts.push_back(
+      {"the form of saved results", text("version {}, in {} partitions", kResultFormatVersion, partitions)});
+  return facts;
 }
 
 }  // namespace fanfold::jobs

@@ -13,4 +13,8 @@ inline constexpr const char* kMetadataKey = "fanfold";
 // How a result was made, as the JSON that docs/apply.md describes. It holds nothing that varies from run to run.
 std::string describe_as_json(const Call& call, const ApplyOptions& options, Shape shape);
 
+// All that a job's results depend on.
+JobFacts facts_of(const Call& call, const ApplyOptions& options, std::uint32_t partitions,
+                  const table::Dataset& dataset);
+
 }  // namespace fanfold::jobs

@@ -11,135 +11,25 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "jobs/apply/metadata.h"
+#include "jobs/common/record_batches.h"
 #include "table/keys/hash.h"
 
 namespace fanfold::jobs {
 namespace {
 
-constexpr std::int64_t kInputRowsPerPart = std::int64_t{1} << 20;
+constexpr std::int64_t kInputRowsPerFile = std::int64_t{1} << 20;
+constexpr std::int64_t kMostParts = 1024;
 
-// A table whose pieces are made as they are needed, by any threads at once.
-struct LazyTable {
-  std::shared_ptr<arrow::Schema> schema;
-  // For each file of a folder, the end of its pieces. A single file takes them all.
-  std::vector<std::int64_t> part_ends;
-  std::function<arrow::RecordBatchVector(std::int64_t piece)> make_piece;
-};
-
-// Works in waves: while one thread writes the pieces of the last wave, the others prepare those of the next.
-void write_pieces(const LazyTable& table, std::int64_t first, std::int64_t end, table::TableWriter writer) {
-  using Wave = std::vector<std::vector<table::TableWriter::Step>>;
-  Wave ready;
-  while (first < end || !ready.empty()) {
-    Wave next(std::min<std::int64_t>(end - first, std::int64_t{2} * thread_count()));
-    parallel_for_in_order(std::ssize(next) + 1, [&](std::int64_t task) {
-      if (task > 0) {
-        for (auto& batch : table.make_piece(first + task - 1)) next[task - 1].push_back(writer.prepare(batch));
-        return;
-      }
-      for (const auto& steps : ready) {
-        for (const auto& step : steps) step();
-      }
-    });
-    first += std::ssize(next);
-    ready = std::move(next);
+// Stretches of the input. Those of a single file are short, because they only share out the work.
+std::vector<std::int64_t> cut_into_parts(const table::Scan& input, bool is_folder) {
+  const std::int64_t least_rows =
+      std::max(is_folder ? kInputRowsPerFile : 2 * table::kBatchRows, input.rows() / kMostParts);
+  std::vector<std::int64_t> first_pieces{0};
+  for (std::int64_t piece = 1; piece < input.piece_count(); ++piece) {
+    if (input.first_row(piece) - input.first_row(first_pieces.back()) >= least_rows) first_pieces.push_back(piece);
   }
-  writer.finish();
-}
-
-void write_table(const LazyTable& table, std::int64_t rows, table::Destination& destination) {
-  const table::TableLayout layout{table.schema};
-  const std::vector<std::int64_t>& ends = table.part_ends;
-  if (destination.is_folder()) {
-    parallel_for_in_order(std::ssize(ends), [&](std::int64_t part) {
-      write_pieces(table, part == 0 ? 0 : ends[part - 1], ends[part],
-                   destination.open_part(table::part_stem(part), layout, rows / std::ssize(ends)));
-    });
-  } else {
-    write_pieces(table, 0, ends.back(), destination.open_whole(layout, rows));
-  }
-  destination.publish("");
-}
-
-// Completes batches that have their leading columns.
-struct BatchMaker {
-  [[nodiscard]] std::shared_ptr<arrow::RecordBatch> make(arrow::ArrayVector arrays,
-                                                         std::span<const RowPlace> places) const {
-    for (const ResultColumn& column : columns) arrays.push_back(column.build(places));
-    progress.advance(std::ssize(places));
-    return arrow::RecordBatch::Make(schema, std::ssize(places), std::move(arrays));
-  }
-
-  std::shared_ptr<arrow::Schema> schema;
-  std::vector<ResultColumn> columns;
-  Progress& progress;
-};
-
-using Groups = std::span<const GroupResult* const>;
-
-// Each part stays in key order.
-std::vector<std::vector<const GroupResult*>> deal_into_parts(Groups groups, std::int64_t input_rows) {
-  constexpr std::int64_t kMostParts = 1024;
-  const std::uint32_t count = std::bit_ceil<std::uint32_t>(std::min(input_rows / kInputRowsPerPart, kMostParts));
-  std::vector<std::vector<const GroupResult*>> parts(count);
-  for (const GroupResult* group : groups) {
-    parts[table::partition_of(table::hash_key(group->key.data(), group->key.size()), count)].push_back(group);
-  }
-  return parts;
-}
-
-// As many groups as keep a batch small even if all have the largest matrices.
-std::size_t groups_per_batch(const ResultStore& store, std::size_t outputs) {
-  constexpr Index kMostCells = Index{1} << 22;
-  constexpr Index kMostGroups = Index{1} << 12;
-  Index cells = 1;
-  for (std::size_t output = 0; output < outputs; ++output) {
-    cells +=
-        std::min(store.extent(output).most_rows, kMostCells) * std::min(store.extent(output).most_cols, kMostCells);
-  }
-  return std::clamp<Index>(kMostCells / cells, 1, kMostGroups);
-}
-
-LazyTable row_per_key(std::span<const Groups> parts, std::size_t batch_groups, const table::KeyCodec& key_codec,
-                      const BatchMaker& maker) {
-  LazyTable table{maker.schema};
-  std::vector<Groups> pieces;
-  for (const Groups part : parts) {
-    for (std::size_t first = 0; first < part.size(); first += batch_groups) {
-      pieces.push_back(part.subspan(first, std::min(batch_groups, part.size() - first)));
-    }
-    table.part_ends.push_back(std::ssize(pieces));
-  }
-  table.make_piece = [pieces = std::move(pieces), &key_codec, &maker](std::int64_t piece) {
-    std::vector<std::string_view> keys;
-    std::vector<RowPlace> places;
-    for (const GroupResult* group : pieces[piece]) group->prefetch();
-    for (const GroupResult* group : pieces[piece]) {
-      keys.push_back(group->key);
-      places.push_back({group, 0});
-    }
-    return arrow::RecordBatchVector{maker.make(key_codec.decode(keys), places)};
-  };
-  return table;
-}
-
-// The parts of a folder are consecutive stretches of the input.
-LazyTable row_per_input_row(const table::Scan& input, std::span<const RowPlace> places, const BatchMaker& maker) {
-  LazyTable table{maker.schema};
-  for (std::int64_t piece = 0, part_first_row = 0; piece < input.piece_count(); ++piece) {
-    if (input.first_row(piece) - part_first_row < kInputRowsPerPart) continue;
-    table.part_ends.push_back(piece);
-    part_first_row = input.first_row(piece);
-  }
-  table.part_ends.push_back(input.piece_count());
-  table.make_piece = [&input, places, &maker](std::int64_t piece) {
-    arrow::RecordBatchVector batches;
-    input.read(piece, [&](std::int64_t first_row, const arrow::ArrayVector& columns) {
-      batches.push_back(maker.make(columns, places.subspan(first_row, columns.front()->length())));
-    });
-    return batches;
-  };
-  return table;
+  first_pieces.push_back(input.piece_count());
+  return first_pieces;
 }
 
 Shape shape_for(const ApplyOptions& options, const table::Destination& destination) {
@@ -149,51 +39,159 @@ Shape shape_for(const ApplyOptions& options, const table::Destination& destinati
 
 }  // namespace
 
-Output::Output(table::Destination& destination, table::Dataset& dataset, const table::KeyCodec& key_codec,
-               const Call& call, const ApplyOptions& options, const table::Warn& warn)
+// Turns the results of one part after another into batches.
+class Output::Writing {
+ public:
+  Writing(const Output& output, const Tally& tally)
+      : output_(output),
+        columns_(
+            columns_of_shape(output.shape_, output.leading_fields(), output.call_, tally, output.reporter_.warn())) {
+    constexpr std::size_t kMostCells = std::size_t{1} << 20;
+    arrow::FieldVector fields = output.leading_fields();
+    for (const ResultColumn& column : columns_) fields.push_back(column.field);
+    schema_ = arrow::schema(fields, arrow::key_value_metadata({kMetadataKey}, {output.description_}));
+    batch_rows_ = std::clamp<std::size_t>(kMostCells / columns_.size(), 1, shuffle::CopiedRecords::kMostRows);
+  }
+
+  [[nodiscard]] const std::shared_ptr<arrow::Schema>& schema() const { return schema_; }
+
+  void write_groups(shuffle::PartitionReader& reader, table::TableWriter& writer, int lanes) const {
+    write_records(reader, writer, lanes, batch_rows_, [&](std::span<const shuffle::Record> records) {
+      ResultDecoder decoder(output_.call_.kept_outputs().size(), records.size());
+      std::vector<std::string_view> keys;
+      for (const shuffle::Record record : records) {
+        keys.push_back(reader.layout().key(record));
+        decoder.add(reader.layout().tail(record), static_cast<std::int64_t>(table::load_word(record)));
+      }
+      return complete(output_.key_codec_.decode(keys), decoder.results());
+    });
+  }
+
+  void emit_rows(std::uint32_t part, shuffle::PartitionReader& reader, OrderedWriter::Emit emit) const {
+    for (std::int64_t piece = output_.first_pieces_[part]; piece < output_.first_pieces_[part + 1]; ++piece) {
+      output_.whole_input_->read(piece, [&](std::int64_t first_row, const arrow::ArrayVector& columns) {
+        const auto step = static_cast<std::int64_t>(batch_rows_);
+        for (std::int64_t first = 0; first < columns.front()->length(); first += step) {
+          arrow::ArrayVector slices;
+          for (const auto& column : columns) slices.push_back(column->Slice(first, step));
+          emit(join_with_results(first_row + first, std::move(slices), reader));
+        }
+      });
+    }
+  }
+
+ private:
+  // The reader has a record for each row that was not dropped, in order.
+  BatchPointer join_with_results(std::int64_t first_row, arrow::ArrayVector columns,
+                                 shuffle::PartitionReader& reader) const {
+    const std::int64_t rows = columns.front()->length();
+    std::string tails;
+    std::vector<std::size_t> ends;
+    ends.reserve(rows);
+    for (std::int64_t row = first_row; row < first_row + rows; ++row) {
+      if (const auto next = reader.peek(); !next.empty() && ResultRouting::row_of(next.front()) == row) {
+        __builtin_prefetch(next[std::min<std::size_t>(next.size() - 1, 16)]);
+        tails += reader.layout().tail(next.front());
+        reader.skip(1);
+      }
+      ends.push_back(tails.size());
+    }
+    ResultDecoder decoder(output_.call_.kept_outputs().size(), rows);
+    for (std::size_t start = 0; const std::size_t end : ends) {
+      decoder.add(std::string_view(tails).substr(start, end - start), 0);
+      start = end;
+    }
+    return complete(std::move(columns), decoder.results());
+  }
+
+  [[nodiscard]] BatchPointer complete(arrow::ArrayVector leading, std::span<const GroupResult> results) const {
+    for (const ResultColumn& column : columns_) leading.push_back(column.build(results));
+    output_.reporter_.progress().advance(std::ssize(results));
+    return arrow::RecordBatch::Make(schema_, std::ssize(results), std::move(leading));
+  }
+
+  const Output& output_;
+  std::vector<ResultColumn> columns_;
+  std::shared_ptr<arrow::Schema> schema_;
+  std::size_t batch_rows_;
+};
+
+Output::Output(table::Destination& destination, table::Dataset& dataset, const ApplyInput& input, const Call& call,
+               const ApplyOptions& options, Reporter& reporter)
     : destination_(destination),
-      key_codec_(key_codec),
+      key_codec_(input.key_codec()),
       call_(call),
-      options_(options),
-      warn_(warn),
-      shape_(shape_for(options, destination)) {
+      reporter_(reporter),
+      shape_(shape_for(options, destination)),
+      description_(describe_as_json(call, options, shape_)) {
   if (shape_ == Shape::per_row) {
     std::vector<table::ColumnRequest> all;
     for (const std::string& name : dataset.column_names()) all.push_back({name, table::Reading::exact});
     whole_input_ = dataset.scan(all);
+    if (whole_input_->rows() != input.rows()) fail<InputError>("the input changed while it was being read");
+    first_pieces_ = cut_into_parts(*whole_input_, destination.is_folder());
+    std::vector<std::int64_t> first_rows{0};
+    for (std::size_t part = 1; part + 1 < first_pieces_.size(); ++part) {
+      first_rows.push_back(whole_input_->first_row(first_pieces_[part]));
+    }
+    routing_ = ResultRouting::by_row(std::move(first_rows));
+  } else {
+    const std::int64_t files = destination.is_folder() ? std::min(input.rows() / kInputRowsPerFile, kMostParts) : 1;
+    routing_ = ResultRouting::by_key(key_codec_.width(), std::bit_ceil<std::uint32_t>(files));
   }
-  columns_of_shape(shape_, leading_fields(), call_, ResultStore(call_.kept_outputs().size()), warn_);
+  destination.check_can_hold(*Writing(*this, Tally(call.kept_outputs().size())).schema());
 }
 
 const arrow::FieldVector& Output::leading_fields() const {
   return whole_input_ ? whole_input_->fields() : key_codec_.fields();
 }
 
-void Output::write(const Results& results, std::int64_t input_rows, Progress& progress) const {
-  BatchMaker maker{nullptr, columns_of_shape(shape_, leading_fields(), call_, results.store, warn_), progress};
-  arrow::FieldVector fields = leading_fields();
-  for (const ResultColumn& column : maker.columns) fields.push_back(column.field);
-  maker.schema =
-      arrow::schema(fields, arrow::key_value_metadata({kMetadataKey}, {describe_as_json(call_, options_, shape_)}));
+std::int64_t Output::write(Results& results, const Budget& budget) const {
+  shuffle::ChunkStore& store = results.finish();
+  const Writing writing(*this, results.tally());
+  const table::TableLayout layout{.schema = writing.schema(), .row_group_bytes = row_group_bytes(budget.memory)};
+  const std::int64_t rows = whole_input_ ? whole_input_->rows() : results.tally().counts.groups;
+  const std::int64_t files = destination_.is_folder() ? routing_.parts : 1;
 
-  progress.end();
-  // Whatever reads a stream may well show it on the terminal that the bar is on.
-  if (!destination_.is_stream())
-    progress.begin("writing", whole_input_ ? input_rows : std::ssize(results.store.groups()));
-  if (whole_input_) {
-    if (whole_input_->rows() != input_rows) fail<InputError>("the input changed while it was being read");
-    write_table(row_per_input_row(*whole_input_, results.places, maker), input_rows, destination_);
-  } else {
-    std::vector<std::vector<const GroupResult*>> dealt;
-    std::vector<Groups> parts{results.store.groups()};
-    if (destination_.is_folder()) {
-      dealt = deal_into_parts(results.store.groups(), input_rows);
-      parts.assign(dealt.begin(), dealt.end());
-    }
-    write_table(row_per_key(parts, groups_per_batch(results.store, call_.kept_outputs().size()), key_codec_, maker),
-                std::ssize(results.store.groups()), destination_);
+  // The parts of a single file share its writer, and each keeps batches that wait for their turn.
+  const std::size_t waiting_bytes = budget.memory / 8 / thread_count();
+  const std::size_t writer_bytes = destination_.writer_bytes(layout, layout.row_group_bytes);
+  const WritingShares shares = share_for_writing(
+      store, budget.memory, writer_bytes + (whole_input_ ? whole_input_->reader_bytes() + waiting_bytes : 0), true);
+  reporter_.add_spill(spilled_from(store));
+  std::vector<shuffle::PartitionReader> readers;
+  for (int worker = 0; worker < shares.workers; ++worker) {
+    readers.emplace_back(routing_.layout, shuffle::SortKey::Field::key, shares.reader_memory, budget.spill_folder);
   }
-  progress.end();
+
+  // Whatever reads a stream may well show it on the terminal that the bar is on.
+  reporter_.progress().end();
+  if (!destination_.is_stream()) reporter_.progress().begin("write", rows);
+  std::optional<table::TableWriter> whole;
+  std::optional<OrderedWriter> ordered;
+  if (!destination_.is_folder()) ordered.emplace(whole.emplace(destination_.open_whole(layout, rows)), waiting_bytes);
+  parallel_for_on_workers(routing_.parts, shares.workers, [&](std::int64_t part, int worker) {
+    shuffle::PartitionReader& reader = readers[worker];
+    const auto open = [&]() -> auto& { return reader.open(store.extents(part)), reader; };
+    if (whole && whole_input_) {
+      ordered->write_part(part, std::nullopt, [&](OrderedWriter::Emit emit) { writing.emit_rows(part, open(), emit); });
+    } else if (whole) {
+      writing.write_groups(open(), *whole, shares.lanes);
+    } else {
+      table::TableWriter writer = destination_.open_part(table::part_stem(part), layout, rows / files);
+      if (whole_input_) {
+        writing.emit_rows(part, open(), [&](BatchPointer batch) { writer.write(std::move(batch)); });
+      } else {
+        writing.write_groups(open(), writer, shares.lanes);
+      }
+      writer.finish();
+    }
+    store.release(part);
+  });
+  if (whole) whole->finish();
+  for (const shuffle::PartitionReader& reader : readers) reporter_.add_spill(reader);
+  reporter_.progress().end();
+  return rows;
 }
 
 }  // namespace fanfold::jobs

@@ -2,8 +2,11 @@
 
 #include <optional>
 
-#include "base/progress.h"
+#include "jobs/apply/input.h"
+#include "jobs/apply/results.h"
 #include "jobs/apply/shape.h"
+#include "jobs/common/budget.h"
+#include "jobs/common/reporter.h"
 #include "table/keys/codec.h"
 #include "table/scan/dataset.h"
 #include "table/write/destination.h"
@@ -14,21 +17,28 @@ namespace fanfold::jobs {
 class Output {
  public:
   // Finds out before the work whatever would keep the results from being written. The arguments must outlive it.
-  Output(table::Destination& destination, table::Dataset& dataset, const table::KeyCodec& key_codec, const Call& call,
-         const ApplyOptions& options, const table::Warn& warn);
+  Output(table::Destination& destination, table::Dataset& dataset, const ApplyInput& input, const Call& call,
+         const ApplyOptions& options, Reporter& reporter);
 
-  void write(const Results& results, std::int64_t input_rows, Progress& progress) const;
+  [[nodiscard]] const ResultRouting& routing() const { return routing_; }
+
+  // Returns the number of rows.
+  std::int64_t write(Results& results, const Budget& budget) const;
 
  private:
+  class Writing;
+
   [[nodiscard]] const arrow::FieldVector& leading_fields() const;
 
   table::Destination& destination_;
   const table::KeyCodec& key_codec_;
   const Call& call_;
-  const ApplyOptions& options_;
-  const table::Warn& warn_;
+  Reporter& reporter_;
   Shape shape_;
+  std::string description_;
   std::optional<table::Scan> whole_input_;  // for per_row, which reads the input again rather than hold it
+  std::vector<std::int64_t> first_pieces_;  // of each of its parts, and then the end
+  ResultRouting routing_;
 };
 
 }  // namespace fanfold::jobs

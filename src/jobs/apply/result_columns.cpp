@@ -18,18 +18,18 @@ namespace {
 using table::check;
 using table::checked;
 
-const Returned* returned_at(RowPlace place, std::size_t output) {
-  return place.group == nullptr || place.group->failed() ? nullptr : place.group->returned + output;
+const Returned* returned_at(const GroupResult& result, std::size_t output) {
+  return result.returned == nullptr ? nullptr : result.returned + output;
 }
 
-// `value_at` gives an optional for each place.
+// `value_at` gives an optional for each result.
 template <class Builder, class ValueAt>
 ResultColumn column_of(std::string name, ValueAt value_at) {
-  return {arrow::field(std::move(name), Builder().type()), [value_at](std::span<const RowPlace> places) {
+  return {arrow::field(std::move(name), Builder().type()), [value_at](std::span<const GroupResult> results) {
             Builder builder;
-            check(builder.Reserve(std::ssize(places)));
-            for (const RowPlace place : places) {
-              const auto value = value_at(place);
+            check(builder.Reserve(std::ssize(results)));
+            for (const GroupResult& result : results) {
+              const auto value = value_at(result);
               check(value ? builder.Append(*value) : builder.AppendNull());
             }
             return checked(builder.Finish());
@@ -38,8 +38,8 @@ ResultColumn column_of(std::string name, ValueAt value_at) {
 
 template <class Builder, class Convert>
 ResultColumn converted_column(std::string name, std::size_t output, Convert convert) {
-  return column_of<Builder>(std::move(name), [=](RowPlace place) {
-    const Returned* returned = returned_at(place, output);
+  return column_of<Builder>(std::move(name), [=](const GroupResult& result) {
+    const Returned* returned = returned_at(result, output);
     return returned != nullptr ? std::optional(convert(*returned)) : std::nullopt;
   });
 }
@@ -50,9 +50,9 @@ double canonical(double value) { return value == value ? value : std::numeric_li
 std::string text_of(const Returned& value) {
   switch (value.kind) {
     case Kind::string: return std::string(value.string());
-    case Kind::real: return to_text(Value(value.real));
-    case Kind::boolean: return to_text(Value(value.integer != 0));
-    default: return to_text(Value(value.integer));
+    case Kind::real: return to_text(Value(value.real()));
+    case Kind::boolean: return to_text(Value(value.integer() != 0));
+    default: return to_text(Value(value.integer()));
   }
 }
 
@@ -62,53 +62,40 @@ ResultColumn scalar_column(std::string name, std::size_t output, Kind kind) {
   switch (kind) {
     case Kind::boolean:
       return converted_column<arrow::BooleanBuilder>(std::move(name), output,
-                                                     [](const Returned& value) { return value.integer != 0; });
+                                                     [](const Returned& value) { return value.integer() != 0; });
     case Kind::integer:
       return converted_column<arrow::Int64Builder>(std::move(name), output,
-                                                   [](const Returned& value) { return value.integer; });
+                                                   [](const Returned& value) { return value.integer(); });
     case Kind::string: return converted_column<arrow::StringBuilder>(std::move(name), output, text_of);
     default:
       return converted_column<arrow::DoubleBuilder>(std::move(name), output, [](const Returned& value) {
-        return value.kind == Kind::real ? canonical(value.real) : static_cast<double>(value.integer);
+        return value.kind == Kind::real ? canonical(value.real()) : static_cast<double>(value.integer());
       });
   }
 }
 
 ResultColumn list_column(std::string name, std::size_t output) {
-  return {arrow::field(std::move(name), arrow::list(arrow::float64())), [output](std::span<const RowPlace> places) {
+  return {arrow::field(std::move(name), arrow::list(arrow::float64())), [output](std::span<const GroupResult> results) {
             const auto cells = std::make_shared<arrow::DoubleBuilder>();
             arrow::ListBuilder lists(arrow::default_memory_pool(), cells);
-            for (const RowPlace place : places) {
-              const Returned* matrix = returned_at(place, output);
+            for (const GroupResult& result : results) {
+              const Returned* matrix = returned_at(result, output);
               check(lists.Append(matrix != nullptr));
               if (matrix == nullptr) continue;
               const Index size = matrix->rows * matrix->cols;
               check(cells->Reserve(size));
-              for (const double cell : std::span(matrix->cells, size)) cells->UnsafeAppend(canonical(cell));
+              for (Index at = 0; at < size; ++at) cells->UnsafeAppend(canonical(matrix->cell(at)));
             }
             return checked(lists.Finish());
           }};
 }
 
 ResultColumn cell_column(std::string name, std::size_t output, Index row, Index col) {
-  const auto cell_at = [=](RowPlace place) -> const double* {
-    const Returned* matrix = returned_at(place, output);
-    if (matrix == nullptr || place.row + row >= matrix->rows || col >= matrix->cols) return nullptr;
-    return matrix->cells + ((place.row + row) * matrix->cols) + col;
-  };
-  // Input rows lead all over memory, so the cells are found and fetched in tight loops whose cache misses overlap.
-  return {arrow::field(std::move(name), arrow::float64()), [cell_at](std::span<const RowPlace> places) {
-            std::vector<const double*> cells(places.size());
-            std::ranges::transform(places, cells.begin(), cell_at);
-            std::vector<double> values(places.size());
-            std::vector<std::uint8_t> valid(places.size());
-            std::ranges::transform(cells, values.begin(),
-                                   [](const double* cell) { return cell ? canonical(*cell) : 0; });
-            std::ranges::transform(cells, valid.begin(), [](const double* cell) { return cell != nullptr; });
-            arrow::DoubleBuilder builder;
-            check(builder.AppendValues(values.data(), std::ssize(values), valid.data()));
-            return checked(builder.Finish());
-          }};
+  return column_of<arrow::DoubleBuilder>(std::move(name), [=](const GroupResult& result) {
+    const Returned* matrix = returned_at(result, output);
+    const bool has_cell = matrix != nullptr && row < matrix->rows && col < matrix->cols;
+    return has_cell ? std::optional(canonical(matrix->cell((row * matrix->cols) + col))) : std::nullopt;
+  });
 }
 
 ResultColumn column_counts_column(std::string name, std::vector<std::string> names, std::vector<std::size_t> outputs) {
@@ -120,9 +107,9 @@ ResultColumn column_counts_column(std::string name, std::vector<std::string> nam
     fields.push_back(members.back().field);
   }
   return {arrow::field(std::move(name), arrow::struct_(fields)),
-          [members, fields](std::span<const RowPlace> places) -> std::shared_ptr<arrow::Array> {
+          [members, fields](std::span<const GroupResult> results) -> std::shared_ptr<arrow::Array> {
             arrow::ArrayVector counts;
-            for (const ResultColumn& member : members) counts.push_back(member.build(places));
+            for (const ResultColumn& member : members) counts.push_back(member.build(results));
             // The members are null together, in the groups that failed.
             return checked(arrow::StructArray::Make(counts, fields, counts.front()->null_bitmap()));
           }};
@@ -130,13 +117,12 @@ ResultColumn column_counts_column(std::string name, std::vector<std::string> nam
 
 ResultColumn row_count_column(std::string name) {
   return column_of<arrow::Int64Builder>(std::move(name),
-                                        [](RowPlace place) { return std::optional(place.group->rows); });
+                                        [](const GroupResult& result) { return std::optional(result.rows); });
 }
 
-ResultColumn error_column(std::string name, bool any_failed) {
-  return column_of<arrow::StringBuilder>(std::move(name), [any_failed](RowPlace place) {
-    const bool failed = any_failed && place.group != nullptr && place.group->failed();
-    return failed ? std::optional(place.group->error) : std::nullopt;
+ResultColumn error_column(std::string name) {
+  return column_of<arrow::StringBuilder>(std::move(name), [](const GroupResult& result) {
+    return result.failed ? std::optional(result.error) : std::nullopt;
   });
 }
 

@@ -8,25 +8,24 @@
 #include <string>
 #include <vector>
 
-#include "jobs/apply/results.h"
+#include "jobs/apply/group_result.h"
 
-// The columns that results become. `output` counts among the kept outputs. Where a place has no value, they are null.
+// The columns that results become. `output` counts among the kept outputs. Where a result has no value, they are null.
 namespace fanfold::jobs {
 
 struct ResultColumn {
   std::shared_ptr<arrow::Field> field;
-  std::function<std::shared_ptr<arrow::Array>(std::span<const RowPlace>)> build;
+  std::function<std::shared_ptr<arrow::Array>(std::span<const GroupResult>)> build;
 };
 
 // `kind` is one that can hold every value of the output.
 ResultColumn scalar_column(std::string name, std::size_t output, Kind kind);
 // A whole matrix, row by row.
 ResultColumn list_column(std::string name, std::size_t output);
-// The cell that is `row` rows below the place's own row.
 ResultColumn cell_column(std::string name, std::size_t output, Index row, Index col);
 // A struct of matrices' column counts.
 ResultColumn column_counts_column(std::string name, std::vector<std::string> names, std::vector<std::size_t> outputs);
 ResultColumn row_count_column(std::string name);
-ResultColumn error_column(std::string name, bool any_failed);
+ResultColumn error_column(std::string name);
 
 }  // namespace fanfold::jobs

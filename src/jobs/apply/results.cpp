@@ -1,82 +1,121 @@
 #include "jobs/apply/results.h"
 
 #include <algorithm>
-#include <cmath>
-#include <memory>
+#include <array>
 
-#include "shuffle/key_sorter.h"
+#include "base/error.h"
+#include "base/memory.h"
+#include "table/keys/encoding.h"
+#include "table/keys/hash.h"
 
 namespace fanfold::jobs {
+namespace {
 
-void OutputExtent::merge(const OutputExtent& other) {
-  kinds |= other.kinds;
-  least_rows = std::min(least_rows, other.least_rows);
-  most_rows = std::max(most_rows, other.most_rows);
-  most_cols = std::max(most_cols, other.most_cols);
+// The first byte of what is saved for a partition.
+constexpr std::string_view kRecords = "R";
+constexpr std::string_view kTally = "T";
+
+char* put_size(char* out, std::size_t size) {
+  const auto stored = static_cast<shuffle::RecordLayout::Size>(size);
+  std::memcpy(out, &stored, sizeof stored);
+  return out + sizeof stored;
 }
 
-template <class T>
-const T* ResultStore::copy_of(std::span<const T> items) {
-  T* copy = reinterpret_cast<T*>(memory_.allocate(items.size_bytes()));
-  std::uninitialized_copy(items.begin(), items.end(), copy);
-  return copy;
+}  // namespace
+
+ResultRouting ResultRouting::by_key(std::size_t key_width, std::uint32_t parts) {
+  return {{.head_bytes = sizeof(std::int64_t), .key_width = key_width, .tail_width = table::kVariableWidth}, parts};
 }
 
-GroupResult* ResultStore::add(std::string_view key, std::int64_t rows) {
-  void* place = memory_.allocate(sizeof(GroupResult));
-  auto* group = new (place) GroupResult{{copy_of<char>(key), key.size()}, {}, nullptr, rows};
-  groups_.push_back(group);
-  return group;
+ResultRouting ResultRouting::by_row(std::vector<std::int64_t> first_rows) {
+  const auto parts = static_cast<std::uint32_t>(first_rows.size());
+  return {{.key_width = sizeof(std::int64_t), .tail_width = table::kVariableWidth}, parts, std::move(first_rows)};
 }
 
-const GroupResult* ResultStore::add_success(std::string_view key, std::int64_t rows, std::span<const Value> values,
-                                            std::span<const std::size_t> kept) {
-  GroupResult* group = add(key, rows);
-  auto* all = reinterpret_cast<Returned*>(memory_.allocate(kept.size() * sizeof(Returned)));
-  bool has_nan = false;
-  for (std::size_t at = 0; at < kept.size(); ++at) {
-    const Value& value = values[kept[at]];
-    Returned& returned = *new (all + at) Returned{value.kind()};
-    extents_[at].kinds |= OutputExtent::bit(value.kind());
-    if (value.is(Kind::matrix)) {
-      returned.rows = value.matrix().rows();
-      returned.cols = value.matrix().cols();
-      returned.cells = copy_of(value.matrix().cells());
-      extents_[at].merge({0, returned.rows, returned.rows, returned.cols});
-      for (const double cell : value.matrix().cells()) has_nan |= std::isnan(cell);
-    } else if (value.is(Kind::string)) {
-      returned.rows = std::ssize(value.string());
-      returned.letters = copy_of<char>(value.string());
-    } else if (value.is(Kind::real)) {
-      returned.real = value.real();
-      has_nan |= std::isnan(value.real());
-    } else {
-      returned.integer = value.integer();
-    }
+std::int64_t ResultRouting::row_of(shuffle::Record record) {
+  return static_cast<std::int64_t>(table::encoding::get_word(record));
+}
+
+std::uint32_t ResultRouting::part_of(shuffle::Record record) const {
+  if (parts == 1) return 0;
+  if (is_by_row()) return std::ranges::upper_bound(first_rows, row_of(record)) - first_rows.begin() - 1;
+  const std::string_view key = layout.key(record);
+  return table::partition_of(table::hash_key(key.data(), key.size()), parts);
+}
+
+Results::Results(net::Transport& transport, table::Destination& destination, const ResultRouting& routing,
+                 std::size_t outputs, std::uint32_t input_partitions, const Budget& budget)
+    : destination_(destination),
+      routing_(routing),
+      shuffler_(transport, {.layout = routing.layout,
+                            .partitions = routing.parts,
+                            .memory = budget.memory,
+                            .spill_folder = budget.spill_folder,
+                            .exchange = {.channel = 1}}),
+      tally_(outputs),
+      input_partitions_(input_partitions) {}
+
+std::vector<bool> Results::keep_finished() {
+  std::vector<bool> kept;
+  destination_.replay([&](std::uint32_t partition, std::string_view bytes) {
+    if (partition >= input_partitions_.size()) bug("a resume record does not fit its job");
+    if (bytes.starts_with(kRecords)) return insert(bytes.substr(1));
+    count(partition, Tally(tally_.extents.size(), bytes.substr(1)));
+    kept.resize(input_partitions_.size());
+    kept[partition] = true;
+  });
+  return kept;
+}
+
+void Results::add(std::uint32_t input_partition, std::string_view records) {
+  destination_.save(input_partition, std::array{kRecords, records});
+  insert(records);
+}
+
+void Results::insert(std::string_view records) {
+  std::vector<shuffle::Record> starts;
+  std::vector<std::uint32_t> parts;
+  for (shuffle::Record record = records.begin(); record < records.end(); record = routing_.layout.next(record)) {
+    starts.push_back(record);
+    parts.push_back(routing_.part_of(record));
   }
-  group->returned = all;
-  groups_with_nan_ += has_nan ? 1 : 0;
-  return group;
+  // No two results have one key, so the order of chunks is of no account.
+  const std::int64_t label = chunks_++;
+  shuffler_.insert({label, label + 1}, parts, starts);
 }
 
-const GroupResult* ResultStore::add_failure(std::string_view key, std::int64_t rows, std::string_view error) {
-  GroupResult* group = add(key, rows);
-  group->error = {copy_of<char>(error), error.size()};
-  ++failures_;
-  return group;
+void Results::finish_partition(std::uint32_t input_partition, const Tally& tally) {
+  const std::string bytes = tally.as_bytes();
+  destination_.save(input_partition, std::array{kTally, std::string_view(bytes)});
+  destination_.mark_finished(input_partition);
+  count(input_partition, tally);
 }
 
-void ResultStore::take_over(ResultStore&& other) {
-  memory_taken_over_.push_back(std::move(other.memory_));
-  std::ranges::move(other.memory_taken_over_, std::back_inserter(memory_taken_over_));
-  groups_.insert(groups_.end(), other.groups_.begin(), other.groups_.end());
-  for (std::size_t at = 0; at < extents_.size(); ++at) extents_[at].merge(other.extents_[at]);
-  failures_ += other.failures_;
-  groups_with_nan_ += other.groups_with_nan_;
+void Results::count(std::uint32_t input_partition, const Tally& tally) {
+  const std::scoped_lock lock(mutex_);
+  tally_.merge(tally);
+  input_partitions_[input_partition] = tally.counts.input;
 }
 
-void ResultStore::sort_by_key() {
-  shuffle::KeySorter().sort(std::span(groups_), [](const GroupResult* group) { return group->key; });
+shuffle::ChunkStore& Results::finish() {
+  shuffler_.finish_input();
+  return shuffler_.store();
+}
+
+char* ResultBuffer::add_record(std::string_view head, std::string_view key, std::size_t tail_bytes) {
+  constexpr std::size_t kFlushBytes = 256 * kKiB;
+  if (records_.size() >= kFlushBytes) flush();
+  const std::size_t key_prefix = shuffle::RecordLayout::prefix_bytes(results_.routing().layout.key_width);
+  const std::size_t start = records_.size();
+  records_.resize(start + head.size() + key_prefix + key.size() + sizeof(shuffle::RecordLayout::Size) + tail_bytes);
+  char* out = std::ranges::copy(head, records_.data() + start).out;
+  if (key_prefix > 0) out = put_size(out, key.size());
+  return put_size(std::ranges::copy(key, out).out, tail_bytes);
+}
+
+void ResultBuffer::flush() {
+  if (!records_.empty()) results_.add(input_partition_, {records_.data(), records_.size()});
+  records_.clear();
 }
 
 }  // namespace fanfold::jobs

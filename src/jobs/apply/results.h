@@ -1,94 +1,91 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
-#include <span>
-#include <string_view>
+#include <mutex>
 #include <vector>
 
-#include "base/large_vector.h"
-#include "matrix/value.h"
+#include "jobs/apply/tally.h"
+#include "jobs/common/budget.h"
+#include "shuffle/shuffler.h"
+#include "table/write/destination.h"
 
 namespace fanfold::jobs {
 
-// A return value, copied out of the machine that made it.
-struct Returned {
-  [[nodiscard]] std::string_view string() const { return {letters, static_cast<std::size_t>(rows)}; }
+// Results are records too, and go through a shuffle of their own to the output's parts, where they are sorted by key.
+// A group's record has its row count for a head. A row's has no head, and its place in the input for a key.
+struct ResultRouting {
+  static ResultRouting by_key(std::size_t key_width, std::uint32_t parts);
+  // `first_rows` is where in the input each part starts.
+  static ResultRouting by_row(std::vector<std::int64_t> first_rows);
+  static std::int64_t row_of(shuffle::Record record);
 
-  Kind kind;
-  Index rows;  // of a matrix, or the length of a string
-  Index cols;
-  union {
-    std::int64_t integer;  // also a boolean
-    double real;
-    const char* letters;
-    const double* cells;
-  };
+  [[nodiscard]] bool is_by_row() const { return !first_rows.empty(); }
+  [[nodiscard]] std::uint32_t part_of(shuffle::Record record) const;
+
+  shuffle::RecordLayout layout;
+  std::uint32_t parts;
+  std::vector<std::int64_t> first_rows;
 };
 
-struct GroupResult {
-  [[nodiscard]] bool failed() const { return returned == nullptr; }
-  // Starts to bring it into cache, with its key and first values, which a ResultStore puts right behind it.
-  void prefetch() const {
-    for (const int offset : {0, 64, 128}) __builtin_prefetch(reinterpret_cast<const char*>(this) + offset);
-  }
-
-  std::string_view key;
-  std::string_view error;
-  const Returned* returned;  // one for each kept output
-  std::int64_t rows;         // that the function was given
-};
-
-// What the values of one output have been, over the groups that succeeded.
-struct OutputExtent {
-  [[nodiscard]] bool has(Kind kind) const { return (kinds & bit(kind)) != 0; }
-  static unsigned bit(Kind kind) { return 1U << static_cast<unsigned>(kind); }
-  void merge(const OutputExtent& other);
-
-  unsigned kinds = 0;
-  Index least_rows = INT64_MAX;  // these three are of the matrices
-  Index most_rows = 0;
-  Index most_cols = 0;
-};
-
-// Where an input row's values are. A dropped row has no group.
-struct RowPlace {
-  const GroupResult* group;
-  Index row;
-};
-
-// The results of groups. One thread uses it at a time. Adding a group rarely allocates, and never moves another.
-class ResultStore {
+// Collects a job's results in bounded memory, and saves each partition's for --resume. Any threads may add at once.
+class Results {
  public:
-  explicit ResultStore(std::size_t outputs) : extents_(outputs) {}
+  Results(net::Transport& transport, table::Destination& destination, const ResultRouting& routing, std::size_t outputs,
+          std::uint32_t input_partitions, const Budget& budget);
 
-  // Copies `values[output]` for each output that is `kept`. None is a list.
-  const GroupResult* add_success(std::string_view key, std::int64_t rows, std::span<const Value> values,
-                                 std::span<const std::size_t> kept);
-  const GroupResult* add_failure(std::string_view key, std::int64_t rows, std::string_view error);
-  void take_over(ResultStore&& other);
-  void sort_by_key();
+  // Takes over what an earlier run finished, and returns which partitions those are, or nothing if none.
+  std::vector<bool> keep_finished();
 
-  [[nodiscard]] std::span<const GroupResult* const> groups() const { return groups_; }
-  [[nodiscard]] const OutputExtent& extent(std::size_t kept_output) const { return extents_[kept_output]; }
-  [[nodiscard]] std::int64_t failures() const { return failures_; }
-  [[nodiscard]] std::int64_t groups_with_nan() const { return groups_with_nan_; }
+  void add(std::uint32_t input_partition, std::string_view records);
+  void finish_partition(std::uint32_t input_partition, const Tally& tally);
+  // The results by part, once all partitions are finished. Call it once.
+  shuffle::ChunkStore& finish();
+
+  [[nodiscard]] const ResultRouting& routing() const { return routing_; }
+  [[nodiscard]] const Tally& tally() const { return tally_; }
+  [[nodiscard]] const std::vector<shuffle::Volume>& input_partitions() const { return input_partitions_; }
 
  private:
-  GroupResult* add(std::string_view key, std::int64_t rows);
-  template <class T>
-  const T* copy_of(std::span<const T> items);
+  void insert(std::string_view records);
+  void count(std::uint32_t input_partition, const Tally& tally);
 
-  Slab memory_;
-  std::vector<Slab> memory_taken_over_;
-  LargeVector<const GroupResult*> groups_;
-  std::vector<OutputExtent> extents_;
-  std::int64_t failures_ = 0;
-  std::int64_t groups_with_nan_ = 0;
+  table::Destination& destination_;
+  const ResultRouting& routing_;
+  shuffle::Shuffler shuffler_;
+  std::atomic<std::int64_t> chunks_ = 0;
+  std::mutex mutex_;  // guards what follows
+  Tally tally_;
+  std::vector<shuffle::Volume> input_partitions_;
 };
 
-struct Results {
-  ResultStore store;             // in key order
-  LargeVector<RowPlace> places;  // by input row, only for --per-row
+// One thread's results from one partition, on their way to Results.
+class alignas(64) ResultBuffer {
+ public:
+  ResultBuffer(Results& results, std::uint32_t input_partition, std::size_t outputs)
+      : tally(outputs), results_(results), input_partition_(input_partition) {}
+
+  // `outcome` is KeptValues or a Failure.
+  template <class Outcome>
+  void add_group(std::string_view key, std::int64_t rows, const Outcome& outcome) {
+    outcome.write(add_record({reinterpret_cast<const char*>(&rows), sizeof rows}, key, outcome.bytes()));
+  }
+  template <class Outcome>
+  void add_row(std::uint64_t row, const Outcome& outcome) {
+    const std::uint64_t key = __builtin_bswap64(row);
+    outcome.write(add_record({}, {reinterpret_cast<const char*>(&key), sizeof key}, outcome.bytes()));
+  }
+  void flush();
+
+  Tally tally;
+
+ private:
+  // Returns the place for the tail.
+  char* add_record(std::string_view head, std::string_view key, std::size_t tail_bytes);
+
+  Results& results_;
+  std::uint32_t input_partition_;
+  LargeVector<char> records_;
 };
 
 }  // namespace fanfold::jobs

@@ -42,8 +42,8 @@ void check_spread(const std::string& name, Index rows, Index cols) {
 
 class ColumnPlanner {
  public:
-  ColumnPlanner(const arrow::FieldVector& leading, const Call& call, const ResultStore& store, const table::Warn& warn)
-      : call_(call), store_(store), warn_(warn) {
+  ColumnPlanner(const arrow::FieldVector& leading, const Call& call, const Tally& tally, const table::Warn& warn)
+      : call_(call), tally_(tally), warn_(warn) {
     for (const auto& field : leading) names_.insert(field->name());
   }
 
@@ -52,12 +52,12 @@ class ColumnPlanner {
     std::vector<std::size_t> list_outputs;
     for (std::size_t output = 0; output < call_.kept_outputs().size(); ++output) {
       const auto& declared = call_.signature().outputs[call_.kept_outputs()[output]];
-      if (const Kind kind = kind_of(declared, store_.extent(output)); kind != Kind::matrix) {
+      if (const Kind kind = kind_of(declared, tally_.extents[output]); kind != Kind::matrix) {
         add(scalar_column(declared.name, output, kind));
       } else if (shape == Shape::wide) {
         spread_cells(declared.name, output);
       } else if (shape == Shape::per_row) {
-        spread_row(declared.name, output, 0, store_.extent(output).most_cols);
+        spread_row(declared.name, output, 0, tally_.extents[output].most_cols);
       } else {
         add(list_column(declared.name, output));
         list_names.push_back(declared.name);
@@ -71,7 +71,7 @@ class ColumnPlanner {
     for (int next = 2; shape == Shape::per_row && names_.contains(error_name); ++next) {
       error_name = text("_error_{}", next);
     }
-    add(error_column(error_name, store_.failures() > 0));
+    add(error_column(error_name));
     return std::move(columns_);
   }
 
@@ -92,7 +92,7 @@ class ColumnPlanner {
 
   // Empty unless the output declares terms, and every group returned a row for each.
   std::vector<std::string> trusted_terms(const std::string& name, std::size_t output) {
-    const OutputExtent& extent = store_.extent(output);
+    const OutputExtent& extent = tally_.extents[output];
     auto terms = call_.terms(call_.kept_outputs()[output]).value_or(std::vector<std::string>());
     const Index declared = std::ssize(terms);
     const Index returned = extent.most_rows != declared ? extent.most_rows : extent.least_rows;
@@ -104,8 +104,8 @@ class ColumnPlanner {
 
   void spread_cells(const std::string& name, std::size_t output) {
     const std::vector<std::string> terms = trusted_terms(name, output);
-    const Index rows = terms.empty() ? store_.extent(output).most_rows : std::ssize(terms);
-    const Index cols = store_.extent(output).most_cols;
+    const Index rows = terms.empty() ? tally_.extents[output].most_rows : std::ssize(terms);
+    const Index cols = tally_.extents[output].most_cols;
     check_spread(name, rows, cols);
     if (terms.empty() && rows == 1 && cols > 1) return spread_row(name, output, 0, cols);
     for (Index row = 0; row < rows; ++row) {
@@ -114,7 +114,7 @@ class ColumnPlanner {
   }
 
   const Call& call_;
-  const ResultStore& store_;
+  const Tally& tally_;
   const table::Warn& warn_;
   std::set<std::string> names_;
   std::vector<ResultColumn> columns_;
@@ -123,8 +123,8 @@ class ColumnPlanner {
 }  // namespace
 
 std::vector<ResultColumn> columns_of_shape(Shape shape, const arrow::FieldVector& leading, const Call& call,
-                                           const ResultStore& store, const table::Warn& warn) {
-  return ColumnPlanner(leading, call, store, warn).plan(shape);
+                                           const Tally& tally, const table::Warn& warn) {
+  return ColumnPlanner(leading, call, tally, warn).plan(shape);
 }
 
 }  // namespace fanfold::jobs

@@ -1,26 +1,27 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "fanfold/apply.h"
+#include "fanfold/shuffle.h"
 
 namespace fanfold {
 namespace {
 
 class ColumnListParser {
  public:
-  ColumnListParser(std::string_view list, std::string_view asker) : list_(list), rest_(list), asker_(asker) {}
+  ColumnListParser(std::string_view list, std::string_view asker, bool with_directions)
+      : list_(list), rest_(list), asker_(asker), with_directions_(with_directions) {}
 
-  std::vector<std::string> parse() {
-    std::vector<std::string> names;
+  std::vector<SortColumn> parse() {
+    std::vector<SortColumn> columns;
     do {
       skip_spaces();
       std::string name = take('`') ? quoted_name() : plain_name();
-      if (std::ranges::find(names, name) != names.end()) refuse(text("names `{}` twice", name));
-      names.push_back(std::move(name));
+      if (std::ranges::count(columns, name, &SortColumn::name) > 0) refuse(text("names `{}` twice", name));
       skip_spaces();
+      columns.push_back({std::move(name), with_directions_ && take(':') && is_descending()});
     } while (take(','));
     if (!rest_.empty()) refuse("needs a comma after a closing backquote");
-    return names;
+    return columns;
   }
 
  private:
@@ -48,10 +49,25 @@ class ColumnListParser {
     }
   }
 
+  std::string_view word_before(std::string_view stops) {
+    std::string_view word = rest_.substr(0, rest_.find_first_of(stops));
+    rest_.remove_prefix(word.size());
+    while (word.ends_with(' ')) word.remove_suffix(1);
+    return word;
+  }
+
+  bool is_descending() {
+    skip_spaces();
+    const std::string_view word = word_before(",");
+    const bool descending = word == "desc" || word == "DESC" || word == "descending";
+    if (!descending && word != "asc" && word != "ASC" && word != "ascending") {
+      refuse(text("has `:{}`, which is neither `:asc` nor `:desc`; a name with a colon goes in backquotes", word));
+    }
+    return descending;
+  }
+
   std::string plain_name() {
-    std::string_view name = rest_.substr(0, rest_.find(','));
-    rest_.remove_prefix(name.size());
-    while (name.ends_with(' ')) name.remove_suffix(1);
+    const std::string_view name = word_before(with_directions_ ? ",:" : ",");
     if (name.empty()) refuse("has an empty name");
     if (name.find('`') != std::string_view::npos) refuse("has a backquote within a name; quote the name and double it");
     if (const std::size_t at = name.find_first_of(":()*@"); at != std::string_view::npos) {
@@ -66,12 +82,19 @@ class ColumnListParser {
   std::string_view list_;
   std::string_view rest_;
   std::string_view asker_;
+  bool with_directions_;
 };
 
 }  // namespace
 
 std::vector<std::string> parse_column_list(std::string_view list, std::string_view asker) {
-  return ColumnListParser(list, asker).parse();
+  std::vector<std::string> names;
+  for (SortColumn& column : ColumnListParser(list, asker, false).parse()) names.push_back(std::move(column.name));
+  return names;
+}
+
+std::vector<SortColumn> parse_sort_list(std::string_view list, std::string_view asker) {
+  return ColumnListParser(list, asker, true).parse();
 }
 
 }  // namespace fanfold

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "fanfold/csv_options.h"
+#include "fanfold/error.h"
+
+namespace fanfold {
+
+// What the jobs that shuffle a table have in common. docs/shuffle.md describes the flags that these stand for.
+struct TableJobOptions {
+  std::vector<std::string> inputs;  // files, folders, globs or "-"
+  CsvOptions csv;
+  std::vector<std::string> by;
+
+  std::string output;       // a file, a folder ending in /, or empty for standard output
+  std::string format;       // such as "parquet" or "csv.gz"; empty follows the output's name
+  std::string compression;  // such as "zstd" or "none"; empty chooses
+  bool overwrite = false;
+  bool resume = false;
+
+  int threads = 0;           // 0 uses every CPU that the process may
+  std::uint64_t memory = 0;  // in bytes; 0 is most of what the process may use
+  std::string spill_dir;     // empty is the temporary folder
+
+  bool quiet = false;  // keeps the progress bars and warnings off standard error
+};
+
+// What a job moved, and what it cost.
+struct JobStatistics {
+  struct Amount {
+    std::int64_t rows = 0;
+    std::uint64_t bytes = 0;
+  };
+
+  [[nodiscard]] double seconds() const;
+  // The rows of the largest partition, over those of the average one.
+  [[nodiscard]] double skew() const;
+  [[nodiscard]] std::string as_text() const;
+  [[nodiscard]] std::string as_json() const;
+
+  // These two count the bytes of files, and the other amounts those of rows as the shuffle holds them.
+  Amount in;
+  Amount out;
+  Amount shuffled;
+  Amount spilled;
+  std::int64_t runs_merged = 0;
+
+  std::int64_t partitions = 0;
+  std::int64_t partitions_kept = 0;  // from the run that this one resumed
+  std::int64_t largest_partition = 0;
+  Amount largest;
+
+  int threads = 0;
+  int ranks = 1;
+  std::uint64_t memory_limit = 0;
+  std::uint64_t peak_memory = 0;  // of the whole process
+  std::vector<std::pair<std::string, double>> phase_seconds;
+};
+
+// "price,`cost, net`" as two names. Throws InputError, starting with `asker`, for a malformed list.
+std::vector<std::string> parse_column_list(std::string_view list, std::string_view asker);
+
+}  // namespace fanfold

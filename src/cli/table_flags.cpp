@@ -1,0 +1,80 @@
+#include "cli/table_flags.h"
+
+#include <CLI/CLI.hpp>
+#include <cstdio>
+
+#include "base/counted.h"
+#include "base/error.h"
+#include "base/memory.h"
+
+namespace fanfold::cli {
+
+void add_input_flags(CLI::App& command, TableJobOptions& options) {
+  command.add_option("INPUT", options.inputs, "Parquet, CSV, TSV or Arrow files, folders, globs, or -")->required();
+  command
+      .add_option_function<std::string>(
+          "--by", [&options](const std::string& list) { options.by = parse_column_list(list, "--by"); },
+          "The key: rows with equal values of it stay together")
+      ->type_name("COLUMNS")
+      ->required();
+}
+
+void add_job_flags(CLI::App& command, TableJobOptions& options, StatisticsFlags& statistics) {
+  command.option_defaults()->group("RUNNING");
+  add_shared_flags(command, options.threads, options.overwrite, options.quiet);
+  command
+      .add_option_function<std::string>(
+          "--memory", [&options](const std::string& size) { options.memory = parse_size(size, "--memory"); },
+          "Spill to disk beyond this, such as 256MiB (default: 3/4 of what there is)")
+      ->type_name("SIZE");
+  command.add_option("--spill-dir", options.spill_dir, "Where to spill (default: $TMPDIR or /tmp)")
+      ->type_name("FOLDER");
+  command.add_flag("--resume", options.resume, "Keep the partitions that an interrupted run finished");
+  command.add_flag("--stats", statistics.as_text, "Show what was moved, and where the time and memory went");
+  command.add_option("--stats-json", statistics.json_path, "Write the same to a file, as JSON")->type_name("FILE");
+
+  command.option_defaults()->group("OUTPUT");
+  command.add_option("-o,--output", options.output, "A folder/ of parts, or a file (default: standard output)")
+      ->type_name("PATH");
+  command.add_option("--format", options.format, "parquet, arrow, csv or tsv, where the output's name does not say")
+      ->type_name("FORMAT");
+  command
+      .add_option("--compression", options.compression,
+                  "none, snappy, zstd, gzip, lz4 or brotli (default: snappy where it pays)")
+      ->type_name("CODEC");
+}
+
+StatisticsOutput::StatisticsOutput(const StatisticsFlags& flags, const TableJobOptions& options)
+    : as_text_(flags.as_text),
+      existing_(options.overwrite || options.resume ? AtomicFile::Existing::replace : AtomicFile::Existing::refuse) {
+  if (flags.json_path.empty()) return;
+  const std::string path = flags.json_path == "-" ? "/dev/stdout" : flags.json_path;
+  if (path == (options.output.empty() || options.output == "-" ? "/dev/stdout" : options.output)) {
+    fail<InputError>("--stats-json `{}` is where the table goes; name another file", flags.json_path);
+  }
+  if (existing_ == AtomicFile::Existing::refuse) AtomicFile::refuse_existing(path);
+  json_ = std::make_unique<AtomicFile>(path);
+}
+
+void StatisticsOutput::show(const JobStatistics& statistics) {
+  if (as_text_) cli::show(statistics.as_text());
+  if (!json_) return;
+  json_->write(statistics.as_json());
+  json_->publish(existing_);
+}
+
+void show(std::string lines) {
+  if (!lines.empty() && !lines.ends_with('\n')) lines += '\n';
+  std::fwrite(lines.data(), 1, lines.size(), stderr);
+}
+
+std::string summary_ending(const TableJobOptions& options, const JobStatistics& statistics, bool was_finished,
+                           const std::string& remark) {
+  if (was_finished) return text("{}, already finished in {}", remark, options.output);
+  const bool to_file = !options.output.empty() && options.output != "-";
+  return text(" in {:.2f} s{}{}{}", statistics.seconds(), remark,
+              statistics.partitions_kept > 0 ? text(", {} kept", counted(statistics.partitions_kept, "partition")) : "",
+              to_file ? text(", written to {}", options.output) : "");
+}
+
+}  // namespace fanfold::cli

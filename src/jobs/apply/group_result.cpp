@@ -1,0 +1,88 @@
+#include "jobs/apply/group_result.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace fanfold::jobs {
+namespace {
+
+// The first byte says which follows: a message, or for each value its Kind and then a word, a length and letters, or a
+// shape and cells.
+constexpr char kSucceeded = 0;
+constexpr char kFailed = 1;
+using Length = std::uint32_t;
+
+template <class T>
+char* put(char* out, T value) {
+  std::memcpy(out, &value, sizeof value);
+  return out + sizeof value;
+}
+
+Index take_length(const char*& in) {
+  Length length = 0;
+  std::memcpy(&length, in, sizeof length);
+  in += sizeof length;
+  return length;
+}
+
+}  // namespace
+
+std::size_t KeptValues::bytes() const {
+  std::size_t bytes = 1 + kept.size();
+  for (const std::size_t output : kept) {
+    const Value& value = values[output];
+    if (value.is(Kind::matrix)) {
+      const Index rows = row == kAllRows ? value.matrix().rows() : 1;
+      if (std::max(rows, value.matrix().cols()) > std::numeric_limits<Length>::max()) return kMostBytes + 1;
+      bytes += (2 * sizeof(Length)) + (rows * value.matrix().cols() * sizeof(double));
+    } else {
+      bytes += value.is(Kind::string) ? sizeof(Length) + value.string().size() : sizeof(double);
+    }
+  }
+  return bytes;
+}
+
+void KeptValues::write(char* out) const {
+  *out++ = kSucceeded;
+  for (const std::size_t output : kept) {
+    const Value& value = values[output];
+    *out++ = static_cast<char>(value.kind());
+    if (value.is(Kind::matrix)) {
+      const Matrix& matrix = value.matrix();
+      const auto cells = row == kAllRows ? matrix.cells() : matrix.cells().subspan(row * matrix.cols(), matrix.cols());
+      out = put(put(out, static_cast<Length>(row == kAllRows ? matrix.rows() : 1)), static_cast<Length>(matrix.cols()));
+      for (const double cell : cells) out = put(out, cell);
+    } else if (value.is(Kind::string)) {
+      out = std::ranges::copy(value.string(), put(out, static_cast<Length>(value.string().size()))).out;
+    } else {
+      out = value.is(Kind::real) ? put(out, value.real()) : put(out, value.integer());
+    }
+  }
+}
+
+void Failure::write(char* out) const {
+  *out++ = kFailed;
+  std::ranges::copy(error, out);
+}
+
+void ResultDecoder::add(std::string_view bytes, std::int64_t rows) {
+  GroupResult& result = results_.emplace_back(GroupResult{.rows = rows});
+  if (bytes.empty()) return;
+  if (bytes.front() == kFailed) {
+    result.failed = true;
+    result.error = bytes.substr(1);
+    return;
+  }
+  result.returned = returned_.data() + returned_.size();
+  const char* in = bytes.begin() + 1;
+  for (std::size_t output = 0; output < outputs_; ++output) {
+    Returned value{static_cast<Kind>(*in++), 1, 1};
+    if (value.kind == Kind::matrix || value.kind == Kind::string) value.rows = take_length(in);
+    if (value.kind == Kind::matrix) value.cols = take_length(in);
+    value.bytes = in;
+    in += value.rows * value.cols * (value.kind == Kind::string ? 1 : sizeof(double));
+    returned_.push_back(value);
+  }
+}
+
+}  // namespace fanfold::jobs

@@ -1,0 +1,68 @@
+#include "jobs/apply/report.h"
+
+#include "base/counted.h"
+#include "base/error.h"
+#include "jobs/common/job_setup.h"
+
+namespace fanfold::jobs {
+namespace {
+
+void warn_of_nulls(const ApplyInput& input, const table::Warn& warn) {
+  if (input.rows_with_nulls() == 0) return;
+  std::string columns;
+  for (const std::string& name : input.columns_with_nulls())
+    columns += text("{}`{}`", columns.empty() ? "" : ", ", name);
+  const std::string rows = counted(input.rows_with_nulls(), "row");
+  warn(input.drops_rows() ? text("dropped {} with nulls in {}", rows, columns)
+                          : text("nulls in {} became NaN in {}; --drop-nulls leaves such rows out", columns, rows));
+}
+
+void warn_of_failures(const Tally& tally, const ApplyInput& input, const table::Warn& warn) {
+  if (tally.counts.groups_with_nan > 0) {
+    warn(text("the results of {} hold NaN", counted(tally.counts.groups_with_nan, "group")));
+  }
+  if (tally.counts.failures > 0) {
+    warn(text("{} failed, with the reason in `_error`; the first is {}: {}", counted(tally.counts.failures, "group"),
+              input.key_codec().describe(tally.first_failed_key), tally.first_error));
+  }
+}
+
+ApplyReport report_with(const std::string& summary, const ApplyInput& input, JobStatistics statistics,
+                        const Reporter& reporter) {
+  ApplyReport report{.statistics = std::move(statistics), .warnings = reporter.warnings()};
+  report.statistics.in.rows = input.rows();
+  read_summary(summary, {&report.groups, &report.failed_groups, &report.groups_with_nan, &report.largest_group,
+                         &report.rows_with_nulls});
+  return report;
+}
+
+}  // namespace
+
+std::string summary_of(const Tally& tally, const ApplyInput& input) {
+  const Tally::Counts& counts = tally.counts;
+  return summary_of(
+      {counts.groups, counts.failures, counts.groups_with_nan, counts.largest_group, input.rows_with_nulls()});
+}
+
+ApplyReport report_of(const Results& results, const ApplyInput& input, const runtime::Executable& executable,
+                      const ApplyOptions& options, Reporter& reporter, const Budget& budget) {
+  constexpr int kCostliestShown = 10;
+  warn_of_nulls(input, reporter.warn());
+  warn_of_failures(results.tally(), input, reporter.warn());
+  ApplyReport report = report_with(summary_of(results.tally(), input), input,
+                                   reporter.statistics(results.input_partitions(), budget.memory), reporter);
+  if (options.explain) report.plan = executable.explain();
+  if (options.stats) report.profile = executable.statistics(kCostliestShown);
+  return report;
+}
+
+ApplyReport report_of_finished(const std::string& summary, const ApplyInput& input, Reporter& reporter,
+                               const Budget& budget) {
+  reporter.end_phase("open");
+  ApplyReport report = report_with(summary, input, reporter.statistics({}, budget.memory), reporter);
+  report.was_finished = true;
+  report.statistics.partitions = report.statistics.partitions_kept = input.partitions();
+  return report;
+}
+
+}  // namespace fanfold::jobs

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+
+#include "fanfold/apply.h"
+#include "jobs/apply/input.h"
+#include "jobs/apply/results.h"
+#include "jobs/common/reporter.h"
+#include "runtime/executable.h"
+
+// What a job says at its end.
+namespace fanfold::jobs {
+
+// Also warns of nulls and failures.
+ApplyReport report_of(const Results& results, const ApplyInput& input, const runtime::Executable& executable,
+                      const ApplyOptions& options, Reporter& reporter, const Budget& budget);
+
+// A job that is resumed after it has finished still reports its counts, and ends with the same status.
+std::string summary_of(const Tally& tally, const ApplyInput& input);
+ApplyReport report_of_finished(const std::string& summary, const ApplyInput& input, Reporter& reporter,
+                               const Budget& budget);
+
+}  // namespace fanfold::jobs

@@ -1,0 +1,76 @@
+#include "jobs/common/job_setup.h"
+
+#include <arrow/type.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "base/error.h"
+#include "table/cell_text.h"
+
+namespace fanfold::jobs {
+
+table::DestinationOptions destination_of(const TableJobOptions& options, bool partitioned) {
+  return {options.output, options.format, options.compression, options.overwrite, options.resume, partitioned};
+}
+
+std::vector<std::string> columns_named(const table::Dataset& dataset, std::span<const std::string> names,
+                                       std::string_view asker) {
+  std::vector<std::string> found;
+  for (const std::string& name : names) {
+    std::string spelt = dataset.column_named(name, asker);
+    if (std::ranges::count(found, spelt) > 0) fail<InputError>("{}: the list names `{}` twice", asker, spelt);
+    found.push_back(std::move(spelt));
+  }
+  return found;
+}
+
+void warn_if_key_may_be_text(const table::Scan& scan, std::size_t column, const table::Warn& warn) {
+  const arrow::Field& key = *scan.fields()[column];
+  if (const std::string& evidence = scan.evidence_of_text(column); !evidence.empty() && !table::is_text(*key.type())) {
+    warn(
+        text("--by: column `{0}` is read as numbers, so 1.10 and 1.1 are one key ({1}); --text {0} keeps spellings "
+             "apart",
+             key.name(), evidence));
+  }
+}
+
+void warn_if_ordered_as_text(const table::Scan& scan, std::size_t column, std::string_view asker,
+                             const table::Warn& warn) {
+  if (const std::string& evidence = scan.evidence_of_text(column); !evidence.empty()) {
+    warn(text("{}: column `{}` is text, so it is ordered letter by letter ({})", asker, scan.fields()[column]->name(),
+              evidence));
+  }
+}
+
+std::string fact_of(std::span<const std::string> items) {
+  std::string list;
+  for (const std::string& item : items) list += text("{}{:?}", list.empty() ? "" : ", ", item);
+  return list;
+}
+
+std::string summary_of(std::initializer_list<std::int64_t> counts) {
+  std::string summary;
+  for (const std::int64_t count : counts) summary += text("{} ", count);
+  return summary;
+}
+
+void read_summary(const std::string& summary, std::initializer_list<std::int64_t*> counts) {
+  std::istringstream words(summary);
+  for (std::int64_t* count : counts) words >> *count;
+}
+
+void run_resumably(table::Destination& destination, FunctionRef<void()> work) {
+  try {
+    work();
+  } catch (const InputError&) {
+    destination.discard();
+    throw;
+  } catch (const JobError& error) {
+    const std::string hint = destination.resume_hint();
+    if (hint.empty()) throw;
+    fail<JobError>("{}\n  {}", error.what(), hint);
+  }
+}
+
+}  // namespace fanfold::jobs

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/function_ref.h"
+#include "fanfold/table_job.h"
+#include "table/scan/dataset.h"
+#include "table/write/destination.h"
+
+// The steps with which the jobs that shuffle a table begin and end.
+namespace fanfold::jobs {
+
+table::DestinationOptions destination_of(const TableJobOptions& options, bool partitioned);
+
+// The names as the files spell them. Throws InputError, starting with `asker`, for one that is unknown or repeated.
+std::vector<std::string> columns_named(const table::Dataset& dataset, std::span<const std::string> names,
+                                       std::string_view asker);
+
+// Warn of CSV columns that are not read as their use suggests, which nothing in the output would reveal.
+void warn_if_key_may_be_text(const table::Scan& scan, std::size_t column, const table::Warn& warn);
+void warn_if_ordered_as_text(const table::Scan& scan, std::size_t column, std::string_view asker,
+                             const table::Warn& warn);
+
+// A list as the value of a JobFact.
+std::string fact_of(std::span<const std::string> items);
+
+// A finished job's counts, in the form that Destination keeps for a resumed job that finds nothing left to do.
+std::string summary_of(std::initializer_list<std::int64_t> counts);
+void read_summary(const std::string& summary, std::initializer_list<std::int64_t*> counts);
+
+// Runs a job's work. Bad input discards its finished partitions; any other failure keeps them, and says so.
+void run_resumably(table::Destination& destination, FunctionRef<void()> work);
+
+}  // namespace fanfold::jobs

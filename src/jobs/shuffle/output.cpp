@@ -1,0 +1,174 @@
+#include "jobs/shuffle/output.h"
+
+#include <arrow/record_batch.h>
+#include <arrow/type.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/parallel.h"
+#include "table/status.h"
+#include "table/write/hive_path.h"
+
+namespace fanfold::jobs {
+namespace {
+
+// What the resume record keeps of a finished partition.
+struct Finished {
+  shuffle::Volume volume;
+  std::int64_t files;
+};
+
+}  // namespace
+
+ShuffleOutput::ShuffleOutput(table::Destination& destination, const ShuffleInput& input, const ShuffleOptions& options,
+                             std::size_t memory, Reporter& reporter)
+    : destination_(destination),
+      input_(input),
+      options_(options),
+      reporter_(reporter),
+      layout_(input.table_layout(row_group_bytes(memory))),
+      volumes_(input.placement().outcomes()) {
+  if (options.hive && !destination.is_folder()) fail<InputError>("--hive writes folders, so it needs -o FOLDER/");
+  // Row groups of a single file run on from one partition to the next.
+  if (!destination.is_folder() && volumes_.size() > 1) layout_.sorted_by.clear();
+  destination.check_can_hold(*layout_.schema);
+}
+
+std::vector<bool> ShuffleOutput::keep_finished() {
+  std::vector<bool> kept;
+  destination_.replay([&](std::uint32_t partition, std::string_view bytes) {
+    Finished finished{};
+    if (bytes.size() != sizeof finished || partition >= volumes_.size()) bug("a resume record does not fit its job");
+    std::memcpy(&finished, bytes.data(), sizeof finished);
+    kept.resize(volumes_.size());
+    kept[partition] = true;
+    volumes_[partition] = finished.volume;
+    files_ += finished.files;
+    rows_ += static_cast<std::int64_t>(finished.volume.rows);
+  });
+  return kept;
+}
+
+void ShuffleOutput::record_finished(std::uint32_t partition, const Files& files) {
+  const Finished finished{volumes_[partition], std::ssize(files)};
+  const std::string_view bytes(reinterpret_cast<const char*>(&finished), sizeof finished);
+  destination_.save(partition, {&bytes, 1});
+  destination_.mark_finished(partition, files);
+  files_ += finished.files;
+}
+
+BatchPointer ShuffleOutput::batch_of(std::span<const shuffle::Record> records) {
+  const shuffle::RecordLayout layout = input_.layout();
+  LargeVector<const char*> tails(layout.tail_width != 0 ? records.size() : 0);
+  for (std::size_t row = 0; row < tails.size(); ++row) tails[row] = layout.tail(records[row]).begin();
+  rows_ += std::ssize(records);
+  reporter_.progress().advance(std::ssize(records));
+  return arrow::RecordBatch::Make(layout_.schema, std::ssize(records), input_.row_codec().unpack(records, tails));
+}
+
+ShuffleOutput::Files ShuffleOutput::write_file(std::uint32_t partition, shuffle::PartitionReader& reader, int lanes,
+                                               MakeBatch make_batch) {
+  const bool holds_nulls = options_.hash == "iceberg" && partition + 1 == volumes_.size();
+  table::TableWriter writer = destination_.open_part(holds_nulls ? "part-null" : table::part_stem(partition), layout_,
+                                                     static_cast<std::int64_t>(volumes_[partition].rows));
+  write_records(reader, writer, lanes, shuffle::CopiedRecords::kMostRows, make_batch);
+  return {writer.finish()};
+}
+
+ShuffleOutput::Files ShuffleOutput::write_folders(std::uint32_t partition, shuffle::PartitionReader& reader,
+                                                  MakeBatch make_batch) {
+  const auto next_key = [&] { return reader.peek().empty() ? "" : reader.layout().key(reader.peek().front()); };
+  Files files;
+  shuffle::CopiedRecords batch;
+  for (std::string key(next_key()); next_batch(reader, batch, key); key = next_key()) {
+    const std::string_view encoded = key;
+    const std::string folder =
+        table::hive_path(input_.key_codec().fields(), input_.key_codec().decode({&encoded, 1}), 0);
+    const std::size_t most_rows = next_key() == key ? volumes_[partition].rows : batch.records().size();
+    table::TableWriter writer =
+        destination_.open_part(folder + "/" + table::part_stem(0), layout_, static_cast<std::int64_t>(most_rows));
+    do {
+      writer.write(make_batch(batch.records()));
+    } while (next_batch(reader, batch, key));
+    files.push_back(writer.finish());
+  }
+  return files;
+}
+
+void ShuffleOutput::write(shuffle::Shuffler& shuffler, const Budget& budget) {
+  shuffle::ChunkStore& store = shuffler.store();
+  const shuffle::PartitionRange range = store.range();
+  if (range.size() == 0) return;
+  shuffle::Volume all;
+  std::uint64_t largest_bytes = 0;
+  for (std::uint32_t partition = range.first; partition < range.end; ++partition) {
+    volumes_[partition] += store.volume(partition);
+    all += store.volume(partition);
+    largest_bytes = std::max(largest_bytes, store.volume(partition).bytes);
+  }
+
+  // The workers of a single file share one writer, and each keeps batches that wait for their turn instead.
+  const bool is_folder = destination_.is_folder();
+  const std::size_t writer_bytes = destination_.writer_bytes(layout_, is_folder ? largest_bytes : all.bytes);
+  const std::size_t waiting_bytes = std::min<std::size_t>(largest_bytes, budget.memory / 8 / thread_count());
+  const std::size_t memory =
+      is_folder ? budget.memory : std::max(left_of(budget.memory, writer_bytes), budget.memory / 2);
+  const bool sorted = input_.layout().order_width != 0;
+  const WritingShares shares = share_for_writing(store, memory, is_folder ? writer_bytes : waiting_bytes, sorted);
+  reporter_.add_spill(spilled_from(store));
+
+  std::optional<table::TableWriter> whole;
+  std::optional<OrderedWriter> ordered;
+  if (!is_folder) {
+    whole.emplace(destination_.open_whole(layout_, static_cast<std::int64_t>(all.rows)));
+    ordered.emplace(*whole, waiting_bytes);
+  }
+  std::vector<shuffle::PartitionReader> readers;
+  for (int worker = 0; worker < shares.workers; ++worker) {
+    readers.emplace_back(input_.layout(), sorted ? std::optional(shuffle::SortKey::Field::order) : std::nullopt,
+                         shares.reader_memory, budget.spill_folder);
+  }
+  const auto make_batch = [&](std::span<const shuffle::Record> records) {
+    shuffler.throw_any_failure();
+    return batch_of(records);
+  };
+
+  parallel_for_on_workers(range.size(), shares.workers, [&](std::int64_t turn, int worker) {
+    const std::uint32_t partition = range.first + turn;
+    shuffle::PartitionReader& reader = readers[worker];
+    if (ordered) {
+      ordered->write_part(turn, partition, [&](OrderedWriter::Emit emit) {
+        reader.open(store.extents(partition));
+        if (reader.peek().empty()) emit(make_batch({}));
+        for (shuffle::CopiedRecords batch; next_batch(reader, batch);) emit(make_batch(batch.records()));
+      });
+    } else if (!destination_.was_finished(partition)) {
+      shuffler.throw_any_failure();
+      reader.open(store.extents(partition));
+      record_finished(partition, options_.hive ? write_folders(partition, reader, make_batch)
+                                               : write_file(partition, reader, shares.lanes, make_batch));
+    }
+    store.release(partition);
+  });
+  for (const shuffle::PartitionReader& reader : readers) reporter_.add_spill(reader);
+  if (whole) {
+    whole->finish();
+    files_ = 1;
+  }
+}
+
+void ShuffleOutput::finish() {
+  if (rows_ != input_.scan().rows()) bug(text("{} rows were read but {} written", input_.scan().rows(), rows_.load()));
+  if (files_ > 0) return;
+  // With no keys there are no folders, so one file carries the schema, the keys' columns included.
+  arrow::FieldVector fields = layout_.schema->fields();
+  fields.insert(fields.end(), input_.key_codec().fields().begin(), input_.key_codec().fields().end());
+  const table::WrittenFile file = destination_.open_part(table::part_stem(0), {arrow::schema(fields)}, 0).finish();
+  destination_.mark_finished(volumes_.size(), {&file, 1});
+  files_ = 1;
+}
+
+}  // namespace fanfold::jobs

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "base/function_ref.h"
+#include "net/transport.h"
+
+namespace fanfold::net {
+
+// Runs `job` as each of `ranks` ranks, which divide the threads of the enclosing run_with_threads. One that throws is
+// lost to the others. Once all have ended, the first exception is rethrown.
+void run_in_process(int ranks, FunctionRef<void(Transport&)> job);
+
+}  // namespace fanfold::net

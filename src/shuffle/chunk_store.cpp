@@ -1,0 +1,117 @@
+#include "shuffle/chunk_store.h"
+
+#include <algorithm>
+#include <exception>
+
+#include "base/memory.h"
+
+namespace fanfold::shuffle {
+
+ChunkStore::ChunkStore(PartitionRange range, std::size_t memory, std::string spill_folder, std::uint32_t most_files)
+    : range_(range),
+      limit_(memory),
+      block_bytes_(std::clamp(memory / 12, 4 * kKiB, 64 * kMiB)),
+      spilled_(range.size(), std::move(spill_folder), most_files) {}
+
+ChunkStore::Draft ChunkStore::allocate(std::size_t bytes) {
+  const std::size_t block_bytes = std::max(bytes, block_bytes_);
+  std::unique_lock lock(mutex_);
+  while (blocks_.empty() || blocks_.back().used + bytes > blocks_.back().bytes.size()) {
+    if (!spare_.empty() && bytes <= spare_.back().size()) {
+      blocks_.push_back({std::move(spare_.back())});
+      spare_.pop_back();
+      break;
+    }
+    if (held_ + block_bytes > limit_) drop_spare_blocks();
+    if (held_ + block_bytes > limit_) {
+      // Half, so that a second thread can spill the rest meanwhile.
+      if (spill_oldest(limit_ / 2, lock)) continue;
+      if (spills_under_way_ > 0) {
+        spill_ended_.wait(lock);
+        continue;
+      }
+    }
+    blocks_.push_back({LargeVector<char>(block_bytes)});
+    held_ += block_bytes;
+  }
+  Block& block = blocks_.back();
+  ++block.drafts;
+  block.used += bytes;
+  return {block.bytes.data() + block.used - bytes, &block};
+}
+
+void ChunkStore::add(Label label, Draft draft) {
+  const std::scoped_lock lock(mutex_);
+  draft.block->chunks.push_back({label, draft.bytes});
+  --draft.block->drafts;
+}
+
+bool ChunkStore::spill_oldest(std::size_t bytes, std::unique_lock<std::mutex>& lock) {
+  std::list<Block> leaving;
+  std::vector<Chunk> chunks;
+  for (auto next = blocks_.begin(); next != blocks_.end() && (bytes > 0 || leaving.empty());) {
+    const auto block = next++;
+    if (block->drafts > 0) continue;
+    bytes = left_of(bytes, block->bytes.size());
+    chunks.insert(chunks.end(), block->chunks.begin(), block->chunks.end());
+    leaving.splice(leaving.end(), blocks_, block);
+  }
+  if (leaving.empty()) return false;
+
+  ++spills_under_way_;
+  lock.unlock();
+  std::exception_ptr failure;
+  try {
+    spilled_.write(std::move(chunks));
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  lock.lock();
+  --spills_under_way_;
+  spill_ended_.notify_all();
+  for (Block& block : leaving) spare_.push_back(std::move(block.bytes));
+  if (failure) std::rethrow_exception(failure);
+  return true;
+}
+
+void ChunkStore::drop_spare_blocks() {
+  for (const LargeVector<char>& block : spare_) held_ -= block.size();
+  spare_.clear();
+}
+
+void ChunkStore::seal() {
+  drop_spare_blocks();
+  resident_.clear();
+  for (const Block& block : blocks_) resident_.insert(resident_.end(), block.chunks.begin(), block.chunks.end());
+  std::ranges::sort(resident_, {}, [](const Chunk& chunk) { return chunk.label.first; });
+  volumes_.resize(range_.size());
+  for (std::uint32_t at = 0; at < range_.size(); ++at) volumes_[at] = spilled_.volume(at);
+  for (const Chunk& chunk : resident_) {
+    for (std::uint32_t at = 0; at < range_.size(); ++at) volumes_[at] += chunk.mark(at + 1) - chunk.mark(at);
+  }
+}
+
+void ChunkStore::spill_down_to(std::size_t memory) {
+  std::unique_lock lock(mutex_);
+  if (held_ > memory && spill_oldest(held_ - memory, lock)) seal();
+}
+
+std::vector<Extent> ChunkStore::extents(std::uint32_t partition) const {
+  const std::uint32_t number = partition - range_.first;
+  std::vector<LabelledExtent> found;
+  for (const Chunk& chunk : resident_) {
+    const Volume start = chunk.mark(number);
+    const Volume volume = chunk.mark(number + 1) - start;
+    if (volume.rows > 0) found.push_back({chunk.label, {volume, chunk.bytes + start.bytes}});
+  }
+  const std::size_t in_memory = found.size();
+  spilled_.add_extents(number, found);
+  if (found.size() > in_memory) {
+    std::ranges::sort(found, {}, [](const LabelledExtent& each) { return each.label.first; });
+  }
+  std::vector<Extent> extents(found.size());
+  std::ranges::transform(found, extents.begin(), &LabelledExtent::extent);
+  return extents;
+}
+
+}  // namespace fanfold::shuffle

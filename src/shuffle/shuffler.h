@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "net/transport.h"
+#include "shuffle/chunk_store.h"
+#include "shuffle/exchange.h"
+#include "shuffle/partitioner.h"
+
+namespace fanfold::shuffle {
+
+struct ShufflePlan {
+  RecordLayout layout;
+  std::uint32_t partitions = 1;
+  std::vector<bool> unwanted;  // by partition, or empty: those whose rows are dropped
+  bool all_to_first_rank = false;
+
+  std::size_t memory = 0;  // for this rank's chunks, and those on their way to it
+  std::string spill_folder;
+  Exchange::Options exchange;  // its window follows from `memory`
+};
+
+// One rank's part in a shuffle: batches are inserted, and after finish_input() the store holds all rows of this rank's
+// range of the partitions. Every rank has the same plan. Create and use it within one run_with_threads.
+class Shuffler {
+ public:
+  Shuffler(net::Transport& transport, ShufflePlan plan);
+
+  [[nodiscard]] const ShufflePlan& plan() const { return plan_; }
+
+  // Any threads may insert at once, in any order. No two labels overlap, on any rank. `chosen` holds each row's
+  // partition, and may be changed. Inserting waits while memory is short.
+  void insert(Label label, std::span<std::uint32_t> chosen, const Columns& columns);
+  void insert(Label label, std::span<std::uint32_t> chosen, std::span<const Record> records);
+  // Waits until all ranks have called it.
+  void finish_input();
+
+  [[nodiscard]] ChunkStore& store() { return store_; }
+  // For long work after finish_input(), which should stop if another rank has failed.
+  void throw_any_failure();
+
+ private:
+  struct alignas(64) Inserter {
+    std::optional<Partitioner> partitioner;
+    LargeVector<char> dropped;
+  };
+
+  [[nodiscard]] PartitionRange range_of(net::Rank rank) const;
+  template <class Rows>
+  void deal(Label label, std::span<std::uint32_t> chosen, const Rows& rows);
+
+  net::Transport& transport_;
+  ShufflePlan plan_;
+  ChunkStore store_;
+  std::vector<Inserter> inserters_;     // by thread
+  std::unique_ptr<Exchange> exchange_;  // a lone rank has none
+};
+
+}  // namespace fanfold::shuffle
