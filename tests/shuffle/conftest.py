@@ -5,6 +5,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+pytest.register_assert_rewrite("model")
+
 
 def read_file(path):
     if path.suffix == ".parquet":

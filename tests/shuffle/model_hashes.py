@@ -4,7 +4,7 @@ import math
 import struct
 
 import pyarrow as pa
-from plain_values import is_list, stored_type
+from plain_values import is_bytes, is_list, stored_type
 
 
 def real_of(kind, bits):
@@ -14,10 +14,6 @@ def real_of(kind, bits):
 def canonical_bits(real, code):
     """With one zero and one NaN."""
     return int.from_bytes(struct.pack(code, math.nan if math.isnan(real) else real + 0.0), "little")
-
-
-def is_bytes(kind):
-    return "string" in str(kind) or "binary" in str(kind)
 
 
 def part_bytes(kind, value):

@@ -13,6 +13,10 @@ def stored_type(kind):
     return kind.value_type if pa.types.is_dictionary(kind) else kind
 
 
+def is_bytes(kind):
+    return not pa.types.is_nested(kind) and ("string" in str(kind) or "binary" in str(kind))
+
+
 def is_list(kind):
     return isinstance(
         kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType | pa.ListViewType | pa.LargeListViewType
@@ -53,11 +57,11 @@ def plain(array):
         return plain(array.dictionary_decode())
     if pa.types.is_union(kind):
         return [(choice.type_code, repr(choice.as_py())) for choice in array]
-    if is_list(kind):
+    if is_list(kind) or pa.types.is_map(kind):
         values = list_values(array)
     elif pa.types.is_struct(kind):
         values = zip(*(plain(array.field(at)) for at in range(kind.num_fields)), strict=True)
-    elif any(word in str(kind) for word in ("string", "binary", "bool")):
+    elif is_bytes(kind) or pa.types.is_boolean(kind):
         values = [value.encode() if isinstance(value, str) else value for value in array.to_pylist()]
     else:
         values = fixed_values(array)
