@@ -10,21 +10,27 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from bench import expressions, groups, threads
+from bench import events, expressions, groups, threads
 from bench.contest import Options, report
 
-WORKLOADS = {"groups": groups.measure, "threads": threads.measure, "expressions": expressions.measure}
+USUAL_WORKLOADS = {
+    "groups": groups.measure,
+    "events": events.measure,
+    "threads": threads.measure,
+    "expressions": expressions.measure,
+}
+WORKLOADS = {**USUAL_WORKLOADS, "events-large": events.measure_large}
 
 
 def describe_machine() -> str:
     model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    peers = ", ".join(f"{name} {version(name)}" for name in ("NumPy", "Numba", "Polars", "pandas"))
+    peers = ", ".join(f"{name} {version(name)}" for name in ("NumPy", "Numba", "Polars", "pandas", "DuckDB"))
     return f"{len(os.sched_getaffinity(0))} CPUs ({model[1] if model else 'unknown model'}); {peers}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(usage='make bench BENCH="OPTIONS"', description=__doc__)
-    parser.add_argument("--workload", choices=WORKLOADS, help="run only this one")
+    parser.add_argument("--workload", choices=WORKLOADS, help="run only this one (default: all but events-large)")
     parser.add_argument("--scale", type=float, default=1, help="of the number of rows (default: 1)")
     parser.add_argument("--repeats", type=int, default=3, help="rounds to take the median of (default: 3)")
     parser.add_argument("--program", type=Path, default=Path(__file__).parent.parent / "build/bin/fanfold")
@@ -37,7 +43,7 @@ def main() -> None:
     options = Options(given.program.resolve(), data, given.scale, given.repeats)
 
     print(describe_machine(), flush=True)
-    chosen = [given.workload] if given.workload else list(WORKLOADS)
+    chosen = [given.workload] if given.workload else list(USUAL_WORKLOADS)
     contests = [contest for name in chosen for contest in WORKLOADS[name](options)]
     report(contests)
     if not all(contest.agrees(name) for contest in contests for name in contest.trials):

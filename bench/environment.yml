@@ -11,4 +11,5 @@ dependencies:
   - pandas=3
   - polars=1
   - pyarrow=25
+  - python-duckdb=1
   - threadpoolctl=3

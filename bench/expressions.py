@@ -106,9 +106,9 @@ def with_peer(expression: Callable[[], ArrayLike]) -> Trial:
 
 def with_fanfold(options: Options, rows: int) -> dict[str, Trial]:
     script = Path(__file__).with_name("expressions.dml")
-    printed = options.fanfold("run", "-f", script, "-nvargs", f"rows={rows}", f"cols={COLS}", f"trials={TRIALS}")
+    finished = options.fanfold("run", "-f", script, "-nvargs", f"rows={rows}", f"cols={COLS}", f"trials={TRIALS}")
     trials: dict[str, list[Trial]] = {name: [] for name in FORMULAS}
-    for line in printed.splitlines():
+    for line in finished.output.splitlines():
         name, nanoseconds, *answer = line.split()
         trials[name].append(Trial(int(nanoseconds) / 1e9, np.array(answer, dtype=float)))
     return {name: best(runs) for name, runs in trials.items()}

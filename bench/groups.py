@@ -4,7 +4,6 @@ fanfold is timed as a whole process, from start-up to its written output. The pe
 having the weights in memory, with their imports and Numba's compilation left out.
 """
 
-import shutil
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -18,7 +17,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from threadpoolctl import threadpool_limits
 
-from bench.contest import FANFOLD, Array, Contest, Options, Trial, timed
+from bench.contest import FANFOLD, MEMORY_LIMIT, Array, Contest, Options, Trial, timed
 
 FULL_ROWS = 10_000_000
 ROWS_PER_KEY = 100
@@ -30,17 +29,13 @@ def generate(folder: Path, rows: int, key_count: int) -> None:
     """Each key has true weights of its own, and its rows are scattered over all the files."""
     random = np.random.default_rng(2)
     weights = random.normal(size=(key_count, len(FEATURES)))
-    partial = folder.with_suffix(".partial")
-    shutil.rmtree(partial, ignore_errors=True)
-    partial.mkdir(parents=True)
     for number in range(FILES):
         keys = random.integers(0, len(weights), rows // FILES)
         features = random.normal(size=(len(keys), len(FEATURES)))
         chance = 1 / (1 + np.exp(-np.sum(features * weights[keys], axis=1)))
         labels = (random.random(len(keys)) < chance).astype(float)
         table = pa.table([keys, *features.T, labels], names=["key", *FEATURES, "y"])
-        pq.write_table(table, partial / f"{number}.parquet", row_group_size=250_000)
-    partial.rename(folder)
+        pq.write_table(table, folder / f"{number}.parquet", row_group_size=250_000)
 
 
 def row_count(options: Options) -> int:
@@ -48,11 +43,8 @@ def row_count(options: Options) -> int:
 
 
 def table_folder(options: Options, key_count: int) -> Path:
-    folder = options.data / f"groups-{row_count(options)}-{key_count}"
-    if not folder.exists():
-        print(f"writing {folder}", flush=True)
-        generate(folder, row_count(options), key_count)
-    return folder
+    rows = row_count(options)
+    return options.table(f"groups-{rows}-{key_count}", lambda folder: generate(folder, rows, key_count))
 
 
 def newton(x: Array, y: Array) -> Array:
@@ -74,9 +66,10 @@ def with_fanfold(options: Options, folder: Path, *flags: str) -> Trial:
     bindings = ["--arg", "X=" + ",".join(FEATURES), "--arg", "y=y", *flags]
     with tempfile.TemporaryDirectory() as scratch:
         output = Path(scratch) / "models.parquet"
-        seconds, _ = timed(lambda: options.fanfold("apply", function, folder, "--by", "key", *bindings, "-o", output))
+        finished = options.fanfold("apply", function, folder, "--by", "key", *bindings, "-o", output)
         models = pl.read_parquet(output)
-    return Trial(seconds, np.column_stack([models["key"], models["w"].list.to_array(len(FEATURES)).to_numpy()]))
+    weights = models["w"].list.to_array(len(FEATURES)).to_numpy()
+    return Trial(finished.seconds, np.column_stack([models["key"], weights]), finished.peak_bytes)
 
 
 def with_pandas(folder: Path) -> Trial:
@@ -126,11 +119,14 @@ def measure(options: Options) -> list[Contest]:
 
     title = f"groups: Newton steps per key, {rows:,} rows, {rows // ROWS_PER_KEY:,} keys"
     contest = Contest(title, targets={"Polars + Numba": 2, "pandas": 20}, tolerance=1e-8)
+    limited = f"in {MEMORY_LIMIT}"
     # On matrices this small, BLAS's threads only slow the peers down.
     with threadpool_limits(limits=1, user_api="blas"):
         for turn in range(options.repeats):
             print(f"groups: round {turn + 1} of {options.repeats}", flush=True)
             contest.record(FANFOLD, with_fanfold(options, folder))
+            contest.record(limited, with_fanfold(options, folder, "--memory", MEMORY_LIMIT))
             contest.record("Polars + Numba", with_numba(folder))
             contest.record("pandas", with_pandas(folder))
+    contest.limit_peak(limited)
     return [contest]

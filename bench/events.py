@@ -1,0 +1,149 @@
+"""A partitioned write: a table of events in Parquet files is shuffled by key into sorted Parquet files.
+
+fanfold is timed as a whole process. Each peer runs in a fresh process too, but its imports and start-up are left out.
+"""
+
+import os
+import sys
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from bench.contest import FANFOLD, MEMORY_LIMIT, Contest, Finished, Options, Trial, run_measured
+
+FULL_ROWS = 20_000_000
+ROWS_PER_KEY = 20
+FILES = 8
+ROWS_PER_GROUP = 250_000
+PARTITIONS = 64
+TAGS = pa.array([f"tag-{number:05}" for number in range(5000)])
+SCHEMA = pa.schema({"key": "int64", "ts": "int64", "a": "double", "b": "double", "c": "double", "tag": "string"})
+# Of disk, with some to spare.
+INPUT_BYTES_PER_ROW = 45
+SPILL_AND_OUTPUT_BYTES_PER_ROW = 130
+
+
+def generate(folder: Path, rows: int) -> None:
+    random = np.random.default_rng(1)
+    for number in range(FILES):
+        with pq.ParquetWriter(folder / f"{number}.parquet", SCHEMA) as writer:
+            for first in range(0, rows // FILES, ROWS_PER_GROUP):
+                count = min(ROWS_PER_GROUP, rows // FILES - first)
+                keys, times = random.integers(rows // ROWS_PER_KEY, size=count), random.integers(2**40, size=count)
+                tags = TAGS.take(random.integers(len(TAGS), size=count))
+                writer.write_table(pa.table([keys, times, *random.random((3, count)), tags], schema=SCHEMA))
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What a folder of Parquet files holds."""
+
+    rows: int
+    digest: int  # of all the rows, in any order
+    files: int
+    unsorted_files: int
+    has_split_keys: bool
+
+    @staticmethod
+    def of(folder: Path) -> "Contents":
+        rows = digest = unsorted_files = 0
+        keys = []
+        for path in folder.rglob("*.parquet"):
+            table = pl.read_parquet(path, columns=SCHEMA.names, hive_partitioning=False)
+            rows += len(table)
+            digest += int(table.hash_rows().to_numpy().sum())
+            unsorted_files += not table["key"].is_sorted()
+            keys.append(table["key"].unique())
+        return Contents(rows, digest % 2**64, len(keys), unsorted_files, pl.concat(keys).is_duplicated().any())
+
+    def flaws(self) -> list[str]:
+        found = {
+            f"{self.files} files": self.files != PARTITIONS,
+            f"{self.unsorted_files} unsorted files": self.unsorted_files > 0,
+            "keys in more than one file": self.has_split_keys,
+        }
+        return [flaw for flaw, is_there in found.items() if is_there]
+
+
+class Events:
+    """One size of the input, and the contestants' runs on it."""
+
+    def __init__(self, options: Options, scale: float) -> None:
+        self.options = options
+        self.rows = FILES * max(ROWS_PER_KEY * PARTITIONS, int(FULL_ROWS * scale) // FILES)
+        name = f"events-{self.rows}"
+        to_write = 0 if (options.data / name).exists() else INPUT_BYTES_PER_ROW
+        options.require_disk(self.rows * (to_write + SPILL_AND_OUTPUT_BYTES_PER_ROW))
+        self.folder = options.table(name, partial(generate, rows=self.rows))
+        self.expected = Contents.of(self.folder)
+
+    def trial(self, run: Callable[[Path], Finished]) -> Trial:
+        """Its answer is how far the rows written are from those read: zeros, if they are the same."""
+        with tempfile.TemporaryDirectory(dir=self.options.data) as scratch:
+            output = Path(scratch) / "output"
+            os.sync()  # so that nobody waits for the disk on behalf of the contestant before
+            finished = run(output)
+            found = Contents.of(output)
+            size = sum(path.stat().st_size for path in output.rglob("*.parquet"))
+        answer = np.array([found.rows - self.expected.rows, found.digest != self.expected.digest], dtype=float)
+        return Trial(finished.seconds, answer, finished.peak_bytes, size, found.flaws())
+
+    def with_fanfold(self, *flags: str) -> Trial:
+        def run(output: Path) -> Finished:
+            words = ["--by", "key", "--partitions", str(PARTITIONS), "--sort", "--spill-dir", str(output.parent)]
+            return self.options.fanfold("shuffle", self.folder, *words, *flags, "-o", f"{output}/")
+
+        trial = self.trial(run)
+        if trial.answer.any() or trial.flaws:
+            sys.exit(f"error: fanfold wrote {', '.join(trial.flaws) or 'other rows than it read'}")
+        return trial
+
+    def with_peer(self, peer: str, *memory: str) -> Trial:
+        def run(output: Path) -> Finished:
+            script = Path(__file__).with_name("events_peers.py")
+            finished = run_measured(sys.executable, "-P", script, peer, self.folder, output, str(PARTITIONS), *memory)
+            return finished._replace(seconds=float(finished.output))
+
+        return self.trial(run)
+
+
+def measure(options: Options) -> list[Contest]:
+    events = Events(options, options.scale)
+    title = f"events: {events.rows:,} rows into {PARTITIONS} sorted Parquet files"
+    free = Contest(title, targets={"Polars": 1.3, "DuckDB": 2}, tolerance=0)
+    limited = Contest(f"events in {MEMORY_LIMIT}", targets={"DuckDB": 2}, tolerance=0)
+    for turn in range(options.repeats):
+        print(f"events: round {turn + 1} of {options.repeats}", flush=True)
+        free.record(FANFOLD, events.with_fanfold())
+        free.record("Polars", events.with_peer("polars"))
+        free.record("DuckDB", events.with_peer("duckdb"))
+        limited.record(FANFOLD, events.with_fanfold("--memory", MEMORY_LIMIT))
+        limited.record("DuckDB", events.with_peer("duckdb", MEMORY_LIMIT))
+    for contest in (free, limited):
+        for peer in contest.targets:
+            ratio = contest.output_bytes(FANFOLD) / contest.output_bytes(peer)
+            contest.limit(f"output size over {peer}'s", ratio, 1.1)
+    limited.limit_peak(FANFOLD)
+    return [free, limited]
+
+
+def measure_large(options: Options) -> list[Contest]:
+    """Whether memory stays level, and time in proportion, at ten times the rows."""
+    usual, large = Events(options, options.scale), Events(options, 10 * options.scale)
+    contest = Contest(f"events-large: {large.rows:,} rows in {MEMORY_LIMIT}", targets={}, tolerance=0)
+    tenth = "on a tenth of them"
+    for turn in range(options.repeats):
+        print(f"events-large: round {turn + 1} of {options.repeats}", flush=True)
+        contest.record(FANFOLD, large.with_fanfold("--memory", MEMORY_LIMIT))
+        contest.record(tenth, usual.with_fanfold("--memory", MEMORY_LIMIT))
+    contest.limit("growth in time", contest.median_seconds(FANFOLD) / contest.median_seconds(tenth), 13)
+    contest.limit("growth in peak memory", contest.peak_bytes(FANFOLD) / contest.peak_bytes(tenth), 1.1)
+    contest.limit_peak(FANFOLD)
+    return [contest]
