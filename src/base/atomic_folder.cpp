@@ -287,15 +287,17 @@ void AtomicFolder::move_in() const {
   require(sync_path(output));
 }
 
-void AtomicFolder::remove_staged() noexcept {
+void AtomicFolder::remove_staging() noexcept {
   if (!staging_.exists()) return;
+  has_parts_folder_ = false;
   try {
     dissolve(parts_, path_);
+    if (is_half_published()) return;
   } catch (const std::exception&) {
     return;  // what is left is hidden, and the next job tries again
   }
-  has_parts_folder_ = false;
   unlink(moving_in_.c_str());
+  staging_.remove();
 }
 
 }  // namespace fanfold

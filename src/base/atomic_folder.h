@@ -53,8 +53,9 @@ class AtomicFolder {
 
   // `label` is given the descriptor of _SUCCESS before anyone can see it.
   void publish(bool overwrite, FunctionRef<void(int descriptor)> label);
-  // Removes what is staged, which after publish() is the older output.
-  void remove_staged() noexcept;
+  // Removes the staging folder and its parts, which after publish() are the older output's. While the output is half
+  // published, the folder stays to say so.
+  void remove_staging() noexcept;
 
  private:
   void create_parts_folder();

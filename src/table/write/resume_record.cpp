@@ -130,8 +130,11 @@ void ResumeRecord::discard() noexcept {
   journal_.remove();
   has_journal_ = false;
   finished_count_ = 0;
-  if (folder_ != nullptr) folder_->remove_staged();
-  staging_.remove();
+  if (folder_ != nullptr) {
+    folder_->remove_staging();
+  } else {
+    staging_.remove();
+  }
 }
 
 std::string ResumeRecord::hint() const {
