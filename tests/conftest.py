@@ -1,4 +1,6 @@
+import contextlib
 import os
+import pty
 import subprocess
 from pathlib import Path
 
@@ -30,3 +32,30 @@ def real_data():
     if not folder.is_dir():
         pytest.skip(f"no real data at {folder}; set FANFOLD_TEST_DATA")
     return folder
+
+
+@pytest.fixture
+def on_terminal(fanfold, tmp_path):
+    """Runs a job with one of its streams on a pseudo-terminal, and returns what the terminal was sent."""
+
+    def run(stream, *words, status=0):
+        ours, theirs = pty.openpty()
+        streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, stream: theirs}
+        environment = {**os.environ, "TERM": "xterm"}
+        shown = b""
+        with subprocess.Popen([fanfold.program, *words], cwd=tmp_path, env=environment, **streams) as process:
+            os.close(theirs)
+            with open(ours, "rb", buffering=0) as terminal, contextlib.suppress(OSError):
+                while more := terminal.read(4096):
+                    shown += more
+        assert process.returncode == status
+        return shown.decode().replace("\r\n", "\n")
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def measures_memory():
+    """False under a sanitizer, whose own memory hides the program's."""
+    libraries = subprocess.run(["ldd", PROGRAM], capture_output=True, text=True, check=True).stdout
+    return "libasan" not in libraries and "libtsan" not in libraries

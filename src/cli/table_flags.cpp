@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <cstdio>
+#include <filesystem>
 
 #include "base/counted.h"
 #include "base/error.h"
@@ -51,6 +52,11 @@ StatisticsOutput::StatisticsOutput(const StatisticsFlags& flags, const TableJobO
   const std::string path = flags.json_path == "-" ? "/dev/stdout" : flags.json_path;
   if (path == (options.output.empty() || options.output == "-" ? "/dev/stdout" : options.output)) {
     fail<InputError>("--stats-json `{}` is where the table goes; name another file", flags.json_path);
+  }
+  for (const std::string& input : options.inputs) {
+    if (std::error_code ignored; std::filesystem::equivalent(input, path, ignored)) {
+      fail<InputError>("--stats-json would replace the input `{}`; name another file", input);
+    }
   }
   if (existing_ == AtomicFile::Existing::refuse) AtomicFile::refuse_existing(path);
   json_ = std::make_unique<AtomicFile>(path);

@@ -1,10 +1,7 @@
 """Files, folders, pipes and terminals, and what is left when a job does not finish."""
 
-import contextlib
 import datetime as dt
 import json
-import os
-import pty
 import resource
 import signal
 import subprocess
@@ -163,39 +160,19 @@ def test_an_interrupt_while_a_folder_is_written_leaves_no_output(fanfold, save, 
     assert not (tmp_path / "o").exists()
 
 
-@pytest.fixture
-def on_terminal(fanfold, tmp_path):
-    """Runs a job with one of its streams on a pseudo-terminal, and returns what the terminal was sent."""
-
-    def run(stream, *words, status=0):
-        ours, theirs = pty.openpty()
-        streams = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, stream: theirs}
-        environment = {**os.environ, "TERM": "xterm"}
-        shown = b""
-        with subprocess.Popen([fanfold.program, "apply", *words], cwd=tmp_path, env=environment, **streams) as process:
-            os.close(theirs)
-            with open(ours, "rb", buffering=0) as terminal, contextlib.suppress(OSError):
-                while more := terminal.read(4096):
-                    shown += more
-        assert process.returncode == status
-        return shown.decode().replace("\r\n", "\n")
-
-    return run
-
-
 def test_a_terminal_gets_an_aligned_table(on_terminal, save):
     save("t.csv", "k,x\n東京,0.1234567\nlong\x1bname,1234567.8\n")
-    assert on_terminal("stdout", "f.dml:total", "t.csv", *TOTAL).splitlines() == [
+    assert on_terminal("stdout", "apply", "f.dml:total", "t.csv", *TOTAL).splitlines() == [
         "k                total  _rows  _error",
         "long\\x1bname   1234568      1",
         "東京          0.123457      1",
     ]
-    assert on_terminal("stdout", "f.dml:total", "t.csv", *TOTAL, "--format", "parquet", status=2) == ""
+    assert on_terminal("stdout", "apply", "f.dml:total", "t.csv", *TOTAL, "--format", "parquet", status=2) == ""
 
 
 def test_a_terminal_gets_a_progress_bar_that_is_then_erased(on_terminal, job):
-    *bars, summary = on_terminal("stderr", *job, "-o", "o.csv").split("\r\x1b[K")
+    *bars, summary = on_terminal("stderr", "apply", *job, "-o", "o.csv").split("\r\x1b[K")
     assert list(dict.fromkeys(bar.split()[0] for bar in bars if bar)) == ["shuffle", "run", "write"]
     assert "0 of 3 rows" in bars[1]
     assert summary.startswith("f.dml:total: 2 groups")
-    assert on_terminal("stderr", *job, "--quiet") == ""
+    assert on_terminal("stderr", "apply", *job, "--quiet") == ""

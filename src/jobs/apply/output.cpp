@@ -157,7 +157,7 @@ std::int64_t Output::write(Results& results, const Budget& budget) const {
   const std::size_t waiting_bytes = budget.memory / 8 / thread_count();
   const std::size_t writer_bytes = destination_.writer_bytes(layout, layout.row_group_bytes);
   const WritingShares shares = share_for_writing(
-      store, budget.memory, writer_bytes + (whole_input_ ? whole_input_->reader_bytes() + waiting_bytes : 0), true);
+      store, budget.memory, writer_bytes + (whole_input_ ? whole_input_->reader_bytes() + waiting_bytes : 0), true, 1);
   reporter_.add_spill(spilled_from(store));
   std::vector<shuffle::PartitionReader> readers;
   for (int worker = 0; worker < shares.workers; ++worker) {

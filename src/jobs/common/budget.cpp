@@ -2,6 +2,7 @@
 
 #include <arrow/memory_pool.h>
 #include <malloc.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <functional>
@@ -24,6 +25,16 @@ int how_many_fit(std::size_t memory, std::size_t each, std::size_t most) {
   return static_cast<int>(std::max<std::size_t>(std::min(memory / each, most), 1));
 }
 
+// A thread that reads or writes has a few files open: its own, a folder, and one or two of sorted runs.
+std::size_t threads_with_descriptors(int ranks) {
+  constexpr rlim_t kReserved = 32;
+  constexpr rlim_t kEach = 4;
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  const std::size_t in_process = left_of(files.rlim_cur, kReserved) / kEach;
+  return std::clamp<std::size_t>(in_process / ranks, 1, thread_count());
+}
+
 }  // namespace
 
 Budget Budget::of(const TableJobOptions& options) {
@@ -37,7 +48,7 @@ ReadingShares share_for_reading(const table::Scan& scan, std::size_t memory, std
   // A batch's keys and partition numbers, the partitioner's counts and cursors, and messages being filled.
   const std::size_t each =
       scan.reader_bytes() + (2 * kMiB) + (partitions * std::size_t{24}) + (ranks > 1 ? 4 * kMiB : 0);
-  const int readers = how_many_fit(memory / 3, each, thread_count());
+  const int readers = how_many_fit(memory / 3, each, threads_with_descriptors(ranks));
   return {readers, std::max(left_of(memory, readers * each), memory / 4)};
 }
 
@@ -56,12 +67,14 @@ std::size_t make_room(shuffle::ChunkStore& store, std::size_t memory, int worker
   return left_of(memory, store.memory_held());
 }
 
-WritingShares share_for_writing(shuffle::ChunkStore& store, std::size_t memory, std::size_t writer_bytes, bool sorted) {
+WritingShares share_for_writing(shuffle::ChunkStore& store, std::size_t memory, std::size_t writer_bytes, bool sorted,
+                                int ranks) {
   // With less, a sort would make too many runs.
   const std::size_t least_reader = sorted ? 8 * kMiB : 0;
   const std::size_t fixed = writer_bytes + kLaneBytes;
   const std::size_t threads = thread_count();
-  const int workers = how_many_fit(memory, fixed + least_reader, std::min<std::size_t>(threads, store.range().size()));
+  const int workers = how_many_fit(memory, fixed + least_reader,
+                                   std::min<std::size_t>(threads_with_descriptors(ranks), store.range().size()));
   const int lanes = how_many_fit(memory / workers / 8, kLaneBytes, threads / workers);
   const std::size_t besides_reader = writer_bytes + (lanes * kLaneBytes);
 

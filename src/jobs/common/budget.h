@@ -43,7 +43,8 @@ struct WritingShares {
 };
 
 // `writer_bytes` is what each worker needs besides its reader.
-WritingShares share_for_writing(shuffle::ChunkStore& store, std::size_t memory, std::size_t writer_bytes, bool sorted);
+WritingShares share_for_writing(shuffle::ChunkStore& store, std::size_t memory, std::size_t writer_bytes, bool sorted,
+                                int ranks);
 
 // The one thing in an output that depends on the limit, and only on one below 256 MiB.
 std::size_t row_group_bytes(std::size_t memory);

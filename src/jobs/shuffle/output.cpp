@@ -117,7 +117,8 @@ void ShuffleOutput::write(shuffle::Shuffler& shuffler, const Budget& budget) {
   const std::size_t memory =
       is_folder ? budget.memory : std::max(left_of(budget.memory, writer_bytes), budget.memory / 2);
   const bool sorted = input_.layout().order_width != 0;
-  const WritingShares shares = share_for_writing(store, memory, is_folder ? writer_bytes : waiting_bytes, sorted);
+  const WritingShares shares =
+      share_for_writing(store, memory, is_folder ? writer_bytes : waiting_bytes, sorted, options_.ranks);
   reporter_.add_spill(spilled_from(store));
 
   std::optional<table::TableWriter> whole;
