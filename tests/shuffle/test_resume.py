@@ -160,10 +160,10 @@ def test_a_changed_shuffle_is_not_resumed(fanfold, stopped, tmp_path):
     assert content_of(stopped.parent) == before
 
 
-def test_apply_keeps_its_results_unless_it_has_changed(fanfold, tmp_path):
+def test_apply_keeps_its_results_unless_it_has_changed(fanfold, table, tmp_path):
     script = SCRIPT.replace("  total =", '  print("called")\n  total =')
     (tmp_path / "f.dml").write_text(script)
-    # The record fits, but not the text.
+    # Several partitions fit in the record, but the text does not fit at all.
     assert (
         "pass --resume" in fanfold(*APPLY, "--per-row", "scaled", "-o", "o.csv", status=1, **small_disk(9 << 20)).stderr
     )
@@ -172,7 +172,7 @@ def test_apply_keeps_its_results_unless_it_has_changed(fanfold, tmp_path):
     (tmp_path / "f.dml").write_text(script.replace("sum", "max"))
     assert "the script's text has changed" in fanfold(*again, status=2).stderr
     (tmp_path / "f.dml").write_text(script)
-    assert "called" not in fanfold(*again).stderr
+    assert fanfold(*again).stderr.count("called") < len(table["k"].unique())
 
 
 @pytest.mark.parametrize(("words", "output"), [(SHUFFLE, "o/"), (APPLY, "o.parquet")])
