@@ -44,13 +44,13 @@ def random_table(random, mode, rows, *, for_parquet):
     return pa.table({name: columns[name] for name in random.sample(list(columns), len(columns))})
 
 
-def random_job(random, mode, table):
+def random_job(random, mode, table, sort_chance=0.6):
     def some(names, most):
         return random.sample(names, min(len(names), random.randint(1, most)))
 
     keys = [name for name in table.column_names if name.startswith("k")]
     job = Job(random.sample(keys, len(keys)), random.choice([1, 1, 2, 3, 4, 7, 16, 129, 257]), mode)
-    job.sort = random.random() < 0.6 and not any(pa.types.is_nested(table[name].type) for name in keys)
+    job.sort = random.random() < sort_chance and not any(pa.types.is_nested(table[name].type) for name in keys)
     if random.random() < 0.5:
         sortable = [column.name for column in table.schema if not pa.types.is_nested(column.type)]
         # --sort has already settled the keys' direction.
@@ -91,8 +91,8 @@ def test_a_random_job_matches_the_model(shuffle, save_table, seed):
 def test_a_job_that_spills_and_merges_matches_the_model(shuffle, save_table, seed):
     random = Random(f"beyond memory {seed}")
     table = random_table(random, "fanfold", 12_000, for_parquet=True)
-    job = random_job(random, "fanfold", table)
-    job.partitions, job.sort = random.randint(1, 3), True
+    job = random_job(random, "fanfold", table, sort_chance=1)
+    job.partitions = random.randint(1, 3)
     inputs = save_in_pieces(random, save_table, table, "parquet")
 
     assert_matches(shuffle(*inputs, *job.words(), "--ranks", 1 + seed % 5, "--memory", "64KiB"), job, table)
