@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cctype>
 #include <charconv>
 #include <cmath>
@@ -60,9 +61,8 @@ std::uint64_t parse_size(std::string_view size, std::string_view asker) {
 std::string size_text(std::uint64_t bytes) {
   constexpr std::array kUnits{"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
   if (bytes < kKiB) return text("{} B", bytes);
-  double number = static_cast<double>(bytes) / kKiB;
-  std::size_t unit = 0;
-  for (; number >= kKiB; number /= kKiB) ++unit;
+  const std::size_t unit = ((std::bit_width(bytes) - 1) / 10) - 1;
+  const double number = static_cast<double>(bytes) / static_cast<double>(kKiB << (10 * unit));
   return text("{:.{}f} {}", number, number < 100 && number != std::floor(number) ? 1 : 0, kUnits.at(unit));
 }
 

@@ -78,7 +78,7 @@ ApplyReport run_job(ApplyOptions options, net::Transport& transport) {
   jobs::FoldJob job{executable, call, input, options, reporter.progress(), options.seed.value_or(seed_from_entropy())};
   std::int64_t partitions_kept = 0;
   std::int64_t rows_out = 0;
-  jobs::run_resumably(destination, [&] {
+  jobs::run_resumably(destination, options, [&] {
     std::vector<bool> finished = results.keep_finished();
     partitions_kept = std::ranges::count(finished, true);
     compute_results(job, input, transport, std::move(finished), budget.with(budget.memory - for_results.memory),

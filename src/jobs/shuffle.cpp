@@ -91,7 +91,7 @@ ShuffleReport run_job(const ShuffleOptions& options) {
 
   ShuffleReport report{.was_finished = earlier.has_value(), .hashed_as = input.placement().describe()};
   if (!earlier) {
-    jobs::run_resumably(destination, [&] {
+    jobs::run_resumably(destination, options, [&] {
       // Whatever reads a stream may well show it on the terminal that the bar is on.
       run_ranks(input, output, plan, options.ranks, budget, reporter,
                 !destination.is_stream() || !destination.is_text());

@@ -33,7 +33,8 @@ std::string fact_of(std::span<const std::string> items);
 std::string summary_of(std::initializer_list<std::int64_t> counts);
 void read_summary(const std::string& summary, std::initializer_list<std::int64_t*> counts);
 
-// Runs a job's work. Bad input discards its finished partitions; any other failure keeps them, and says so.
-void run_resumably(table::Destination& destination, FunctionRef<void()> work);
+// Runs a job's work. Bad input discards its finished partitions, unless they may be an earlier run's. Any other failure
+// keeps them, and says so.
+void run_resumably(table::Destination& destination, const TableJobOptions& options, FunctionRef<void()> work);
 
 }  // namespace fanfold::jobs
