@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/staging_folder.h"
 
 namespace fanfold {
 namespace {
@@ -50,17 +51,6 @@ Target resolve(const std::string& given) {
   return target;
 }
 
-// Offers `create` hidden names beside `destination` until one is free. Empty if it fails for another reason.
-template <class Create>
-std::string claim_hidden_name(const std::string& destination, Create create) {
-  static std::atomic<unsigned> attempts = 0;
-  while (true) {
-    std::string name = folder_of(destination) / text(".fanfold-{}-{}.tmp", getpid(), attempts++);
-    if (create(name.c_str())) return name;
-    if (errno != EEXIST) return {};
-  }
-}
-
 bool link_descriptor(int descriptor, const char* name) {
   return linkat(AT_FDCWD, text("/proc/self/fd/{}", descriptor).c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
 }
@@ -79,7 +69,7 @@ void already_exists(const std::string& path) {
   fail<InputError>("`{}` already exists; pass --overwrite to replace it", path);
 }
 
-AtomicFile::AtomicFile(std::string path) : path_(std::move(path)) {
+AtomicFile::AtomicFile(std::string path, StagingFolder* staging) : path_(std::move(path)), staging_(staging) {
   const Target target = resolve(path_);
   if (target.descriptor >= 0) {
     // Opening the path anew would lose the position in a file that the shell redirected to.
@@ -107,10 +97,25 @@ void AtomicFile::create_temporary() {
     file_ = Descriptor(open(folder_of(destination_).c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kNewFileMode));
     if (file_) return;
   }
-  hidden_name_ = claim_hidden_name(destination_, [this](const char* name) {
+  claim_hidden_name([this](const char* name) {
     file_ = Descriptor(open(name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, kNewFileMode));
     return static_cast<bool>(file_);
   });
+}
+
+// Offers `create` names until one is free. There is none if it fails for another reason.
+void AtomicFile::claim_hidden_name(FunctionRef<bool(const char* name)> create) {
+  if (staging_ != nullptr) {
+    staging_->create();
+    unlink(staging_->file_path().c_str());
+    if (create(staging_->file_path().c_str())) hidden_name_ = staging_->file_path();
+    return;
+  }
+  static std::atomic<unsigned> attempts = 0;
+  do {
+    std::string name = folder_of(destination_) / text(".fanfold-{}-{}.tmp", getpid(), attempts++);
+    if (create(name.c_str())) hidden_name_ = std::move(name);
+  } while (hidden_name_.empty() && errno == EEXIST);
 }
 
 void AtomicFile::refuse_existing(const std::string& path) {
@@ -130,8 +135,7 @@ void AtomicFile::publish(Existing existing) {
     if (!file_.sync()) cannot_write<JobError>(path_);
     bool named = hidden_name_.empty() && link_descriptor(descriptor(), destination_.c_str());
     if (!named && hidden_name_.empty() && errno == EEXIST && existing == Existing::replace) {
-      hidden_name_ =
-          claim_hidden_name(destination_, [this](const char* name) { return link_descriptor(descriptor(), name); });
+      claim_hidden_name([this](const char* name) { return link_descriptor(descriptor(), name); });
     }
     if (!hidden_name_.empty()) {
       named = existing == Existing::replace ? std::rename(hidden_name_.c_str(), destination_.c_str()) == 0

@@ -4,8 +4,11 @@
 #include <string_view>
 
 #include "base/descriptor.h"
+#include "base/function_ref.h"
 
 namespace fanfold {
+
+class StagingFolder;
 
 // Throws the InputError for an output that is in the way.
 [[noreturn]] void already_exists(const std::string& path);
@@ -18,8 +21,9 @@ class AtomicFile {
  public:
   enum class Existing : bool { refuse, replace };
 
-  // Throws InputError if nothing can be created at `path`.
-  explicit AtomicFile(std::string path);
+  // Throws InputError if nothing can be created at `path`. With `staging`, which must outlive it, a hidden name is in
+  // that folder, where the next job finds it if this one is killed.
+  explicit AtomicFile(std::string path, StagingFolder* staging = nullptr);
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
   ~AtomicFile();
@@ -43,10 +47,12 @@ class AtomicFile {
 
  private:
   void create_temporary();
+  void claim_hidden_name(FunctionRef<bool(const char* name)> create);
 
   std::string path_;
   std::string destination_;
   std::string hidden_name_;  // empty while the file has no name
+  StagingFolder* staging_;
   Descriptor file_;
 };
 

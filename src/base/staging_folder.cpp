@@ -78,6 +78,7 @@ void StagingFolder::create() {
 
 void StagingFolder::remove() noexcept {
   if (!exists()) return;
+  unlink(file_path().c_str());
   unlink((path_ + kLockName).c_str());
   // NFS keeps an open file under another name, which would keep the folder too.
   lock_ = {};

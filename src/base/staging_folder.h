@@ -18,6 +18,8 @@ class StagingFolder {
   StagingFolder(const std::string& output, Place place, std::string shown);
 
   [[nodiscard]] const std::string& path() const { return path_; }
+  // Where an output that is one file waits, if it must have a name. remove() removes it.
+  [[nodiscard]] std::string file_path() const { return path_ + "/file"; }
   // Whether an earlier job had left it, or create() has made it.
   [[nodiscard]] bool exists() const { return static_cast<bool>(lock_); }
 

@@ -170,6 +170,12 @@ def test_a_terminal_gets_an_aligned_table(on_terminal, save):
     assert on_terminal("stdout", "apply", "f.dml:total", "t.csv", *TOTAL, "--format", "parquet", status=2) == ""
 
 
+def test_a_long_table_on_a_terminal_widens_as_it_goes(on_terminal, save):
+    save("t.parquet", {"k": ["a"] * 40_000 + ["a wider key"], "x": np.ones(40_001, np.int8)})
+    lines = on_terminal("stdout", "apply", "f.dml:total", "t.parquet", *TOTAL, "--per-row", "total").splitlines()
+    assert (len(lines), lines[1], lines[-1]) == (40_002, "a  1  40000", "a wider key  1      1")
+
+
 def test_a_terminal_gets_a_progress_bar_that_is_then_erased(on_terminal, job):
     *bars, summary = on_terminal("stderr", "apply", *job, "-o", "o.csv").split("\r\x1b[K")
     assert list(dict.fromkeys(bar.split()[0] for bar in bars if bar)) == ["shuffle", "run", "write"]

@@ -71,24 +71,25 @@ Destination::Destination(DestinationOptions options) : options_(std::move(option
   } else {
     file_ = std::make_unique<AtomicFile>(path);
   }
-  if (is_stream()) {
+  const Target target = target_of(file_.get());
+  if (file_ && file_->is_stream()) {
     if (options_.resume) fail<InputError>("--resume needs -o with a file or folder: a stream cannot be resumed");
     if (options_.partitioned && options_.format.empty() && !FileKind::of(path).format) options_.format = "arrow";
   } else if (file_) {
-    file_staging_ = std::make_unique<StagingFolder>(file_->destination(), StagingFolder::Place::beside, path);
+    // It has shown that it can be created. Kept any longer, it might have a name for a kill to leave behind.
+    file_path_ = std::exchange(file_, nullptr)->destination();
+    file_staging_ = std::make_unique<StagingFolder>(file_path_, StagingFolder::Place::beside, path);
     record_ = std::make_unique<ResumeRecord>(*file_staging_, nullptr, path);
   }
   // Whether a stamped output is this job's own is known only in begin().
   if (is_occupied() && !options_.overwrite && !(options_.resume && Stamp::of(stamped_path()))) already_exists(path);
-  format_ = OutputFormat::choose(path, target_of(file_.get()), options_.format, options_.compression);
+  format_ = OutputFormat::choose(path, target, options_.format, options_.compression);
 }
 
 Destination::~Destination() = default;
 
-bool Destination::is_stream() const { return file_ && file_->is_stream(); }
-
 bool Destination::is_occupied() const {
-  return folder_ ? folder_->is_occupied() : !is_stream() && access(file_->destination().c_str(), F_OK) == 0;
+  return folder_ ? folder_->is_occupied() : !is_stream() && access(file_path_.c_str(), F_OK) == 0;
 }
 
 void Destination::check_can_hold(const arrow::Schema& schema) const {
@@ -106,7 +107,7 @@ std::size_t Destination::writer_bytes(const TableLayout& layout, std::uint64_t t
   return kBufferBytes + held + format_.codec_bytes();
 }
 
-std::string Destination::stamped_path() const { return folder_ ? folder_->marker_path() : file_->destination(); }
+std::string Destination::stamped_path() const { return folder_ ? folder_->marker_path() : file_path_; }
 
 std::optional<Stamp> Destination::own_stamp() const {
   std::optional<Stamp> stamp = Stamp::of(stamped_path());
@@ -158,6 +159,7 @@ TableWriter Destination::open_part(const std::string& stem, const TableLayout& l
 
 TableWriter Destination::open_whole(const TableLayout& layout, std::int64_t rows) {
   if (folder_) bug("a folder as one file");
+  if (!file_) file_ = std::make_unique<AtomicFile>(options_.path, file_staging_.get());
   return {"", std::make_unique<WholeSink>(*file_, bytes_written_), format_, layout, rows};
 }
 
@@ -166,6 +168,7 @@ void Destination::publish(std::string_view summary) {
   if (folder_) {
     folder_->publish(options_.overwrite, [&](int marker) { stamp.put_on(marker); });
   } else {
+    if (!file_) bug("a file is published before it is written");
     if (!is_stream()) stamp.put_on(file_->descriptor());
     file_->publish(options_.overwrite ? AtomicFile::Existing::replace : AtomicFile::Existing::refuse);
   }

@@ -46,7 +46,7 @@ class Destination {
 
   [[nodiscard]] bool is_folder() const { return folder_ != nullptr; }
   // Standard output, a pipe or a device.
-  [[nodiscard]] bool is_stream() const;
+  [[nodiscard]] bool is_stream() const { return record_ == nullptr; }
   // Whether cells are flat text, with no place for lists or metadata.
   [[nodiscard]] bool is_text() const { return is_delimited(format_.format); }
   // Throws InputError, naming the column, if the format cannot hold the schema.
@@ -91,10 +91,11 @@ class Destination {
 
   DestinationOptions options_;
   OutputFormat format_;
-  std::unique_ptr<AtomicFile> file_;
+  std::string file_path_;  // of a single file, with links followed
   std::unique_ptr<StagingFolder> file_staging_;
   std::unique_ptr<AtomicFolder> folder_;
   std::unique_ptr<ResumeRecord> record_;  // null for a stream
+  std::unique_ptr<AtomicFile> file_;      // a stream from the start, a single file from open_whole() on
   std::uint64_t facts_digest_ = 0;
   std::atomic<std::uint64_t> bytes_written_ = 0;
 };
