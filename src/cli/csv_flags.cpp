@@ -15,6 +15,13 @@ char parse_delimiter(const std::string& word) {
   return word.front();
 }
 
+DateOrder parse_date_order(const std::string& word) {
+  if (word == "dmy" || word == "DMY") return DateOrder::day_first;
+  if (word == "mdy" || word == "MDY") return DateOrder::month_first;
+  if (word == "ymd" || word == "YMD") return DateOrder::year_first;
+  fail<InputError>("--date-order takes dmy, mdy or ymd, but was given `{}`", word);
+}
+
 }  // namespace
 
 void add_csv_flags(CLI::App& command, CsvOptions& csv) {
@@ -24,7 +31,19 @@ void add_csv_flags(CLI::App& command, CsvOptions& csv) {
           "--delimiter", [&csv](const std::string& word) { csv.delimiter = parse_delimiter(word); },
           "One character, or tab (default: detected)")
       ->type_name("CHAR");
-  command.add_flag("--decimal-comma", csv.decimal_comma, "Read 1,5 as one and a half");
+  CLI::Option* comma = command.add_flag_callback(
+      "--decimal-comma", [&csv] { csv.decimal_mark = ','; }, "Read 1,234 as a fraction and 1.234 as thousands");
+  command
+      .add_flag_callback(
+          "--decimal-point", [&csv] { csv.decimal_mark = '.'; }, "Read 1.234 as a fraction and 1,234 as thousands")
+      ->excludes(comma);
+  command
+      .add_option_function<std::string>(
+          "--date-order", [&csv](const std::string& word) { csv.date_order = parse_date_order(word); },
+          "dmy, mdy or ymd, for dates such as 01/02/03 (default: detected)")
+      ->type_name("ORDER");
+  command.add_option("--encoding", csv.encoding, "Such as shift_jis or windows-1251 (default: detected)")
+      ->type_name("NAME");
   command.add_option("--skip-lines", csv.skip_lines, "Lines above the header")
       ->type_name("N")
       ->check(CLI::NonNegativeNumber.description(""));

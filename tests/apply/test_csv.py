@@ -28,6 +28,8 @@ SPELLINGS = {
     "trailing delimiters": CLEAN.replace("\n", ",\n"),
     "title": "Sales report,,\n# exported today, by hand\n\n" + CLEAN,
     "quotes within fields": CLEAN.replace(",a", ',"a, ""b""\nc"').replace(",b\n", ',5" nail\n'),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "details above the header": "by,Ann\non,Monday\n" + CLEAN,
     "unnamed index": ",k,x\n0,Zoë,1.5\n1,Al,-2\n2,Zoë,3\n",
     "numbers": "k,x\nZoë,+15e-1\nAl,-02\nZoë,3.\n",
 }
@@ -41,12 +43,7 @@ def test_spellings_of_one_table(groups, save, spelling):
 @pytest.mark.parametrize(
     ("content", "flags", "message"),
     [
-        (
-            CLEAN.replace(",", ";").replace(".", ","),
-            ["--decimal-comma"],
-            "line 2 of `t.csv` holds `1,5`; pass --decimal-comma",
-        ),
-        ("by,Ann\non,Monday\n" + CLEAN, ["--skip-lines", 2], "--skip-lines"),
+        ("by,Ann,Bo\non,Monday,noon\n" + CLEAN, ["--skip-lines", 2], "its columns are `by`, `Ann`, `Bo`"),
         (CLEAN.replace(",", "~"), ["--delimiter", "~"], "its columns are `k~x~note`"),
         (CLEAN + "Al,?,d\n", ["--null", "?", "--drop-nulls"], "line 5 of `t.csv` holds `?`; pass it to --null"),
     ],
@@ -64,8 +61,8 @@ def test_what_needs_a_flag(groups, refused, save, content, flags, message):
         (b'a,1\n"b,2\nc,3\n', "line 3 of `t.csv` opens a quote that is never closed"),
         (b'a,1\n"b"c,2\n', "line 3 of `t.csv` has a quoted field with more text after its closing quote"),
         (b'"a\nb",1\nc,12 kg\n', "line 4 of `t.csv` holds `12 kg`"),
-        (b"a,01/02/2024\n", "dates must be valid and spelled year first"),
-        (b"a,2023-02-29\n", "dates must be valid"),
+        (b"a,01/02/2024\n", "pass --date-order dmy or --date-order mdy"),
+        (b"a,2023-02-29\n", "there is no such date"),
         (b"a,1\nb,2024-01-01\n", "line 2 of `t.csv` holds `1`, and line 3 of `t.csv` holds `2024-01-01`"),
         (b"a,2024-01-01 10:00Z\nb,2024-01-01 10:00\n", "mixes times with and without an offset"),
         (b"\xc3\xa9,1\n\xe9,2\n", "line 3 is not valid UTF-8"),
@@ -138,10 +135,8 @@ def test_types_that_change_late_in_a_file_cut_among_quoted_newlines(groups, save
 
 def test_ordering_by_unrecognised_dates_is_not_silent(groups, apply, save):
     assert groups(save("t.csv", "k,day,x\n1,010,1\n1,9,2\n"), "--order-by", "day") == {1: [2, 1]}
-    groups(save("t.csv", "k,day,x\n1,10/1/2024,1\n1,9/1/2024,2\n"), "--order-by", "day")
-    assert (
-        "column `day` is text, so it is ordered letter by letter (line 2 of `t.csv` holds `10/1/2024`" in apply.stderr
-    )
+    groups(save("t.csv", "k,day,x\n1,10 weeks,1\n1,9 weeks,2\n"), "--order-by", "day")
+    assert "column `day` is text, so it is ordered letter by letter (line 2 of `t.csv` holds `10 weeks`" in apply.stderr
 
 
 @pytest.mark.parametrize(

@@ -28,10 +28,10 @@ def test_a_binding_without_its_flag(refused, save):
     assert "write `--arg y=x`" in refused("ols", save("t.parquet", TABLE), *TOTAL, "y=x")
 
 
-def test_folder_names_are_not_columns(refused, save):
-    save("in/store=1/a.parquet", TABLE)
-    message = refused("f.dml:total", "in", "--by", "store", "--arg", "X=x")
-    assert "folder names such as `store=1` in `in` are not read as columns" in message
+def test_a_folders_value_is_a_key_and_a_number_in_any_letter_case(apply, save):
+    save("in/month=04/a.parquet", TABLE)
+    result = apply("f.dml:total", "in", "--by", "Month", "--arg", "X=MONTH")
+    assert result.select(["month", "total"]).to_pydict() == {"month": ["04"], "total": [8]}
 
 
 @pytest.mark.parametrize("output", ["out.csv", "out/"])

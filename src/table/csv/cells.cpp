@@ -1,21 +1,18 @@
 #include "table/csv/cells.h"
 
-#include <fast_float/fast_float.h>
-
 #include <algorithm>
 #include <array>
-#include <charconv>
-#include <chrono>
 
-#include "table/time_units.h"
+#include "table/csv/date_cells.h"
 
 namespace fanfold::table::csv {
 namespace {
 
-constexpr std::array<std::string_view, 7> kNullAnywhere{"NA", "N/A", "NULL", "null", "\\N", "#N/A", "<NA>"};
-constexpr std::array<std::string_view, 6> kNullAmongValues{"n/a", "na", "None", "none", "Null", "NaT"};
+using enum CellKind;
 
-bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+constexpr std::array<std::string_view, 7> kNullAnywhere{"NA", "N/A", "NULL", "null", "\\N", "#N/A", "<NA>"};
+constexpr std::array<std::string_view, 12> kNullAmongValues{"n/a", "N/a",  "na",   "Na",   "n.a.", "N.A.",
+                                                            "#NA", "None", "none", "NONE", "Null", "NaT"};
 
 template <class Words>
 bool is_among(std::string_view cell, const Words& words) {
@@ -28,85 +25,70 @@ bool is_null_among_values(std::string_view cell, const CsvOptions& options) {
   return is_among(cell, kNullAnywhere) || is_among(cell, kNullAmongValues);
 }
 
-// Reads a date or time from left to right. After anything unexpected, it is no longer good().
-class InstantReader {
- public:
-  explicit InstantReader(std::string_view cell) : rest_(cell) {}
-
-  [[nodiscard]] bool good() const { return good_; }
-  [[nodiscard]] bool at_end() const { return rest_.empty(); }
-  [[nodiscard]] bool at_digit() const { return !at_end() && is_digit(rest_.front()); }
-
-  bool take(std::string_view word) {
-    if (!rest_.starts_with(word)) return false;
-    rest_.remove_prefix(word.size());
-    return true;
-  }
-  void require(bool condition) { good_ = good_ && condition; }
-
-  int number(int digits, int most) {
-    int value = 0;
-    for (; digits > 0 && at_digit(); --digits, rest_.remove_prefix(1)) value = (10 * value) + (rest_.front() - '0');
-    require(digits == 0 && value <= most);
-    return value;
-  }
-
- private:
-  std::string_view rest_;
-  bool good_ = true;
-};
-
-std::int64_t read_days(InstantReader& reader) {
-  const int year = reader.number(4, 9999);
-  const bool dashes = reader.take("-");
-  reader.require(dashes || reader.take("/"));
-  const unsigned month = reader.number(2, 12);
-  reader.require(reader.take(dashes ? "-" : "/"));
-  const unsigned day = reader.number(2, 31);
-  const std::chrono::year_month_day date{std::chrono::year(year), std::chrono::month(month), std::chrono::day(day)};
-  reader.require(date.ok());
-  return reader.good() ? std::chrono::sys_days(date).time_since_epoch().count() : 0;
+std::string_view unsigned_part(std::string_view cell) {
+  return cell.substr(cell.starts_with('-') || cell.starts_with('+') ? 1 : 0);
 }
 
-void read_time_of_day(InstantReader& reader, Instant& instant) {
-  instant.kind = CellKind::local_time;
-  instant.seconds += std::int64_t{3600} * reader.number(2, 23);
-  reader.require(reader.take(":"));
-  instant.seconds += std::int64_t{60} * reader.number(2, 59);
-  if (!reader.take(":")) return;
-  instant.seconds += reader.number(2, 59);
-  if (!reader.take(".")) return;
-  reader.require(reader.at_digit());
-  for (int worth = 100'000'000; worth > 0 && reader.at_digit(); worth /= 10) {
-    instant.nanoseconds += worth * reader.number(1, 9);
-  }
-}
-
-void read_offset(InstantReader& reader, Instant& instant) {
-  instant.kind = CellKind::zoned_time;
-  reader.take(" ");
-  if (reader.take("Z") || reader.take("UTC")) return;
-  const bool east = reader.take("+");
-  reader.require(east || reader.take("-"));
-  std::int64_t minutes = std::int64_t{60} * reader.number(2, 23);
-  if (reader.take(":") || reader.at_digit()) minutes += reader.number(2, 59);
-  instant.seconds += (east ? -60 : 60) * minutes;
-}
-
-std::optional<CellKind> classify_number(std::string_view cell, bool decimal_comma) {
+// Text if it is no number.
+CellKind kind_of_plain(std::string_view cell, char decimal_mark) {
   constexpr std::int64_t kLargestExact = std::int64_t{1} << 53;
   constexpr std::size_t kDigitsAlwaysExact = 15;
-  const std::string_view digits = cell.substr(cell.starts_with('-') || cell.starts_with('+') ? 1 : 0);
-  if (digits.empty()) return std::nullopt;
+  const std::string_view digits = unsigned_part(cell);
+  if (digits.empty()) return text;
   const bool zero_padded = digits.size() > 1 && digits[0] == '0' && is_digit(digits[1]);
   if (!std::ranges::all_of(digits, is_digit)) {
-    if (!parse_real(cell, decimal_comma)) return std::nullopt;
-    return zero_padded ? CellKind::inexact_number : CellKind::real;
+    if (!parse_real(cell, decimal_mark == ',')) return text;
+    return zero_padded ? inexact_number : real;
   }
   const std::optional<std::int64_t> value = digits.size() <= kDigitsAlwaysExact ? 0 : parse_integer(cell);
-  if (!value) return CellKind::inexact_number;
-  if (zero_padded || cell.starts_with('+')) return CellKind::padded_integer;
-  return *value > kLargestExact || *value < -kLargestExact ? CellKind::long_integer : CellKind::integer;
+  if (!value) return inexact_number;
+  if (zero_padded || cell.starts_with('+')) return padded_integer;
+  return *value > kLargestExact || *value < -kLargestExact ? long_integer : integer;
+}
+
+CellKind kind_of_number(std::string_view cell, char decimal_mark) {
+  const CellKind plain = kind_of_plain(cell, decimal_mark);
+  return plain != text ? plain : kind_of_plain(without_separators(cell, decimal_mark), decimal_mark);
+}
+
+Cell classify_number(std::string_view cell) {
+  // The usual ones first. Only a mark before the last three digits could separate thousands.
+  if (const CellKind plain = kind_of_plain(cell, '.'); plain != text) {
+    if (plain != real && plain != inexact_number) return {plain};
+    if (cell.find('.') == std::string_view::npos) return {plain};
+    if (cell.size() < 5 || cell[cell.size() - 4] != '.') return {plain, kDecimalPoint | kDateOrders};
+  }
+  const CellKind with_point = kind_of_number(cell, '.');
+  const CellKind with_comma = kind_of_number(cell, ',');
+  if (with_point != text && with_comma != text && with_point != with_comma) {
+    return {.kind = with_point == real ? point_or_thousands : comma_or_thousands, .is_ambiguous = true};
+  }
+  const CellKind kind = std::min(with_point, with_comma);
+  const auto fits = static_cast<Spellings>((with_point == text ? 0 : kDecimalPoint) |
+                                           (with_comma == text ? 0 : kDecimalComma) | kDateOrders);
+  return {
+      .kind = kind, .fits = fits, .is_like_code = kind != real && cell.find_first_of(" .") != std::string_view::npos};
+}
+
+Cell classify_date(const WrittenDate& written, const CsvOptions& options) {
+  Cell cell{.kind = written.has_offset ? zoned_time : (written.has_time ? local_time : date),
+            .has_short_year = written.short_year,
+            .is_dotted_date = written.dotted,
+            .has_nanoseconds = written.nanoseconds % 1000 != 0};
+  if (written.orders == 0) return written.days(kYearFirst) ? cell : Cell{text};
+  Spellings orders = written.orders & allowed_spellings(options);
+  // 31/12/24 and 31.12.24 are far more common than 24/12/31, but with dashes neither is.
+  if (options.date_order == DateOrder::detect && !written.dashed) orders &= kDayFirst | kMonthFirst;
+  cell.fits = kDecimalMarks;
+  std::optional<std::int32_t> earlier;
+  for (const Spellings order : {kDayFirst, kMonthFirst, kYearFirst}) {
+    const std::optional<std::int32_t> days = (orders & order) != 0 ? written.days(order) : std::nullopt;
+    if (!days) continue;
+    cell.fits |= order;
+    cell.is_ambiguous = cell.is_ambiguous || (earlier && earlier != days);
+    earlier = days;
+  }
+  return earlier ? cell : Cell{text};
 }
 
 }  // namespace
@@ -115,33 +97,6 @@ std::optional<bool> parse_boolean(std::string_view cell) {
   if (cell == "true" || cell == "TRUE" || cell == "True") return true;
   if (cell == "false" || cell == "FALSE" || cell == "False") return false;
   return std::nullopt;
-}
-
-std::optional<std::int64_t> parse_integer(std::string_view cell) {
-  if (cell.size() > 1 && cell[0] == '+' && is_digit(cell[1])) cell.remove_prefix(1);
-  std::int64_t value = 0;
-  const auto [end, error] = std::from_chars(cell.begin(), cell.end(), value);
-  return error == std::errc() && end == cell.end() ? std::optional(value) : std::nullopt;
-}
-
-std::optional<double> parse_real(std::string_view cell, bool decimal_comma) {
-  const fast_float::parse_options options(
-      fast_float::chars_format::general | fast_float::chars_format::allow_leading_plus, decimal_comma ? ',' : '.');
-  double value = 0;
-  const auto result = fast_float::from_chars_advanced(cell.begin(), cell.end(), value, options);
-  // Too small a number is as good as zero, but too large a one is more likely a code such as 12E456.
-  const bool in_range = result.ec == std::errc() || (result.ec == std::errc::result_out_of_range && value == 0);
-  return in_range && result.ptr == cell.end() ? std::optional(value) : std::nullopt;
-}
-
-std::optional<Instant> parse_instant(std::string_view cell) {
-  InstantReader reader(cell);
-  Instant instant{.seconds = read_days(reader) * kSecondsPerDay};
-  if (reader.take("T") || reader.take(" ")) {
-    read_time_of_day(reader, instant);
-    if (!reader.at_end()) read_offset(reader, instant);
-  }
-  return reader.good() && reader.at_end() ? std::optional(instant) : std::nullopt;
 }
 
 bool is_null_text(const Field& field, const CsvOptions& options) {
@@ -158,14 +113,26 @@ std::string_view bare(const Field& field) {
   return cell;
 }
 
-CellKind classify(const Field& field, const CsvOptions& options) {
-  if (is_null_text(field, options)) return CellKind::null;
+Cell classify(const Field& field, const CsvOptions& options) {
+  if (is_null_text(field, options)) return {null};
   const std::string_view cell = bare(field);
   const bool may_be_null = options.nulls || cell.empty() || !is_digit(cell.back());
-  if (may_be_null && is_null_among_values(cell, options)) return CellKind::null_unless_text;
-  if (const auto number = classify_number(cell, options.decimal_comma)) return *number;
-  if (const auto instant = parse_instant(cell)) return instant->kind;
-  return parse_boolean(cell) ? CellKind::boolean : CellKind::text;
+  if (may_be_null && is_null_among_values(cell, options)) return {null_unless_text};
+  // Trying each spelling of a number on every date would take longer than reading the date.
+  const bool has_dash_of_date = cell.size() >= 10 && cell[4] == '-' && cell[7] == '-';
+  if (const Cell number = has_dash_of_date ? Cell{text} : classify_number(cell); number.kind != text) {
+    return options.decimal_mark == 0 || (number.fits & allowed_spellings(options) & kDecimalMarks) != 0 ? number
+                                                                                                        : Cell{text};
+  }
+  if (const auto written = WrittenDate::parse(cell)) return classify_date(*written, options);
+  return {parse_boolean(cell) ? boolean : text};
+}
+
+Spellings allowed_spellings(const CsvOptions& options) {
+  constexpr std::array<Spellings, 4> kOfDateOrder{kDateOrders, kDayFirst, kMonthFirst, kYearFirst};
+  const Spellings marks =
+      options.decimal_mark == 0 ? kDecimalMarks : (options.decimal_mark == ',' ? kDecimalComma : kDecimalPoint);
+  return marks | kOfDateOrder.at(static_cast<std::size_t>(options.date_order));
 }
 
 }  // namespace fanfold::table::csv

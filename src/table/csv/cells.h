@@ -5,7 +5,9 @@
 #include <string_view>
 
 #include "fanfold/csv_options.h"
+#include "table/csv/number_cells.h"
 #include "table/csv/records.h"
+#include "table/csv/spelling.h"
 
 // What one cell of a CSV file can be read as.
 namespace fanfold::table::csv {
@@ -19,29 +21,34 @@ enum class CellKind : std::uint8_t {
   padded_integer,  // 007 or +7
   inexact_number,  // 007.5, or an integer beyond 64 bits
   real,
+  point_or_thousands,  // 1.234
+  comma_or_thousands,  // 1,234
   date,
   local_time,
   zoned_time,
   text,
 };
 
-// An ISO 8601 date, with or without a time of day and an offset from UTC.
-struct Instant {
-  std::int64_t seconds = 0;  // since 1970, in UTC if there is an offset
-  std::int32_t nanoseconds = 0;
-  CellKind kind = CellKind::date;
+struct Cell {
+  CellKind kind;
+  Spellings fits = kAnySpelling;
+  bool is_ambiguous = false;  // its value depends on which of them it is read in
+  bool is_like_code = false;  // 555 123 456 or 192.168.100.200
+  bool has_short_year = false;
+  bool is_dotted_date = false;
+  bool has_nanoseconds = false;
 };
 
-// Each takes the whole of `cell` or nothing.
 std::optional<bool> parse_boolean(std::string_view cell);
-std::optional<std::int64_t> parse_integer(std::string_view cell);
-std::optional<double> parse_real(std::string_view cell, bool decimal_comma);
-std::optional<Instant> parse_instant(std::string_view cell);
 
 // In a text column, which is wary of taking a word for null.
 bool is_null_text(const Field& field, const CsvOptions& options);
 // Without the spaces that quotes kept around it.
 std::string_view bare(const Field& field);
-CellKind classify(const Field& field, const CsvOptions& options);
+// A cell that fits none of the spellings that the options allow is text.
+Cell classify(const Field& field, const CsvOptions& options);
+
+// All, unless the options choose.
+Spellings allowed_spellings(const CsvOptions& options);
 
 }  // namespace fanfold::table::csv

@@ -5,6 +5,8 @@
 #include <arrow/array/util.h>
 
 #include "table/csv/cells.h"
+#include "table/csv/date_cells.h"
+#include "table/csv/number_cells.h"
 #include "table/status.h"
 #include "table/time_units.h"
 
@@ -46,18 +48,20 @@ std::shared_ptr<arrow::Array> build_values(std::span<const Field> cells, const s
   return checked(builder.Finish());
 }
 
-std::optional<std::int32_t> parse_days(std::string_view cell) {
-  const std::optional<Instant> instant = parse_instant(cell);
-  if (!instant) return std::nullopt;
-  return static_cast<std::int32_t>(instant->seconds / kSecondsPerDay);
+std::optional<std::int32_t> parse_days(std::string_view cell, Spellings order) {
+  const std::optional<WrittenDate> date = WrittenDate::parse(cell);
+  return date ? date->days(order) : std::nullopt;
 }
 
-std::optional<std::int64_t> parse_ticks(std::string_view cell, std::int64_t per_second, const Document& document) {
-  const std::optional<Instant> instant = parse_instant(cell);
-  if (!instant) return std::nullopt;
-  const std::int64_t fraction = instant->nanoseconds / (ticks_per_second(arrow::TimeUnit::NANO) / per_second);
+std::optional<std::int64_t> parse_ticks(std::string_view cell, Spellings order, std::int64_t per_second,
+                                        const Document& document) {
+  const std::optional<WrittenDate> date = WrittenDate::parse(cell);
+  const std::optional<std::int32_t> days = date ? date->days(order) : std::nullopt;
+  if (!days) return std::nullopt;
+  const std::int64_t seconds = (*days * kSecondsPerDay) + date->seconds;
+  const std::int64_t fraction = date->nanoseconds / (ticks_per_second(arrow::TimeUnit::NANO) / per_second);
   std::int64_t ticks = 0;
-  if (__builtin_mul_overflow(instant->seconds, per_second, &ticks) || __builtin_add_overflow(ticks, fraction, &ticks)) {
+  if (__builtin_mul_overflow(seconds, per_second, &ticks) || __builtin_add_overflow(ticks, fraction, &ticks)) {
     fail<InputError>("{} holds `{}`, which is too far from 1970 for a column with nanoseconds",
                      document.place(cell.data() - document.content.data()), cell);
   }
@@ -67,20 +71,26 @@ std::optional<std::int64_t> parse_ticks(std::string_view cell, std::int64_t per_
 }  // namespace
 
 std::shared_ptr<arrow::Array> build_column(std::span<const Field> cells, const std::shared_ptr<arrow::DataType>& type,
-                                           const Document& document, const CsvOptions& options) {
+                                           Spellings spelling, const Document& document, const CsvOptions& options) {
   using enum arrow::Type::type;
+  const char mark = spelling == kDecimalComma ? ',' : '.';
   switch (type->id()) {
     case NA: return checked(arrow::MakeArrayOfNull(type, std::ssize(cells)));
     case BOOL: return build_values<arrow::BooleanBuilder>(cells, type, options, parse_boolean);
-    case INT64: return build_values<arrow::Int64Builder>(cells, type, options, parse_integer);
-    case DATE32: return build_values<arrow::Date32Builder>(cells, type, options, parse_days);
+    case INT64:
+      return build_values<arrow::Int64Builder>(
+          cells, type, options, [&](std::string_view cell) { return parse_grouped_integer(cell, mark); });
+    case DATE32:
+      return build_values<arrow::Date32Builder>(cells, type, options,
+                                                [&](std::string_view cell) { return parse_days(cell, spelling); });
     case DOUBLE:
-      return build_values<arrow::DoubleBuilder>(
-          cells, type, options, [&](std::string_view cell) { return parse_real(cell, options.decimal_comma); });
+      return build_values<arrow::DoubleBuilder>(cells, type, options,
+                                                [&](std::string_view cell) { return parse_grouped_real(cell, mark); });
     case TIMESTAMP: {
       const std::int64_t per_second = ticks_per_second(static_cast<const arrow::TimestampType&>(*type).unit());
-      return build_values<arrow::TimestampBuilder>(
-          cells, type, options, [&](std::string_view cell) { return parse_ticks(cell, per_second, document); });
+      return build_values<arrow::TimestampBuilder>(cells, type, options, [&](std::string_view cell) {
+        return parse_ticks(cell, spelling, per_second, document);
+      });
     }
     default: return build_text(cells, options);
   }

@@ -2,42 +2,49 @@
 
 #include <array>
 #include <cstddef>
-#include <initializer_list>
-#include <optional>
+#include <cstdint>
+#include <limits>
 #include <string>
 #include <string_view>
 
 #include "table/csv/cells.h"
-#include "table/scan/source.h"
 
 namespace fanfold::table::csv {
 
-// The kinds of cell in a whole column, from which its type follows however late the odd one comes.
-class ColumnProfile {
- public:
-  void add(const Field& field, const CsvOptions& options);
-  // Takes in the profile of rows further down.
-  void merge(const ColumnProfile& later);
+// The first cell of some sort, to be shown in a message.
+struct Sample {
+  static constexpr std::int64_t kNone = std::numeric_limits<std::int64_t>::max();
 
-  // Throws InputError for times of which only some have an offset.
-  [[nodiscard]] ColumnType type(Reading reading, const std::string& name, const Document& document,
-                                const CsvOptions& options) const;
-  // A warning, if the cells could well mean something other than what they are read as.
-  [[nodiscard]] std::optional<std::string> doubt(const std::string& name, const Document& document) const;
+  explicit operator bool() const { return line != kNone; }
 
- private:
+  std::int64_t line = kNone;
+  std::string cell;  // its start
+};
+
+// The sorts of cell in a whole column, from which its type follows however late the odd one comes.
+struct ColumnProfile {
   static constexpr std::size_t kKinds = static_cast<std::size_t>(CellKind::text) + 1;
+  static constexpr std::size_t kNotCodes = std::numeric_limits<std::size_t>::max();
 
-  [[nodiscard]] std::string_view first(CellKind kind) const { return first_[static_cast<std::size_t>(kind)]; }
-  [[nodiscard]] bool has(CellKind kind) const { return first(kind).data() != nullptr; }
-  // Nulls aside.
-  [[nodiscard]] bool has_only(std::initializer_list<CellKind> kinds) const;
-  [[nodiscard]] std::string evidence_of_text(const Document& document, const CsvOptions& options) const;
+  void add(const Field& field, const CsvOptions& options, LineCounter& lines);
+  // Takes in the profile of other rows, in any order.
+  void merge(const ColumnProfile& other);
 
-  std::array<std::string_view, kKinds> first_;  // the first cell of each kind, within the document
-  std::string_view respelled_;                  // the first that is written as no number would be, such as 1.10 or 12E5
-  bool finer_than_microseconds_ = false;
-  bool fits_grouped_thousands_ = true;
+  [[nodiscard]] const Sample& first(CellKind kind) const { return first_of_kind[static_cast<std::size_t>(kind)]; }
+  [[nodiscard]] bool has(CellKind kind) const { return (kinds & (1U << static_cast<unsigned>(kind))) != 0; }
+
+  // What every cell touches comes first, to share a cache line.
+  unsigned kinds = 0;
+  Spellings fits = kAnySpelling;
+  bool has_nanoseconds = false;
+  bool all_dates_are_dotted = true;
+  std::size_t code_length = 0;  // of the cells, while all are like codes and of one length; otherwise kNotCodes
+
+  Sample respelled;  // written as no number would be, such as 1.10 or 12E5
+  Sample ambiguous;
+  Sample short_year;
+  std::array<Sample, kKinds> first_of_kind;
+  std::array<Sample, kSpellingCount> first_misfit;  // by the spelling's bit
 };
 
 }  // namespace fanfold::table::csv

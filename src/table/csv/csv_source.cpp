@@ -1,17 +1,18 @@
-#include <arrow/buffer.h>
 #include <arrow/type.h>
 
-#include <atomic>
-#include <map>
+#include <algorithm>
+#include <mutex>
+#include <numeric>
 #include <utility>
 
 #include "base/counted.h"
 #include "base/error.h"
 #include "base/parallel.h"
 #include "table/csv/column_builder.h"
-#include "table/csv/column_profile.h"
+#include "table/csv/column_type.h"
+#include "table/csv/encoding.h"
 #include "table/csv/header.h"
-#include "table/csv/unicode.h"
+#include "table/csv/layout.h"
 #include "table/scan/open_source.h"
 
 namespace fanfold::table {
@@ -21,108 +22,144 @@ namespace {
 // Reads a file twice: the survey sees every cell of the columns wanted, so that no type is a guess from a sample.
 class CsvSource : public Source {
  public:
-  CsvSource(const InputFile& file, CsvOptions options)
-      : options_(std::move(options)),
-        bytes_(contents_as_utf8(file, warnings_)),
-        document_{file.name(), std::string_view(*bytes_), file.format() == Format::tsv ? '\t' : ','},
-        header_(read_header(document_, options_, warnings_)) {}
+  CsvSource(Bytes bytes, const Layout& layout, const CsvOptions& options)
+      : bytes_(std::move(bytes)),
+        options_(options),
+        delimiter_(layout.delimiter),
+        width_(layout.names.size()),
+        boundaries_(layout.boundaries) {}
 
-  [[nodiscard]] std::vector<std::string> column_names() const override { return header_.names; }
-  [[nodiscard]] std::vector<std::string> warnings() const override { return warnings_; }
+  [[nodiscard]] Survey survey(std::span<const Column> columns) const override {
+    // A second survey looks at every column, since how the others are spelled may settle one that is ambiguous.
+    const bool is_second =
+        std::ranges::any_of(columns, [](const Column& column) { return column.shown_elsewhere.has_value(); });
+    std::vector<int> fields(width_);
+    std::iota(fields.begin(), fields.end(), 0);
+    if (!is_second) fields = Projection(columns).fields();
+    Survey survey;
+    const std::vector<ColumnProfile> profiles = profile(fields, survey);
 
-  Survey survey(std::span<const Column> columns) override {
-    if (boundaries_.empty()) cut_into_pieces();
-    const std::size_t pieces = boundaries_.size() - 1;
-    Survey survey{.piece_rows = std::vector<std::int64_t>(pieces)};
-    std::vector<std::vector<ColumnProfile>> profiles(pieces);
-    std::atomic<std::int64_t> empty_records = 0;
-    parallel_for_in_order(static_cast<std::int64_t>(pieces), [&](std::int64_t piece) {
-      std::vector<ColumnProfile> of_piece(columns.size());
-      const Counts counts = for_each_record(piece, [&](std::span<const Field> fields) {
-        for (std::size_t at = 0; at < columns.size(); ++at) of_piece[at].add(fields[columns[at].index], options_);
-      });
-      survey.piece_rows[piece] = counts.records;
-      empty_records += counts.empty_records;
-      profiles[piece] = std::move(of_piece);
-    });
-
-    for (std::size_t at = 0; at < columns.size(); ++at) {
-      ColumnProfile whole;
-      for (const auto& of_piece : profiles) whole.merge(of_piece[at]);
-      survey.types.push_back(whole.type(columns[at].reading, header_.names[columns[at].index], document_, options_));
-      types_[{columns[at].index, columns[at].reading}] = survey.types.back().type;
-      if (auto doubt = whole.doubt(header_.names[columns[at].index], document_)) survey.warnings.push_back(*doubt);
-    }
-    if (const std::optional<std::size_t> totals = final_row_of_totals(document_, header_)) {
-      survey.warnings.push_back(document_.place(*totals) + " looks like a row of totals, but is read like any other");
-    }
-    // Spreadsheets leave such rows as filler, but other writers mean a row of nulls.
-    if (empty_records > 0) {
-      survey.warnings.push_back(fanfold::text("skipped {} of only empty fields in {}; a row with NA in it is kept",
-                                              counted(empty_records, "row"), document_.name));
+    const auto place = [&](std::int64_t line) { return line_of(line, bytes_.name); };
+    ColumnSetting setting{options_, place, delimiter_};
+    for (const ColumnProfile& each : profiles) setting.shown_in_file |= spelling_shown(each);
+    for (const Column& column : columns) {
+      const ColumnProfile& found = profiles[std::ranges::lower_bound(fields, column.index) - fields.begin()];
+      survey.types.push_back(infer_type(found, column, setting, survey.warnings));
     }
     return survey;
   }
 
-  void read(std::size_t piece, std::span<const Column> columns, Consume consume) const override {
+  void read(const Piece& piece, std::span<const Column> columns, Consume consume) const override {
+    const auto content = content_of(piece.index);
+    const Document document = document_of(piece.index, *content);
     std::vector<std::vector<Field>> cells(columns.size());
     const auto flush = [&] {
       arrow::ArrayVector arrays;
       for (std::size_t at = 0; at < columns.size(); ++at) {
-        const auto type = columns[at].as_text ? arrow::utf8() : types_.at({columns[at].index, columns[at].reading});
-        arrays.push_back(build_column(cells[at], type, document_, options_));
+        arrays.push_back(build_column(cells[at], columns[at].type, columns[at].spelling, document, options_));
         cells[at].clear();
       }
       consume(arrays);
     };
-    for_each_record(piece, [&](std::span<const Field> fields) {
-      for (std::size_t at = 0; at < columns.size(); ++at) cells[at].push_back(fields[columns[at].index]);
-      if (cells.front().size() == kRowsBuiltAtOnce) flush();
-    });
+    for (RecordReader reader(document, 0, document.content.size()); reader.next();) {
+      check_width(document, reader, width_);
+      for (std::size_t at = 0; at < columns.size(); ++at) cells[at].push_back(reader.fields()[columns[at].index]);
+      if (std::ssize(cells.front()) == piece.batch_rows) flush();
+    }
     flush();
   }
 
  private:
-  static constexpr std::size_t kPieceBytes = std::size_t{2} << 20;
-  static constexpr std::size_t kRowsBuiltAtOnce = kBatchRows / 4;
+  static constexpr std::int64_t kCellsBuiltAtOnce = std::int64_t{1} << 18;
 
-  void cut_into_pieces() {
-    boundaries_ = {header_.body_begin};
-    while (boundaries_.back() < document_.content.size()) {
-      boundaries_.push_back(document_.record_boundary(boundaries_.back(), kPieceBytes));
-    }
+  [[nodiscard]] std::shared_ptr<arrow::Buffer> content_of(std::size_t piece) const {
+    return ByteReader(bytes_).read(boundaries_[piece].offset,
+                                   boundaries_[piece + 1].offset - boundaries_[piece].offset);
   }
 
-  struct Counts {
-    std::int64_t records;
-    std::int64_t empty_records;
+  [[nodiscard]] Document document_of(std::size_t piece, const arrow::Buffer& content) const {
+    return {bytes_.name, std::string_view(content), delimiter_, boundaries_[piece].line};
+  }
+
+  struct Tally {
+    std::vector<ColumnProfile> profiles;
+    std::int64_t empty_records = 0;
+    std::int64_t last_line = 0;  // of a record
+    bool ends_in_totals = false;
   };
 
-  template <class Visit>
-  Counts for_each_record(std::size_t piece, const Visit& visit) const {
-    std::int64_t records = 0;
-    RecordReader reader(document_, boundaries_[piece], boundaries_[piece + 1]);
-    for (; reader.next(); ++records) {
-      check_width(document_, reader, header_.names.size());
-      visit(reader.fields());
+  Piece profile_piece(std::size_t index, std::span<const int> fields, Tally& tally) const {
+    const auto content = content_of(index);
+    const Document document = document_of(index, *content);
+    LineCounter lines(document);
+    RecordReader reader(document, 0, document.content.size());
+    Piece piece{index, 0, 0, 0};
+    Field first_of_last;
+    for (; reader.next(); ++piece.rows) {
+      check_width(document, reader, width_);
+      first_of_last = reader.fields().front();
+      for (std::size_t at = 0; at < fields.size(); ++at) {
+        const Field& field = reader.fields()[fields[at]];
+        tally.profiles[at].add(field, options_, lines);
+        piece.decoded_bytes += std::max<std::int64_t>(std::ssize(field.raw), 8);
+      }
     }
-    return {records, reader.empty_records()};
+    tally.empty_records = reader.empty_records();
+    tally.ends_in_totals = is_row_of_totals(first_of_last);
+    if (piece.rows > 0)
+      tally.last_line = tally.ends_in_totals ? lines.line_at(first_of_last.raw.data()) : document.first_line;
+
+    const std::int64_t columns = std::max<std::int64_t>(1, std::ssize(fields));
+    piece.batch_rows = std::clamp<std::int64_t>(kCellsBuiltAtOnce / columns, 1, kBatchRows / 4);
+    piece.held_bytes =
+        content->size() + (std::min(piece.rows, piece.batch_rows) * columns * std::int64_t{sizeof(Field)});
+    return piece;
   }
 
-  CsvOptions options_;
-  std::vector<std::string> warnings_;
-  std::shared_ptr<arrow::Buffer> bytes_;
-  Document document_;
-  Header header_;
-  std::vector<std::size_t> boundaries_;  // of the pieces
-  std::map<std::pair<int, Reading>, std::shared_ptr<arrow::DataType>> types_;
+  // Also finds the survey's pieces, and what to warn of in the rows as a whole.
+  std::vector<ColumnProfile> profile(std::span<const int> fields, Survey& survey) const {
+    survey.pieces.resize(boundaries_.size() - 1);
+    Tally whole{std::vector<ColumnProfile>(fields.size())};
+    std::mutex mutex;
+    parallel_for_in_order(std::ssize(survey.pieces), [&](std::int64_t index) {
+      Tally part{std::vector<ColumnProfile>(fields.size())};
+      survey.pieces[index] = profile_piece(index, fields, part);
+      const std::scoped_lock lock(mutex);
+      for (std::size_t at = 0; at < fields.size(); ++at) whole.profiles[at].merge(part.profiles[at]);
+      whole.empty_records += part.empty_records;
+      if (part.last_line > whole.last_line) whole.ends_in_totals = part.ends_in_totals;
+      whole.last_line = std::max(whole.last_line, part.last_line);
+    });
+    if (whole.ends_in_totals) {
+      survey.warnings.push_back(line_of(whole.last_line, bytes_.name) +
+                                " looks like a row of totals, but is read like any other");
+    }
+    // Spreadsheets leave such rows as filler, but other writers mean a row of nulls.
+    if (whole.empty_records > 0) {
+      survey.warnings.push_back(fanfold::text("skipped {} of only empty fields in {}; a row with NA in it is kept",
+                                              counted(whole.empty_records, "row"), bytes_.name));
+    }
+    return std::move(whole.profiles);
+  }
+
+  Bytes bytes_;
+  const CsvOptions& options_;
+  char delimiter_;
+  std::size_t width_;
+  std::vector<Layout::Boundary> boundaries_;
 };
 
 }  // namespace
 }  // namespace csv
 
-std::unique_ptr<Source> open_csv(const InputFile& file, const CsvOptions& options) {
-  return std::make_unique<csv::CsvSource>(file, options);
+OpenedSource open_csv(const InputFile& file, Spool& spool, const CsvOptions& options) {
+  OpenedSource opened;
+  Bytes bytes = csv::as_utf8(file.bytes, options.encoding, spool, opened.warnings);
+  auto layout = csv::Layout::of(bytes, file.format == Format::tsv ? '\t' : ',', options, spool.reader_allowance(),
+                                opened.warnings);
+  opened.source = std::make_unique<csv::CsvSource>(std::move(bytes), layout, options);
+  opened.column_names = std::move(layout.names);
+  return opened;
 }
 
 }  // namespace fanfold::table

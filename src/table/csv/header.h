@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,16 +8,21 @@
 
 namespace fanfold::table::csv {
 
+// How many records the header is judged from.
+inline constexpr std::size_t kRecordsSampled = 200;
+
 struct Header {
   std::vector<std::string> names;  // empty for an empty file
   std::size_t body_begin = 0;
 };
 
-// Sets the document's delimiter, whose present value is the one to prefer, and reads the header below any titles.
-Header read_header(Document& document, const CsvOptions& options, std::vector<std::string>& warnings);
+// The delimiter that makes the best table of a file's first lines. The document's own wins a tie.
+char sniff_delimiter(Document start, const CsvOptions& options);
 
-// Where the last line starts, if its first cell is a word such as "Total".
-std::optional<std::size_t> final_row_of_totals(const Document& document, const Header& header);
+// The header among a file's first lines, below any titles.
+Header read_header(const Document& start, const CsvOptions& options, std::vector<std::string>& warnings);
+
+bool is_row_of_totals(const Field& first_field);
 
 // Throws InputError unless the reader's record has a field for each column, and nothing in any further ones.
 void check_width(const Document& document, const RecordReader& reader, std::size_t columns);

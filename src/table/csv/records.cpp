@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "base/error.h"
 #include "table/keys/hash.h"
@@ -38,16 +39,23 @@ std::size_t closing_quote(std::string_view content, std::size_t opening) {
 
 }  // namespace
 
-std::size_t line_number(std::string_view bytes, std::size_t offset) {
-  std::size_t line = 1;
-  for (std::size_t at = 0; at < offset; ++at) {
-    if (bytes[at] == '\n' || (bytes[at] == '\r' && bytes.substr(at + 1, 1) != "\n")) ++line;
-  }
-  return line;
+std::int64_t count_line_ends(std::string_view bytes, char previous) {
+  if (bytes.empty()) return 0;
+  const auto ends_line = [](char before, char byte) { return (byte == '\r') | ((byte == '\n') & (before != '\r')); };
+  std::int64_t count = ends_line(previous, bytes.front());
+  for (std::size_t at = 1; at < bytes.size(); ++at) count += ends_line(bytes[at - 1], bytes[at]);
+  return count;
 }
 
+std::string line_of(std::int64_t line, std::string_view file) { return text("line {} of {}", line, file); }
+
 std::string Document::place(std::size_t offset) const {
-  return text("line {} of {}", line_number(content, offset), name);
+  return line_of(first_line + count_line_ends(content.substr(0, offset)), name);
+}
+
+std::int64_t LineCounter::line_at(const char* place) {
+  if (place > counted_to_) line_ += count_line_ends({std::exchange(counted_to_, place), place});
+  return line_;
 }
 
 std::size_t Document::record_boundary(std::size_t begin, std::size_t bytes) const {
@@ -60,7 +68,7 @@ std::size_t Document::record_boundary(std::size_t begin, std::size_t bytes) cons
   for (std::size_t at = begin;; ++at) {
     if (at > line_end) line_end = find_separator(content, at, '\n');
     at = content.substr(0, line_end).find('"', at);
-    if (at == kNowhere) return std::min(line_end + 1, content.size());
+    if (at == kNowhere) return std::min(line_end + (content.substr(line_end, 2) == "\r\n" ? 2 : 1), content.size());
     if (opens_field(at)) at = closing_quote(content, at);
     if (at == kNowhere) return content.size();
   }

@@ -11,18 +11,36 @@
 // one, a doubled quote stands for a quote, and delimiters and line ends are content. Spaces around a field are not.
 namespace fanfold::table::csv {
 
-// Counts from 1.
-std::size_t line_number(std::string_view bytes, std::size_t offset);
+// CRLF counts at its CR, so that text can be counted in parts. `previous` is the byte before `bytes`.
+std::int64_t count_line_ends(std::string_view bytes, char previous = 0);
 
+// "line 7 of `a.csv`"
+std::string line_of(std::int64_t line, std::string_view file);
+
+// A stretch of a file, from the start of a record.
 struct Document {
-  // "line 7 of `a.csv`". Slow, so only for messages.
+  // Slow, so only for messages.
   [[nodiscard]] std::string place(std::size_t offset) const;
   // The start of the first record that begins `bytes` or more after `begin`, which is itself the start of one.
   [[nodiscard]] std::size_t record_boundary(std::size_t begin, std::size_t bytes) const;
 
-  std::string name;
+  std::string_view name;
   std::string_view content;
   char delimiter = ',';
+  std::int64_t first_line = 1;
+};
+
+// The lines of places in a document, which must be asked for in order.
+class LineCounter {
+ public:
+  explicit LineCounter(const Document& document) : counted_to_(document.content.data()), line_(document.first_line) {}
+
+  // `place` is the start of a field.
+  std::int64_t line_at(const char* place);
+
+ private:
+  const char* counted_to_;
+  std::int64_t line_;
 };
 
 struct Field {

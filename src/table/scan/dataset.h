@@ -7,15 +7,12 @@
 
 #include "base/job_facts.h"
 #include "fanfold/csv_options.h"
+#include "table/scan/column_names.h"
 #include "table/scan/scan.h"
-#include "table/scan/source.h"
 
 namespace fanfold::table {
 
-struct ColumnRequest {
-  std::string name;
-  Reading reading;
-};
+class Spool;
 
 struct ScanOptions {
   CsvOptions csv;
@@ -28,9 +25,12 @@ class Dataset {
  public:
   // `inputs` are as expand_inputs takes them.
   Dataset(std::span<const std::string> inputs, const ScanOptions& options, Warn warn);
+  Dataset(const Dataset&) = delete;
+  Dataset& operator=(const Dataset&) = delete;
+  ~Dataset();
 
-  // Of all the files, in the order in which they first appear.
-  [[nodiscard]] const std::vector<std::string>& column_names() const { return column_names_; }
+  // Of all the files and their folders, in the order in which they first appear.
+  [[nodiscard]] const std::vector<std::string>& column_names() const { return names_.all(); }
   // The column's name as the files spell it: `name`, or the only one that differs from it in letter case alone.
   // Throws, with the nearest name, if there is none, or several. `asker` is the flag that named it.
   [[nodiscard]] std::string column_named(const std::string& name, std::string_view asker) const;
@@ -42,26 +42,17 @@ class Dataset {
   void require_apart_from(const std::string& output) const;
 
   // Settles the types of some of column_names(), which takes a pass over CSV files. Where a file lacks one, it is null.
-  // Not to be called while a scan is reading. The dataset must outlive the scan.
-  [[nodiscard]] Scan scan(std::span<const ColumnRequest> columns);
+  // The dataset must outlive the scan.
+  [[nodiscard]] Scan scan(std::span<const ColumnRequest> columns) const;
 
  private:
-  struct File {
-    std::string path;
-    std::string name;
-    std::unique_ptr<Source> source;
-    std::vector<std::string> column_names;
-    std::string identity;
-    std::uint64_t stored_bytes = 0;
-  };
-
-  static Scan::File locate_columns(const File& file, std::span<const ColumnRequest> columns);
-  void warn_of_absent_columns(const Scan& scan, std::span<const ColumnRequest> columns) const;
+  void open_files(std::span<const std::string> inputs);
 
   CsvOptions csv_;
-  std::vector<File> files_;
-  std::vector<std::string> column_names_;
+  std::unique_ptr<Spool> spool_;
   Warn warn_;
+  std::vector<DatasetFile> files_;
+  ColumnNames names_;
 };
 
 }  // namespace fanfold::table

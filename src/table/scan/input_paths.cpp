@@ -18,17 +18,17 @@ namespace fs = std::filesystem;
 
 bool is_bookkeeping(const fs::path& path) {
   const std::string name = path.filename();
-  return name.starts_with('.') || name.starts_with('_');
+  return name.starts_with('.') || (name.starts_with('_') && !FolderValue::of(name));
 }
 
 // Some writers give their Parquet files no extension.
 bool is_table(const fs::path& path) {
   if (FileKind::of(path.native()).format) return true;
   std::error_code ignored;
-  return !path.has_extension() && fs::is_regular_file(path, ignored) && !is_delimited(InputFile(path, {}).format());
+  return !path.has_extension() && fs::is_regular_file(path, ignored) && starts_like_binary_table(path);
 }
 
-void add_folder(const std::string& folder, std::vector<std::string>& files, const Warn& warn) {
+std::vector<std::string> tables_in(const std::string& folder, const Warn& warn) {
   std::vector<std::string> tables;
   std::vector<std::string> others;
   std::error_code error;
@@ -51,11 +51,30 @@ void add_folder(const std::string& folder, std::vector<std::string>& files, cons
               counted(std::ssize(others), "file"), folder, std::ranges::min(others)));
   }
   std::ranges::sort(tables);
-  const fs::path first_subfolder = fs::path(tables.front()).lexically_relative(folder).parent_path();
-  if (first_subfolder.native().find('=') != std::string::npos) {
-    warn(text("folder names such as `{}` in `{}` are not read as columns", first_subfolder.native(), folder));
+  for (const char* log : {"_delta_log", "metadata/version-hint.text"}) {
+    if (!fs::exists(fs::path(folder) / log, error)) continue;
+    warn(text("`{}` in `{}` is not read, so rows that the table has since deleted or replaced are read too", log,
+              folder));
   }
-  files.insert(files.end(), tables.begin(), tables.end());
+  return tables;
+}
+
+// `named` is the folder that the user spelled out, which `file` is below.
+std::vector<FolderValue> folder_values(const fs::path& file, const fs::path& named) {
+  const auto depth_named = std::ranges::count_if(named, [](const fs::path& part) { return !part.empty(); });
+  std::vector<FolderValue> values;
+  std::int64_t depth = 0;
+  for (const fs::path& folder : file.parent_path()) {
+    const bool was_named = ++depth <= depth_named;
+    if (std::optional<FolderValue> value = FolderValue::of(folder.native())) {
+      std::erase_if(values, [&](const FolderValue& outer) { return outer.column == value->column; });
+      values.push_back(std::move(*value));
+    } else if (was_named) {
+      // What lies above a table's own folder is not about its rows.
+      values.clear();
+    }
+  }
+  return values;
 }
 
 std::vector<std::string> matches_of(const std::string& pattern) {
@@ -69,6 +88,10 @@ std::vector<std::string> matches_of(const std::string& pattern) {
   std::vector<std::string> matches;
   if (status == 0) matches.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
   globfree(&found);
+  // `out/*` is not meant to match `_SUCCESS`.
+  std::erase_if(matches, [&](const std::string& match) {
+    return is_bookkeeping(match) && !FileKind::of(match).format && !is_bookkeeping(pattern);
+  });
   if (matches.empty()) fail<InputError>("no file matches `{}`", pattern);
   std::ranges::sort(matches);
   return matches;
@@ -89,24 +112,23 @@ std::vector<std::string> matches_of(const std::string& pattern) {
 
 }  // namespace
 
-std::vector<std::string> expand_inputs(std::span<const std::string> inputs, const Warn& warn) {
+std::vector<InputPath> expand_inputs(std::span<const std::string> inputs, const Warn& warn) {
   if (inputs.empty()) fail<InputError>("no input was given");
   if (std::ranges::count(inputs, "-") > 1) fail<InputError>("standard input (`-`) can be read only once");
-  std::vector<std::string> files;
+  std::vector<InputPath> files;
   std::error_code error;
-  const auto add = [&](const std::string& path) {
-    if (path != "-" && fs::is_directory(path, error)) {
-      add_folder(path, files, warn);
-    } else {
-      files.push_back(path);
+  const auto is_folder = [&](const std::string& path) { return path != "-" && fs::is_directory(path, error); };
+  const auto add = [&](const std::string& path, const fs::path& named) {
+    for (const std::string& file : is_folder(path) ? tables_in(path, warn) : std::vector{path}) {
+      files.push_back({file, folder_values(file, named)});
     }
   };
   for (const std::string& input : inputs) {
     // Opening a path that cannot even be examined will say why.
     if (input == "-" || fs::exists(input, error) || error) {
-      add(input);
-    } else if (input.find_first_of("*?[") != std::string::npos) {
-      std::ranges::for_each(matches_of(input), add);
+      add(input, is_folder(input) ? fs::path(input) : fs::path(input).parent_path());
+    } else if (const std::size_t wildcard = input.find_first_of("*?["); wildcard != std::string::npos) {
+      for (const std::string& match : matches_of(input)) add(match, fs::path(input.substr(0, wildcard)).parent_path());
     } else {
       no_such_file(input);
     }

@@ -1,17 +1,25 @@
 #pragma once
 
 #include <memory>
+#include <string>
+#include <vector>
 
 #include "fanfold/csv_options.h"
 #include "table/scan/input_file.h"
 #include "table/scan/source.h"
 
-// Each reads enough of the file to know its columns' names, and throws InputError if it is damaged.
 namespace fanfold::table {
 
-std::unique_ptr<Source> open_parquet(InputFile file);
-std::unique_ptr<Source> open_arrow_file(const InputFile& file);
-std::unique_ptr<Source> open_arrow_stream(const InputFile& file);
-std::unique_ptr<Source> open_csv(const InputFile& file, const CsvOptions& options);
+struct OpenedSource {
+  std::unique_ptr<Source> source;
+  std::vector<std::string> column_names;
+  std::vector<std::string> warnings;  // what the user should know about how the file is being read
+};
+
+// Each reads enough of the file to know its columns' names, and throws InputError if it is damaged. The spool and the
+// options must outlive the source.
+OpenedSource open_parquet(const InputFile& file, Spool& spool);
+OpenedSource open_ipc(const InputFile& file, Spool& spool);
+OpenedSource open_csv(const InputFile& file, Spool& spool, const CsvOptions& options);
 
 }  // namespace fanfold::table

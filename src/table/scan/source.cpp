@@ -1,7 +1,5 @@
 #include "table/scan/source.h"
 
-#include <arrow/record_batch.h>
-
 #include <algorithm>
 
 namespace fanfold::table {
@@ -15,21 +13,10 @@ Projection::Projection(std::span<const Source::Column> columns) {
   }
 }
 
-arrow::ArrayVector Projection::wanted_from(const arrow::RecordBatch& batch) const {
+arrow::ArrayVector Projection::wanted_from(const arrow::ArrayVector& delivered) const {
   arrow::ArrayVector columns;
-  for (const int position : positions_) columns.push_back(batch.column(position));
+  for (const int position : positions_) columns.push_back(delivered[position]);
   return columns;
-}
-
-void PieceList::add_unit(std::int64_t rows) {
-  const int unit = unit_count_++;
-  if (rows == 0) return;
-  if (rows_.empty() || rows_.back() >= kBatchRows) {
-    rows_.push_back(0);
-    units_.emplace_back();
-  }
-  rows_.back() += rows;
-  units_.back().push_back(unit);
 }
 
 }  // namespace fanfold::table

@@ -5,15 +5,20 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "base/function_ref.h"
+#include "table/csv/spelling.h"
 
 namespace fanfold::table {
 
 using Warn = std::function<void(const std::string&)>;
+using TypePointer = std::shared_ptr<arrow::DataType>;
+using FieldPointer = std::shared_ptr<arrow::Field>;
+using Metadata = std::shared_ptr<const arrow::KeyValueMetadata>;
 
 // The most rows in a batch: few enough for a batch of a few columns to stay in cache.
 inline constexpr std::int64_t kBatchRows = std::int64_t{1} << 15;
@@ -22,30 +27,57 @@ inline constexpr std::int64_t kBatchBytes = std::int64_t{4} << 20;
 
 // What a column is wanted for, which decides how digits in a text file are read.
 enum class Reading : std::uint8_t {
-  exact,    // for keys and copies: 007, and integers too long for 64 bits, stay text
-  numeric,  // for arithmetic and order: both are numbers
+  exact,    // for keys and copies: 007, integers too long for 64 bits, and what is ambiguous stay text
+  numeric,  // for arithmetic and order: the first two are numbers, and the last is an error
 };
 
+// How a type was found from text. Such a column can always be read as text instead.
+struct Inference {
+  bool operator==(const Inference&) const = default;
+
+  csv::Spellings spelling = 0;  // the one to read the cells in
+  csv::Spellings shown = 0;     // the one that the cells prove to be in use, if any
+  bool unsettled = false;       // the cells fit several spellings, with different values
+  bool beyond_doubles = false;  // integers that a double would round
+  bool null_words = false;      // only words such as None, which are null beside values and text otherwise
+};
+
+// A column as one file has it.
 struct ColumnType {
-  std::shared_ptr<arrow::DataType> type;
-  bool inferred = false;  // from text, so it can be read as text instead
+  FieldPointer field;
+  std::optional<Inference> inference;
   // Why it was inferred to be text or, for doubles that are read exactly, why it might be: "line 7 of `a.csv` holds
   // `1.10`"
   std::string evidence;
 };
 
-// One input file. Its rows are cut into pieces that different threads can read at once.
+// One input file. Its rows are cut into pieces that different threads can read at once. A job can have thousands, so a
+// source keeps little more than where its pieces lie.
 class Source {
  public:
   struct Column {
-    int index;  // among column_names()
+    std::string name;
+    int index;  // among the file's columns
     Reading reading;
-    bool as_text = false;  // only for an inferred type
+    // For a second survey of a column that the first left unsettled: what it has shown in other files.
+    std::optional<csv::Spellings> shown_elsewhere;
+    // For reading a column whose type was inferred.
+    TypePointer type;
+    csv::Spellings spelling = 0;
+  };
+
+  struct Piece {
+    std::size_t index;
+    std::int64_t rows;
+    std::int64_t decoded_bytes;            // an estimate
+    std::int64_t held_bytes;               // about the most that reading it holds at once
+    std::int64_t batch_rows = kBatchRows;  // how many can be decoded at once
   };
 
   struct Survey {
     std::vector<ColumnType> types;  // of the columns asked for
-    std::vector<std::int64_t> piece_rows;
+    std::vector<Piece> pieces;
+    Metadata metadata;
     std::vector<std::string> warnings;
   };
 
@@ -53,14 +85,11 @@ class Source {
 
   virtual ~Source() = default;
 
-  [[nodiscard]] virtual std::vector<std::string> column_names() const = 0;
-  // What the user should know about how the file is being read.
-  [[nodiscard]] virtual std::vector<std::string> warnings() const { return {}; }
-
-  // May read the whole file. The pieces are the same every time. `columns` is not empty, and may hold repeats.
-  virtual Survey survey(std::span<const Column> columns) = 0;
-  // Gives `consume` a piece's rows in order, in batches of any size. Needs a survey that included the columns.
-  virtual void read(std::size_t piece, std::span<const Column> columns, Consume consume) const = 0;
+  // May read the whole file. The pieces have the same rows every time. `columns` may be empty, or hold repeats.
+  [[nodiscard]] virtual Survey survey(std::span<const Column> columns) const = 0;
+  // Gives `consume` a piece's rows in order, in batches that depend on the file alone. The piece is from a survey of
+  // the same columns, of which there is at least one.
+  virtual void read(const Piece& piece, std::span<const Column> columns, Consume consume) const = 0;
 };
 
 // For formats that deliver each field once, in the file's order: which fields to ask for, and how to get from them to
@@ -70,25 +99,11 @@ class Projection {
   explicit Projection(std::span<const Source::Column> columns);
 
   [[nodiscard]] const std::vector<int>& fields() const { return fields_; }
-  [[nodiscard]] arrow::ArrayVector wanted_from(const arrow::RecordBatch& batch) const;
+  [[nodiscard]] arrow::ArrayVector wanted_from(const arrow::ArrayVector& delivered) const;
 
  private:
   std::vector<int> fields_;
   std::vector<int> positions_;  // of each wanted column among fields_
-};
-
-// Joins a file's row groups or record batches into pieces that are each worth a task.
-class PieceList {
- public:
-  void add_unit(std::int64_t rows);
-
-  [[nodiscard]] const std::vector<std::int64_t>& rows() const { return rows_; }
-  [[nodiscard]] const std::vector<int>& units(std::size_t piece) const { return units_[piece]; }
-
- private:
-  std::vector<std::int64_t> rows_;
-  std::vector<std::vector<int>> units_;
-  int unit_count_ = 0;
 };
 
 }  // namespace fanfold::table

@@ -66,7 +66,10 @@ TEST(CsvCells, KindsAtTheirEdges) {
                                                                  {"-", text},
                                                                  {"+-1", text},
                                                                  {"0x10", text},
-                                                                 {"1 000", text},
+                                                                 {"1 000", integer},
+                                                                 {"1 00", text},
+                                                                 {"1.000", point_or_thousands},
+                                                                 {"0,100", real},
                                                                  {"2024-02-29", date},
                                                                  {"2100-02-29", text},
                                                                  {"2024-01/01", text},
@@ -76,12 +79,13 @@ TEST(CsvCells, KindsAtTheirEdges) {
                                                                  {"2024-01-01 10:00:00.0000000001", text},
                                                                  {"2024-01-01 10:00", local_time},
                                                                  {"2024-01-01 10:00:00 UTC", zoned_time},
-                                                                 {"2024-01-01 10:00 PM", text},
+                                                                 {"2024-01-01 10:00 PM", local_time},
+                                                                 {"2024-01-01 13:00 PM", text},
                                                                  {"NA", null},
                                                                  {"None", null_unless_text},
                                                                  {"T", text},
                                                                  {"True", boolean}};
-  for (const auto& [cell, kind] : cases) EXPECT_EQ(classify({cell}, {}), kind) << cell;
+  for (const auto& [cell, kind] : cases) EXPECT_EQ(classify({cell}, {}).kind, kind) << cell;
 }
 
 }  // namespace

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "fanfold/csv_options.h"
+#include "table/scan/bytes.h"
+
+namespace fanfold::table::csv {
+
+// Where a file's records are, found without holding more than a few of them.
+struct Layout {
+  struct Boundary {
+    std::int64_t offset;
+    std::int64_t line;
+  };
+
+  // `file` is UTF-8. Throws InputError, also for a record longer than `longest_record`.
+  static Layout of(const Bytes& file, char likely_delimiter, const CsvOptions& options, std::int64_t longest_record,
+                   std::vector<std::string>& warnings);
+
+  char delimiter;
+  std::vector<std::string> names;
+  std::vector<Boundary> boundaries;  // of the pieces that the rows are cut into; the last is the file's end
+};
+
+}  // namespace fanfold::table::csv

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+// Numbers as people write them. Each function takes the whole of a cell or nothing.
+namespace fanfold::table::csv {
+
+inline bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+
+// With no separators.
+std::optional<std::int64_t> parse_integer(std::string_view cell);
+std::optional<double> parse_real(std::string_view cell, bool decimal_comma);
+
+// The cell with a plain minus sign, and without its thousands separators, which must all be alike and in their places:
+// the mark that is not the decimal one, an apostrophe, or a space of any kind. Empty if there was nothing to change.
+std::string without_separators(std::string_view cell, char decimal_mark);
+
+// Plain, or with separators.
+std::optional<std::int64_t> parse_grouped_integer(std::string_view cell, char decimal_mark);
+std::optional<double> parse_grouped_real(std::string_view cell, char decimal_mark);
+
+}  // namespace fanfold::table::csv
