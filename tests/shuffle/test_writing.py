@@ -200,8 +200,9 @@ def test_unusable_compression(fanfold, flags, message):
         {"k": [1, None, 2, None]},
         {"k": ["a;b", None, "NA", "c|d"]},
         {"k": [None, 1.5], "when": [None, dt.datetime(1, 2, 3, 4, 5, 6, 7)]},
+        {"k": ["", "a"], "x": [None, 1]},
     ],
-    ids=["numbers", "text", "two columns"],
+    ids=["numbers", "text", "two columns", "beside empty text"],
 )
 def test_csv_keeps_rows_of_only_nulls(shuffle, written, columns):
     folder = written(columns, "--format", "csv").parent
@@ -231,6 +232,8 @@ def test_hive_folders_are_escaped_and_read_back(fanfold, save_table, tmp_path):
     assert hive_folders(tmp_path / "o") == {f"item={name}/%5Fn=-1" for name in folders.values()}
     keys = pyarrow.dataset.HivePartitioning(table.schema.remove(0))
     assert pyarrow.dataset.dataset(tmp_path / "o", partitioning=keys).to_table().sort_by("x") == table
+    fanfold("shuffle", "o", "--by", "x", "--sort", "--partitions", 1, "-o", "again.parquet")
+    assert pq.read_table(tmp_path / "again.parquet").to_pylist() == table.to_pylist()
 
 
 def test_hive_spells_dates_and_times_as_spark_does(fanfold, save_table, tmp_path):

@@ -39,18 +39,22 @@ class CsvEncoder : public Encoder {
     }
     std::string lines;
     for (std::int64_t row = 0; row < batch->num_rows(); ++row) {
-      const std::size_t line_start = lines.size();
+      std::size_t first_null = std::string::npos;
+      bool has_text = false;
       for (std::size_t at = 0; at < columns.size(); ++at) {
         if (columns[at]->IsValid(row)) {
           const std::size_t start = lines.size();
           printers[at](row, lines);
+          has_text = has_text || lines.size() > start;
           if (is_bare[at] == 0) quote_if_needed(lines, start);
+        } else {
+          first_null = std::min(first_null, lines.size());
         }
         lines += delimiter_;
       }
       lines.back() = '\n';
       // Readers pass over a line with nothing in it.
-      if (lines.size() - line_start == columns.size()) lines.insert(line_start, "NA");
+      if (!has_text && first_null != std::string::npos) lines.insert(first_null, "NA");
     }
     return [this, lines = std::move(lines)] { write(lines); };
   }

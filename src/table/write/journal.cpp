@@ -94,7 +94,7 @@ Journal::History Journal::open() {
 
   History history;
   std::map<std::uint32_t, std::vector<Stretch>> unfinished;
-  EntryHeader header{};
+  EntryHeader header{Kind::facts};
   for (end_ = kPreambleBytes; read_intact_header(file_bytes, header); end_ += sizeof(header) + header.bytes) {
     const Stretch content{end_ + sizeof(header), header.bytes};
     switch (header.kind) {
