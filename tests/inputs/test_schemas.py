@@ -1,5 +1,6 @@
 """Files that store a column differently come to one type, whatever their order."""
 
+import datetime as dt
 import itertools
 import uuid
 
@@ -117,6 +118,19 @@ def test_extension_types_survive(read, store, name):
 def test_parquets_own_uuid_and_json(read, store):
     table = pa.table({"k": [1, 2], "id": pa.array(UUIDS, pa.uuid()), "doc": pa.array(["{}", None], pa.json_())})
     assert read(store("t.parquet", table, store_schema=False)) == table
+
+
+def test_sparks_timestamps_far_from_now(read, store):
+    times = [dt.datetime(2024, 1, 1), None, dt.datetime(9999, 12, 31), dt.datetime(1, 1, 1)]
+    store("t.parquet", keyed(times), use_deprecated_int96_timestamps=True, store_schema=False)
+    assert read("t.parquet")["x"].to_pylist() == times
+
+
+@pytest.mark.parametrize("has_schema", [False, True])
+def test_strings_in_and_out_of_parquets_dictionaries(read, store, has_schema):
+    words = ["a", None, "", "long enough to count"] * 10_000 + [str(row) for row in range(40_000)]
+    table = pa.table({"k": words, "s": [{"x": 1, "y": 2}] * len(words), "x": words})
+    assert read(store("t.parquet", table, row_group_size=40_000, store_schema=has_schema)) == table
 
 
 def test_nullability_and_metadata_are_what_all_files_share(read, store):

@@ -12,6 +12,7 @@
 #include "base/parallel.h"
 #include "table/parquet/chunk_cost.h"
 #include "table/parquet/footer.h"
+#include "table/parquet/legacy_times.h"
 #include "table/parquet/stripes.h"
 #include "table/scan/common_type.h"
 #include "table/scan/open_source.h"
@@ -26,10 +27,41 @@ void add_leaves(const parquet::arrow::SchemaField& field, std::vector<int>& leav
   for (const auto& child : field.children) add_leaves(child, leaves);
 }
 
+// Whether every chunk of a column is all indices into a dictionary that is small beside its rows.
+bool has_small_dictionaries(const parquet::FileMetaData& file, int leaf) {
+  constexpr std::int64_t kLargestStored = std::int64_t{1} << 17;
+  const auto is_coded = [](const parquet::PageEncodingStats& pages) {
+    return pages.page_type == parquet::PageType::DICTIONARY_PAGE ||
+           pages.encoding == parquet::Encoding::RLE_DICTIONARY || pages.encoding == parquet::Encoding::PLAIN_DICTIONARY;
+  };
+  for (int group = 0; group < file.num_row_groups(); ++group) {
+    const auto chunk = file.RowGroup(group)->ColumnChunk(leaf);
+    if (!chunk->has_dictionary_page() || chunk->encoding_stats().empty() ||
+        !std::ranges::all_of(chunk->encoding_stats(), is_coded) || chunk->dictionary_page_offset() <= 0 ||
+        chunk->data_page_offset() <= 0 ||
+        chunk->data_page_offset() - chunk->dictionary_page_offset() >
+            std::min(kLargestStored, chunk->num_values() / 4)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+// Picking strings out of a dictionary afterwards is faster than having Parquet's decoder append them one by one.
+void keep_dictionaries(const parquet::FileMetaData& file, std::span<const Source::Column> columns,
+                       parquet::ArrowReaderProperties& batches) {
+  for (const Source::Column& column : columns) {
+    if (column.type->id() != arrow::Type::STRING) continue;
+    const int leaf = file.schema()->ColumnIndex(*file.schema()->group_node()->field(column.index));
+    if (leaf >= 0 && has_small_dictionaries(file, leaf)) batches.set_read_dictionary(leaf, true);
+  }
+}
+
 // Some of a file's row groups, open for one thread. Any of this may throw ParquetException.
 class OpenGroups {
  public:
-  OpenGroups(const Bytes& bytes, const ParquetFooter& footer, const ParquetFooter::Stretch& stretch)
+  OpenGroups(const Bytes& bytes, const ParquetFooter& footer, const ParquetFooter::Stretch& stretch,
+             arrow::TimeUnit::type legacy_unit, std::span<const Source::Column> to_read)
       : failure_(bytes.failure()), file_(std::make_shared<ByteReader>(bytes)) {
     parquet::ReaderProperties pages;
     pages.set_page_checksum_verification(true);
@@ -39,10 +71,13 @@ class OpenGroups {
     batches.set_pre_buffer(false);
     batches.set_arrow_extensions_enabled(true);
     auto opened = parquet::ParquetFileReader::Open(file_, pages, footer.parse(*file_, stretch));
+    batches.set_coerce_int96_timestamp_unit(legacy_unit);
+    keep_dictionaries(*opened->metadata(), to_read, batches);
     reader_ = checked<InputError>(
         parquet::arrow::FileReader::Make(arrow::default_memory_pool(), std::move(opened), batches), failure_);
   }
 
+  [[nodiscard]] parquet::ParquetFileReader& file() const { return *reader_->parquet_reader(); }
   [[nodiscard]] int count() const { return reader_->num_row_groups(); }
   [[nodiscard]] std::int64_t rows(int group) const {
     return reader_->parquet_reader()->metadata()->RowGroup(group)->num_rows();
@@ -110,14 +145,26 @@ class ParquetSource : public Source {
   ParquetSource(Bytes bytes, const Spool& spool)
       : bytes_(std::move(bytes)), footer_(ByteReader(bytes_)), spool_(spool) {}
 
-  [[nodiscard]] std::shared_ptr<arrow::Schema> schema() const {
-    std::shared_ptr<arrow::Schema> schema;
-    with_groups({}, [&](const OpenGroups& none) { schema = none.schema(); });
-    return schema;
+  // Before anything else. Returns the columns' names.
+  std::vector<std::string> open() {
+    std::vector<std::string> names;
+    bool has_legacy = false;
+    with_groups({}, {}, [&](const OpenGroups& none) {
+      names = none.schema()->field_names();
+      has_legacy = has_legacy_times(none.file());
+    });
+    for (const ParquetFooter::Stretch& stretch : footer_.stretches()) {
+      if (!has_legacy || legacy_unit_ != arrow::TimeUnit::NANO) break;
+      with_groups(stretch, {}, [&](const OpenGroups& groups) {
+        if (!legacy_times_fit_nanoseconds(groups.file())) legacy_unit_ = arrow::TimeUnit::MICRO;
+      });
+    }
+    return names;
   }
 
   [[nodiscard]] Survey survey(std::span<const Column> columns) const override {
-    const auto whole = schema();
+    std::shared_ptr<arrow::Schema> whole;
+    with_groups({}, {}, [&](const OpenGroups& none) { whole = none.schema(); });
     Survey survey{.pieces = std::vector<Piece>(footer_.stretches().size()), .metadata = whole->metadata()};
     for (const Column& column : columns) survey.types.push_back({whole->field(column.index)});
     const Projection projection(columns);
@@ -130,7 +177,7 @@ class ParquetSource : public Source {
     const Projection projection(columns);
     const std::span<const int> fields = projection.fields();
     const auto deliver = [&](const arrow::ArrayVector& found) { consume(projection.wanted_from(found)); };
-    with_groups(footer_.stretches()[piece.index], [&](const OpenGroups& groups) {
+    with_groups(footer_.stretches()[piece.index], columns, [&](const OpenGroups& groups) {
       for (int group = 0; group < groups.count(); ++group) {
         std::vector stripes{fields};
         if (piece.held_bytes >= spool_.reader_allowance()) {
@@ -149,9 +196,10 @@ class ParquetSource : public Source {
   }
 
  private:
-  void with_groups(const ParquetFooter::Stretch& stretch, FunctionRef<void(const OpenGroups&)> work) const {
+  void with_groups(const ParquetFooter::Stretch& stretch, std::span<const Column> to_read,
+                   FunctionRef<void(const OpenGroups&)> work) const {
     try {
-      work(OpenGroups(bytes_, footer_, stretch));
+      work(OpenGroups(bytes_, footer_, stretch, legacy_unit_, to_read));
     } catch (const parquet::ParquetException& error) {
       fail<InputError>("{}: {}", bytes_.failure(), error.what());
     }
@@ -160,7 +208,7 @@ class ParquetSource : public Source {
   [[nodiscard]] Piece plan(std::size_t index, std::span<const int> fields) const {
     const ParquetFooter::Stretch& stretch = footer_.stretches()[index];
     Piece piece{index, stretch.rows, 0, 0};
-    with_groups(stretch, [&](const OpenGroups& groups) {
+    with_groups(stretch, {}, [&](const OpenGroups& groups) {
       for (int group = 0; group < groups.count(); ++group) {
         ChunkCost all;
         for (const ChunkCost& cost : groups.costs(group, fields)) {
@@ -178,13 +226,14 @@ class ParquetSource : public Source {
   Bytes bytes_;
   ParquetFooter footer_;
   const Spool& spool_;
+  arrow::TimeUnit::type legacy_unit_ = arrow::TimeUnit::NANO;
 };
 
 }  // namespace
 
 OpenedSource open_parquet(const InputFile& file, Spool& spool) {
   auto source = std::make_unique<ParquetSource>(file.bytes, spool);
-  std::vector<std::string> names = source->schema()->field_names();
+  std::vector<std::string> names = source->open();
   return {std::move(source), std::move(names)};
 }
 
