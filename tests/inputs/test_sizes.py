@@ -73,3 +73,11 @@ def test_many_compressed_files_share_few_descriptors(read, store):
 def test_a_long_pipe(read, store, tmp_path, name):
     table = pa.table({"k": np.arange(400_000)})
     assert read("-", input=(tmp_path / store(name, table)).read_bytes()) == table
+
+
+def test_many_warnings_of_one_kind_do_not_hide_another(read, store):
+    for at in range(40):
+        store(f"d/{at:02}.csv", "Sales\nk,day\n1,01/02/2024\n")
+    read("d")
+    assert read.stderr.count("the titles above it are skipped") == 10
+    assert "column `day` is kept as text" in read.stderr

@@ -35,7 +35,7 @@ void ColumnProfile::add(const Field& field, const CsvOptions& options, LineCount
   if (has(CellKind::text)) return;
   const Cell cell = classify(field, options);
   const auto note = [&](Sample& sample) {
-    if (!sample) sample = {lines.line_at(field.raw.data()), start_of(field.raw)};
+    if (!sample) sample = {lines.line_at(field.raw), start_of(field.raw)};
   };
   if (!has(cell.kind)) note(first_of_kind[static_cast<std::size_t>(cell.kind)]);
   kinds |= 1U << static_cast<unsigned>(cell.kind);

@@ -106,8 +106,7 @@ class CsvSource : public Source {
     }
     tally.empty_records = reader.empty_records();
     tally.ends_in_totals = is_row_of_totals(first_of_last);
-    if (piece.rows > 0)
-      tally.last_line = tally.ends_in_totals ? lines.line_at(first_of_last.raw.data()) : document.first_line;
+    if (piece.rows > 0) tally.last_line = tally.ends_in_totals ? lines.line_at(first_of_last.raw) : document.first_line;
 
     const std::int64_t columns = std::max<std::int64_t>(1, std::ssize(fields));
     piece.batch_rows = std::clamp<std::int64_t>(kCellsBuiltAtOnce / columns, 1, kBatchRows / 4);

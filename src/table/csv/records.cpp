@@ -53,7 +53,8 @@ std::string Document::place(std::size_t offset) const {
   return line_of(first_line + count_line_ends(content.substr(0, offset)), name);
 }
 
-std::int64_t LineCounter::line_at(const char* place) {
+std::int64_t LineCounter::line_at(std::string_view field) {
+  const char* place = field.data();
   if (place > counted_to_) line_ += count_line_ends({std::exchange(counted_to_, place), place});
   return line_;
 }

@@ -35,8 +35,8 @@ class LineCounter {
  public:
   explicit LineCounter(const Document& document) : counted_to_(document.content.data()), line_(document.first_line) {}
 
-  // `place` is the start of a field.
-  std::int64_t line_at(const char* place);
+  // Where a field's text starts.
+  std::int64_t line_at(std::string_view field);
 
  private:
   const char* counted_to_;

@@ -14,8 +14,8 @@ namespace {
 
 using enum arrow::Type::type;
 
-const arrow::DataType& storage_of(const arrow::DataType& type) {
-  return type.id() == EXTENSION ? *static_cast<const arrow::ExtensionType&>(type).storage_type() : type;
+const arrow::DataType* storage_of(const arrow::DataType& type) {
+  return type.id() == EXTENSION ? static_cast<const arrow::ExtensionType&>(type).storage_type().get() : &type;
 }
 
 // An offset, index or length of `width` bytes. A damaged one is at least not negative.
@@ -85,7 +85,7 @@ std::int64_t size_of_runs(const arrow::ArrayData& data, std::int64_t first, std:
 std::int64_t size_of(const arrow::ArrayData& data, std::int64_t first, std::int64_t rows) {
   rows = std::min(rows, data.length - first);
   if (rows <= 0) return 0;
-  const arrow::DataType& type = storage_of(*data.type);
+  const arrow::DataType& type = *storage_of(*data.type);
   std::int64_t bytes = 0;
   switch (type.id()) {
     case STRING:
@@ -129,7 +129,7 @@ std::int64_t decoded_size(const arrow::ArrayVector& columns, std::int64_t first,
 }
 
 std::int64_t least_size(const arrow::DataType& type) {
-  const arrow::DataType& stored = storage_of(type);
+  const arrow::DataType& stored = *storage_of(type);
   if (stored.id() == FIXED_SIZE_LIST) {
     return static_cast<const arrow::FixedSizeListType&>(stored).list_size() * least_size(*stored.field(0)->type());
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <filesystem>
+#include <map>
 #include <mutex>
 #include <set>
 
@@ -19,12 +20,25 @@ OpenedSource open_source(const InputFile& file, Spool& spool, const CsvOptions& 
   return file.format == Format::parquet ? open_parquet(file, spool) : open_ipc(file, spool);
 }
 
+// A warning without the names, cells and numbers that set it apart from others of its kind.
+std::string kind_of(std::string_view warning) {
+  std::string kind;
+  bool is_quoted = false;
+  for (const char letter : warning) {
+    if (letter == '`') is_quoted = !is_quoted;
+    if (!is_quoted && (letter < '0' || letter > '9')) kind += letter;
+  }
+  return kind;
+}
+
 // Thousands of files tend to have the same to warn of, and a second scan repeats the first.
 Warn without_repeats(Warn warn) {
-  constexpr std::size_t kMostWarnings = 30;
-  return [warn = std::move(warn), given = std::make_shared<std::set<std::string>>()](const std::string& warning) {
-    if (given->size() > kMostWarnings || !given->insert(warning).second) return;
-    warn(given->size() > kMostWarnings ? "further warnings about the input are not shown" : warning);
+  constexpr std::size_t kMostOfAKind = 10;
+  using Given = std::map<std::string, std::set<std::string>>;
+  return [warn = std::move(warn), given = std::make_shared<Given>()](const std::string& warning) {
+    std::set<std::string>& alike = (*given)[kind_of(warning)];
+    if (alike.size() == kMostOfAKind || !alike.insert(warning).second) return;
+    warn(alike.size() == kMostOfAKind ? warning + " (no more such warnings are shown)" : warning);
   };
 }
 
