@@ -5,7 +5,7 @@ import pytest
 
 @pytest.fixture
 def store(tmp_path):
-    """Writes text, bytes or columns (as Parquet or Arrow IPC, by the name) in the test's folder, and returns the name."""
+    """Writes text, bytes or columns (Parquet or Arrow, by the name) in the test's folder, and returns the name."""
 
     def write(name, content, **options):
         path = tmp_path / name
