@@ -14,6 +14,7 @@ dependencies:
   - libarrow=25
   - libparquet=25
   - fast_float=8
+  - libiconv=1
   # JIT
   - llvmdev=22
   - sleef=3

@@ -182,3 +182,14 @@ def test_a_terminal_gets_a_progress_bar_that_is_then_erased(on_terminal, job):
     assert "0 of 3 rows" in bars[1]
     assert summary.startswith("f.dml:total: 2 groups")
     assert on_terminal("stderr", "apply", *job, "--quiet") == ""
+
+
+def test_the_arrow_stream_of_a_job_that_fails_does_not_read_as_finished(fanfold, save):
+    rows = {"k": np.zeros(100_000), "x": np.ones(100_000)}
+    save("t/a.parquet", {**rows, "copied": np.full(100_000, -1)})
+    save("t/b.parquet", {**rows, "copied": np.full(100_000, 2**63, np.uint64)})
+    flags = ["--per-row", "total", "--format", "arrow"]
+    reader = pa.ipc.open_stream(fanfold("apply", "f.dml:total", "t", *TOTAL, *flags, status=2, text=False).stdout)
+    assert len(reader.read_next_batch()) > 0
+    with pytest.raises(OSError, match="Expected to be able to read"):
+        reader.read_all()

@@ -129,3 +129,11 @@ def test_mistakes_are_named_and_leave_nothing(fanfold, sales, tmp_path, flags, m
     defaults = [word for pair in [("--by", "day"), ("-o", "out/")] if pair[0] not in flags for word in pair]
     assert message in fanfold("shuffle", sales, *flags, *defaults, status=2).stderr
     assert [path.name for path in tmp_path.iterdir()] == [sales]
+
+
+@pytest.mark.parametrize("flags", [["--by", "day", "--sort"], ["--by", "n", "--sort-by", "day"]])
+def test_dates_that_are_ambiguous_are_not_sorted_on_a_guess(fanfold, shuffle, tmp_path, flags):
+    (tmp_path / "t.csv").write_text("day,n\n01/02/2024,1\n02/01/2024,2\n")
+    assert "--date-order" in fanfold("shuffle", "t.csv", *flags, "-o", "out/", status=2).stderr.splitlines()[-1]
+    assert shuffle("t.csv", *flags, "--date-order", "dmy")[0]["n"].to_pylist() == [2, 1]
+    assert shuffle("t.csv", *flags, "--date-order", "mdy")[0]["n"].to_pylist() == [1, 2]

@@ -156,7 +156,7 @@ def test_a_changed_shuffle_is_not_resumed(fanfold, stopped, tmp_path):
     ]:
         assert f"cannot resume `o/`: {cause}" in fanfold(*words, "--resume", "-o", "o/", status=2).stderr
     os.utime(tmp_path / "t.parquet", (1, 1))
-    assert "cannot resume `o/`: input" in fanfold(*SHUFFLE, "--resume", "-o", "o/", status=2).stderr
+    assert "t.parquet` has changed" in fanfold(*SHUFFLE, "--resume", "-o", "o/", status=2).stderr
     assert content_of(stopped.parent) == before
 
 
@@ -170,7 +170,7 @@ def test_apply_keeps_its_results_unless_it_has_changed(fanfold, table, tmp_path)
     again = [*APPLY, "--per-row", "scaled", "-o", "o.csv", "--resume"]
     assert "cannot resume `o.csv`: --arg" in fanfold(*again, "--arg", "by=3", status=2).stderr
     (tmp_path / "f.dml").write_text(script.replace("sum", "max"))
-    assert "the script's text has changed" in fanfold(*again, status=2).stderr
+    assert ".dml` has changed" in fanfold(*again, status=2).stderr
     (tmp_path / "f.dml").write_text(script)
     assert fanfold(*again).stderr.count("called") < len(table["k"].unique())
 

@@ -9,7 +9,6 @@
 #include "jobs/apply/group_result.h"
 #include "jobs/common/job_setup.h"
 #include "matrix/convert.h"
-#include "table/keys/hash.h"
 
 namespace fanfold::jobs {
 namespace {
@@ -65,13 +64,8 @@ JobFacts facts_of(const Call& call, const ApplyOptions& options, std::uint32_t p
   std::vector<std::string> arguments;
   for (const auto& [parameter, argument] : options.arguments) arguments.push_back(text("{}={}", parameter, argument));
   std::ranges::sort(arguments);
-  std::string scripts;
-  for (const SourceFile* file : call.files()) {
-    scripts += text("{}{:016x}", scripts.empty() ? "" : " ", table::hash_key(file->text.data(), file->text.size()));
-  }
   JobFacts facts{{"the command", "apply"},
                  {"the function", options.function},
-                 {"the script's text", scripts},
                  {"--arg", fact_of(arguments)},
                  {"--by", fact_of(options.by)},
                  {"--order-by", fact_of(options.order_by)},
@@ -82,6 +76,7 @@ JobFacts facts_of(const Call& call, const ApplyOptions& options, std::uint32_t p
                  {"--group-timeout", text("{}", options.group_timeout)},
                  {"--seed", options.seed ? std::to_string(*options.seed) : "none"},
                  {"--no-fuse", on_or_off(!options.fuse)}};
+  for (const SourceFile* file : call.files()) facts.push_back({text("the script `{}`", file->name), file->text + "\n"});
   std::ranges::move(dataset.facts(), std::back_inserter(facts));
   facts.push_back(
       {"the form of saved results", text("version {}, in {} partitions", kResultFormatVersion, partitions)});

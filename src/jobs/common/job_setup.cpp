@@ -37,7 +37,11 @@ void warn_if_key_may_be_text(const table::Scan& scan, std::size_t column, const 
 
 void warn_if_ordered_as_text(const table::Scan& scan, std::size_t column, std::string_view asker,
                              const table::Warn& warn) {
-  if (const std::string& evidence = scan.evidence_of_text(column); !evidence.empty()) {
+  const std::string& evidence = scan.evidence_of_text(column);
+  if (scan.is_ambiguous(column)) {
+    fail<InputError>("{}: column `{}` cannot be put in order: {}", asker, scan.fields()[column]->name(), evidence);
+  }
+  if (!evidence.empty()) {
     warn(text("{}: column `{}` is text, so it is ordered letter by letter ({})", asker, scan.fields()[column]->name(),
               evidence));
   }

@@ -21,7 +21,8 @@ table::DestinationOptions destination_of(const TableJobOptions& options, bool pa
 std::vector<std::string> columns_named(const table::Dataset& dataset, std::span<const std::string> names,
                                        std::string_view asker);
 
-// Warn of CSV columns that are not read as their use suggests, which nothing in the output would reveal.
+// For CSV columns that are not read as their use suggests, which nothing in the output would reveal. An order that
+// depends on a guess throws InputError.
 void warn_if_key_may_be_text(const table::Scan& scan, std::size_t column, const table::Warn& warn);
 void warn_if_ordered_as_text(const table::Scan& scan, std::size_t column, std::string_view asker,
                              const table::Warn& warn);

@@ -102,8 +102,8 @@ ShuffleInput::ShuffleInput(table::Dataset& dataset, const ShuffleOptions& option
   for (const std::size_t column : uses_.keys) warn_if_key_may_be_text(scan_, column, warn);
   for (const std::size_t column : uses_.order) {
     const bool is_key = std::ranges::count(uses_.keys, column) > 0;
-    if (!is_key && table::is_text(*scan_.fields()[column]->type())) {
-      warn_if_ordered_as_text(scan_, column, "--sort-by", warn);
+    if (is_key ? !options.hive && scan_.is_ambiguous(column) : table::is_text(*scan_.fields()[column]->type())) {
+      warn_if_ordered_as_text(scan_, column, is_key && options.sort ? "--sort" : "--sort-by", warn);
     }
   }
 }

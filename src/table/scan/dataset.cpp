@@ -111,7 +111,11 @@ JobFacts Dataset::facts() const {
   constexpr std::array kDateOrders{"", "dmy", "mdy", "ymd"};
   JobFacts facts{{"the number of input files", std::to_string(files_.size())}};
   for (const DatasetFile& file : files_) {
-    facts.push_back({text("input file {}", facts.size()), file.identity});
+    std::error_code ignored;
+    const std::string path = std::filesystem::absolute(file.path, ignored).lexically_normal();
+    // A pipe's path differs from run to run.
+    const bool is_named = file.path != "-" && std::filesystem::is_regular_file(path, ignored);
+    facts.push_back({is_named ? text("the input `{}`", path) : text("input {}", facts.size()), file.identity});
     // Which folders count depends on how the file was named.
     for (const FolderValue& folder : file.folder_values) facts.back().value += text(", under `{}`", folder.column);
   }

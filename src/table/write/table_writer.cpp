@@ -14,24 +14,27 @@ namespace {
 // An Arrow stream over a sink. Exceptions must not pass through Arrow, so it keeps a failure to throw later.
 class SinkStream : public arrow::io::OutputStream {
  public:
-  explicit SinkStream(ByteSink& sink) : sink_(&sink) {}
+  // An Arrow IPC stream that breaks off between two messages reads as finished, so it `keeps_last_byte` until the end.
+  SinkStream(ByteSink& sink, bool keeps_last_byte) : sink_(&sink), bytes_kept_(keeps_last_byte ? 1 : 0) {}
 
   arrow::Status Write(const void* data, std::int64_t size) override {
     constexpr std::size_t kBufferBytes = std::size_t{1} << 16;
     const std::string_view bytes(static_cast<const char*>(data), size);
     position_ += size;
-    if (buffer_.size() + bytes.size() > kBufferBytes) write_buffer();
-    if (bytes.size() > kBufferBytes) {
-      write_through(bytes);
-    } else {
+    if (bytes.size() <= kBufferBytes) {
       buffer_ += bytes;
+      if (buffer_.size() > kBufferBytes) write_buffer(bytes_kept_);
+    } else {
+      write_buffer(0);
+      write_through(bytes.substr(0, bytes.size() - bytes_kept_));
+      buffer_ = bytes.substr(bytes.size() - bytes_kept_);
     }
     return arrow::Status::OK();
   }
 
   arrow::Status Close() override {
     closed_ = true;
-    write_buffer();
+    write_buffer(0);
     return arrow::Status::OK();
   }
   [[nodiscard]] bool closed() const override { return closed_; }
@@ -45,9 +48,9 @@ class SinkStream : public arrow::io::OutputStream {
   void abandon() { sink_ = nullptr; }
 
  private:
-  void write_buffer() {
-    write_through(buffer_);
-    buffer_.clear();
+  void write_buffer(std::size_t kept) {
+    write_through(std::string_view(buffer_).substr(0, buffer_.size() - kept));
+    buffer_.erase(0, buffer_.size() - kept);
   }
 
   void write_through(std::string_view bytes) {
@@ -61,6 +64,7 @@ class SinkStream : public arrow::io::OutputStream {
   }
 
   ByteSink* sink_;
+  std::size_t bytes_kept_;
   std::string buffer_;
   Checksum checksum_;
   std::int64_t position_ = 0;
@@ -98,7 +102,7 @@ TableWriter::TableWriter(std::string name, std::unique_ptr<ByteSink> sink, const
   State& state = *state_;
   state.name = std::move(name);
   state.sink = std::move(sink);
-  state.stream = state.file = std::make_shared<SinkStream>(*state.sink);
+  state.stream = state.file = std::make_shared<SinkStream>(*state.sink, format.format == Format::arrow_stream);
   if (is_delimited(format.format) && format.codec) {
     state.text_codec = checked(arrow::util::Codec::Create(format.codec->type, format.codec->level), kCannotWrite);
     state.stream = checked(arrow::io::CompressedOutputStream::Make(state.text_codec.get(), state.file), kCannotWrite);
