@@ -20,7 +20,8 @@ test: build ## all tests; PYTEST="-k solve" narrows the Python ones
 
 test-asan: ## the tests under AddressSanitizer and UndefinedBehaviorSanitizer
 test-tsan: ## the tests under ThreadSanitizer
-# The sanitizers cannot see into Arrow's own allocator. A damaged file can make it ask for terabytes, and must be refused.
+# The sanitizers cannot see into Arrow's own allocator, which the unit tests would use. A damaged file can make Arrow ask
+# for terabytes, and must be refused.
 test-asan test-tsan: export ARROW_DEFAULT_MEMORY_POOL := system
 test-asan: export ASAN_OPTIONS := allocator_may_return_null=1
 test-tsan: export TSAN_OPTIONS := allocator_may_return_null=1 atexit_sleep_ms=0 suppressions=$(CURDIR)/tools/tsan-suppressions

@@ -91,6 +91,8 @@ void add_shared_flags(CLI::App& command, int& threads, bool& overwrite, bool& qu
 int main(int argc, char** argv) {
   // Arrow links the AWS SDK, which would otherwise ask the network who hosts it if it were ever started.
   setenv("AWS_EC2_METADATA_DISABLED", "true", /*overwrite=*/0);
+  // Arrow's own allocator keeps tens of megabytes for each thread, beyond any memory limit.
+  setenv("ARROW_DEFAULT_MEMORY_POOL", "system", /*overwrite=*/0);
   // Past a limit on file sizes, a write then fails like any other, and the output is tidied away.
   std::signal(SIGXFSZ, SIG_IGN);
   return static_cast<int>(fanfold::cli::dispatch_and_report(argv + 1, argv + argc));
