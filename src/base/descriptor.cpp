@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 namespace fanfold {
 
 Descriptor::~Descriptor() {
@@ -40,6 +42,15 @@ bool Descriptor::close() {
 void Descriptor::start_write_back() {
   sync_file_range(number_, 0, 0, SYNC_FILE_RANGE_WRITE);
   unsent_ = 0;
+}
+
+void advise_reading(int descriptor, std::uint64_t offset, std::uint64_t bytes) {
+  // Linux cuts each request down to the device's read-ahead, which is seldom less than this.
+  constexpr std::uint64_t kStep = std::uint64_t{128} << 10;
+  for (std::uint64_t done = 0; done < bytes; done += kStep) {
+    posix_fadvise(descriptor, static_cast<off_t>(offset + done), static_cast<off_t>(std::min(kStep, bytes - done)),
+                  POSIX_FADV_WILLNEED);
+  }
 }
 
 }  // namespace fanfold

@@ -47,4 +47,7 @@ template <class Kind>
   fail<Kind>("cannot write `{}`: {}", path, std::generic_category().message(cause));
 }
 
+// Has the system start to read some of a file into its cache.
+void advise_reading(int descriptor, std::uint64_t offset, std::uint64_t bytes);
+
 }  // namespace fanfold

@@ -96,7 +96,7 @@ void ChunkStore::spill_down_to(std::size_t memory) {
   if (held_ > memory && spill_oldest(held_ - memory, lock)) seal();
 }
 
-std::vector<Extent> ChunkStore::extents(std::uint32_t partition) const {
+std::vector<Extent> ChunkStore::extents(std::uint32_t partition) {
   const std::uint32_t number = partition - range_.first;
   std::vector<LabelledExtent> found;
   for (const Chunk& chunk : resident_) {

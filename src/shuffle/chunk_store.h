@@ -44,7 +44,7 @@ class ChunkStore {
   [[nodiscard]] Volume volume(std::uint32_t partition) const { return volumes_[partition - range_.first]; }
   [[nodiscard]] Volume spilled(std::uint32_t partition) const { return spilled_.volume(partition - range_.first); }
   // In input order. They live until release(), which is to be called once for every partition.
-  [[nodiscard]] std::vector<Extent> extents(std::uint32_t partition) const;
+  [[nodiscard]] std::vector<Extent> extents(std::uint32_t partition);
   void release(std::uint32_t partition) { spilled_.release(partition - range_.first); }
 
  private:

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "base/descriptor.h"
+#include "base/memory.h"
+
 namespace fanfold::shuffle {
 
 SpilledChunks::SpilledChunks(std::uint32_t partitions, std::string folder, std::uint32_t most_files)
@@ -47,7 +50,7 @@ void SpilledChunks::write_joined(std::span<const Chunk> chunks, Shelf& shelf) {
   if (table.back().rows == 0) return;
 
   std::unique_lock lock(mutex_);
-  if (!shelf.file) shelf.file = std::make_unique<SpillFile>(folder_);
+  if (!shelf.file) shelf.file = std::make_shared<SpillFile>(folder_);
   lock.unlock();
   const std::uint64_t offset = shelf.file->append(pieces);
   lock.lock();
@@ -55,21 +58,74 @@ void SpilledChunks::write_joined(std::span<const Chunk> chunks, Shelf& shelf) {
   for (std::uint32_t at = 0; at < range.size(); ++at) volumes_[range.first + at] += table[at + 1] - table[at];
 }
 
-void SpilledChunks::add_extents(std::uint32_t partition, std::vector<LabelledExtent>& extents) const {
-  if (volumes_[partition].rows == 0) return;
+void SpilledChunks::find_extents(std::uint32_t partition, const SpillFile& file,
+                                 std::vector<LabelledExtent>& extents) const {
   const Shelf& shelf = shelves_[shelf_of(partition)];
   for (const auto& [label, offset] : shelf.chunks) {
     std::array<Volume, 2> marks;
-    shelf.file->read(offset + ((partition - shelf.range.first) * sizeof(Volume)),
-                     {reinterpret_cast<char*>(marks.data()), sizeof marks});
-    const Extent extent{.volume = marks[1] - marks[0], .file = shelf.file.get(), .offset = offset + marks[0].bytes};
+    file.read(offset + ((partition - shelf.range.first) * sizeof(Volume)),
+              {reinterpret_cast<char*>(marks.data()), sizeof marks});
+    const Extent extent{.volume = marks[1] - marks[0], .file = &file, .offset = offset + marks[0].bytes};
     if (extent.volume.rows > 0) extents.push_back({label, extent});
   }
 }
 
+void SpilledChunks::add_extents(std::uint32_t partition, std::vector<LabelledExtent>& extents) {
+  // The system's own reading ahead serves smaller partitions, since it reaches into the next.
+  constexpr std::uint64_t kLeastReadAhead = 4 * kMiB;
+  if (volumes_[partition].rows == 0) return;
+  std::unique_lock lock(mutex_);
+  const SpillFile& file = *shelves_[shelf_of(partition)].file;
+  if (volumes_[partition].bytes >= kLeastReadAhead) {
+    const bool follows_on = partition + 1 >= ahead_.first && partition < ahead_.end;
+    ahead_ = {partition + 1, follows_on ? ahead_.end : partition + 1};
+    ahead_changed_.notify_all();
+    if (!reader_ahead_.joinable())
+      reader_ahead_ = std::jthread([this](const std::stop_token& stop) { read_ahead(stop); });
+  }
+  lock.unlock();
+  find_extents(partition, file, extents);
+}
+
+std::uint64_t SpilledChunks::bytes_read_ahead() const {
+  std::uint64_t bytes = 0;
+  for (std::uint32_t partition = ahead_.first; partition < ahead_.end; ++partition) bytes += volumes_[partition].bytes;
+  return bytes;
+}
+
+// Into the page cache, so that the disk works while partitions are sorted and written. Asking can block, hence the
+// thread.
+void SpilledChunks::read_ahead(const std::stop_token& stop) try {
+  const std::uint64_t most = std::min(default_memory_limit() / 8, 512 * kMiB);
+  std::unique_lock lock(mutex_);
+  while (ahead_changed_.wait(lock, stop, [&] {
+    return ahead_.end < volumes_.size() && bytes_read_ahead() < most / 2;
+  }) && !stop.stop_requested()) {
+    const std::uint32_t partition = ahead_.end++;
+    std::shared_ptr<SpillFile> file = shelves_[shelf_of(partition)].file;
+    lock.unlock();
+    std::vector<LabelledExtent> extents;
+    if (file) find_extents(partition, *file, extents);
+    std::uint64_t room = most / 2;
+    for (const auto& [label, extent] : extents) {
+      const std::uint64_t bytes = std::min(room, extent.volume.bytes);
+      advise_reading(file->descriptor(), extent.offset, bytes);
+      room -= bytes;
+    }
+    file.reset();
+    lock.lock();
+  }
+} catch (const std::exception&) {
+  return;  // whoever reads the partition will meet the cause too
+}
+
 void SpilledChunks::release(std::uint32_t partition) {
   Shelf& shelf = shelves_[shelf_of(partition)];
-  if (++shelf.released == shelf.range.size()) shelf.file.reset();
+  if (++shelf.released < shelf.range.size()) return;
+  // Closing a large file is slow, so it happens once the lock has gone.
+  std::shared_ptr<SpillFile> closing;
+  const std::scoped_lock lock(mutex_);
+  closing.swap(shelf.file);
 }
 
 }  // namespace fanfold::shuffle

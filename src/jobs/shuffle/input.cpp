@@ -2,6 +2,7 @@
 
 #include <arrow/array/array_base.h>
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 
 #include <algorithm>
 #include <bit>
@@ -96,7 +97,8 @@ ShuffleInput::ShuffleInput(table::Dataset& dataset, const ShuffleOptions& option
       key_codec_(options.hive || placement_.needs_encoded_keys() ? pick(scan_.fields(), uses_.keys)
                                                                  : arrow::FieldVector()),
       order_codec_(pick(scan_.fields(), uses_.order), uses_.descending),
-      row_codec_(pick(scan_.fields(), uses_.payload)),
+      packed_(columns_to_pack()),
+      row_codec_(pick(scan_.fields(), packed_)),
       layout_{row_codec_.head_bytes(), options.hive ? key_codec_.width() : 0, order_codec_.width(),
               row_codec_.has_tail() ? table::kVariableWidth : 0} {
   for (const std::size_t column : uses_.keys) warn_if_key_may_be_text(scan_, column, warn);
@@ -108,10 +110,41 @@ ShuffleInput::ShuffleInput(table::Dataset& dataset, const ShuffleOptions& option
   }
 }
 
+// A key has one zero and one NaN for all, and strings are slow to decode.
+std::vector<std::size_t> ShuffleInput::columns_to_pack() const {
+  const auto is_exact = [](const auto& field) {
+    return arrow::is_integer(field->type()->id()) || arrow::is_date(field->type()->id()) ||
+           field->type()->id() == arrow::Type::TIMESTAMP;
+  };
+  std::vector<std::size_t> packed = uses_.payload;
+  if (std::ranges::all_of(order_codec_.fields(), is_exact) && std::ranges::count(uses_.descending, true) == 0) {
+    std::erase_if(packed, [&](std::size_t column) { return std::ranges::count(uses_.order, column) > 0; });
+  }
+  return packed;
+}
+
+arrow::ArrayVector ShuffleInput::columns_of(std::span<const shuffle::Record> records) const {
+  const shuffle::RecordLayout layout = layout_;
+  arrow::ArrayVector scanned(uses_.scanned.size());
+  const auto put = [&](arrow::ArrayVector columns, std::span<const std::size_t> positions) {
+    for (std::size_t at = 0; at < columns.size(); ++at) scanned[positions[at]] = std::move(columns[at]);
+  };
+  LargeVector<const char*> tails(layout.tail_width != 0 ? records.size() : 0);
+  for (std::size_t row = 0; row < tails.size(); ++row) tails[row] = layout.tail(records[row]).begin();
+  put(row_codec_.unpack(records, tails), packed_);
+  if (packed_.size() < uses_.payload.size()) {
+    std::vector<std::string_view> keys(records.size());
+    std::ranges::transform(records, keys.begin(), [&](shuffle::Record record) { return layout.order(record); });
+    put(order_codec_.decode(keys), uses_.order);
+  }
+  return pick(scanned, uses_.payload);
+}
+
 table::TableLayout ShuffleInput::table_layout(std::size_t row_group_bytes) const {
   // What other programs note about a table may speak of any of its columns.
-  table::TableLayout layout{.schema = arrow::schema(row_codec_.fields(), uses_.keeps_all ? scan_.metadata() : nullptr),
-                            .row_group_bytes = row_group_bytes};
+  table::TableLayout layout{
+      .schema = arrow::schema(pick(scan_.fields(), uses_.payload), uses_.keeps_all ? scan_.metadata() : nullptr),
+      .row_group_bytes = row_group_bytes};
   for (std::size_t at = options_.hive ? uses_.keys.size() : 0; at < uses_.order.size(); ++at) {
     const auto written = std::ranges::find(uses_.payload, uses_.order[at]);
     if (written == uses_.payload.end()) break;
@@ -154,7 +187,7 @@ void ShuffleInput::insert(std::int64_t first_row, const arrow::ArrayVector& colu
                           shuffle::Shuffler& shuffler) const {
   const std::int64_t rows = columns.front()->length();
   const arrow::ArrayVector keys = pick(columns, uses_.keys);
-  const arrow::ArrayVector payload = pick(columns, uses_.payload);
+  const arrow::ArrayVector payload = pick(columns, packed_);
   key_codec_.encode(keys, rows, reader.keys);
   const bool order_is_key =
       uses_.order == uses_.keys && !key_codec_.fields().empty() && std::ranges::count(uses_.descending, true) == 0;

@@ -24,12 +24,13 @@ class ShuffleInput {
   [[nodiscard]] const table::Scan& scan() const { return scan_; }
   [[nodiscard]] const table::Placement& placement() const { return placement_; }
   [[nodiscard]] const table::KeyCodec& key_codec() const { return key_codec_; }
-  [[nodiscard]] const table::RowCodec& row_codec() const { return row_codec_; }
   [[nodiscard]] const shuffle::RecordLayout& layout() const { return layout_; }
   // Of the output's files.
   [[nodiscard]] table::TableLayout table_layout(std::size_t row_group_bytes) const;
   // What the options came to.
   [[nodiscard]] JobFacts facts() const;
+
+  [[nodiscard]] arrow::ArrayVector columns_of(std::span<const shuffle::Record> records) const;
 
   // Inserts the pieces that are this rank's to read.
   void read(shuffle::Shuffler& shuffler, const net::Transport& transport, int readers, Progress& progress) const;
@@ -47,6 +48,7 @@ class ShuffleInput {
   struct Reader;
 
   static Uses find_uses(const table::Dataset& dataset, const ShuffleOptions& options);
+  [[nodiscard]] std::vector<std::size_t> columns_to_pack() const;
   void insert(std::int64_t first_row, const arrow::ArrayVector& columns, Reader& reader,
               shuffle::Shuffler& shuffler) const;
 
@@ -56,6 +58,7 @@ class ShuffleInput {
   table::Placement placement_;
   table::KeyCodec key_codec_;  // of no columns, unless encoded keys are needed
   table::KeyCodec order_codec_;
+  std::vector<std::size_t> packed_;  // the payload's columns, less those that the order key gives back exactly
   table::RowCodec row_codec_;
   shuffle::RecordLayout layout_;
 };

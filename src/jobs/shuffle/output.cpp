@@ -61,12 +61,9 @@ void ShuffleOutput::record_finished(std::uint32_t partition, const Files& files)
 }
 
 BatchPointer ShuffleOutput::batch_of(std::span<const shuffle::Record> records) {
-  const shuffle::RecordLayout layout = input_.layout();
-  LargeVector<const char*> tails(layout.tail_width != 0 ? records.size() : 0);
-  for (std::size_t row = 0; row < tails.size(); ++row) tails[row] = layout.tail(records[row]).begin();
   rows_ += std::ssize(records);
   reporter_.progress().advance(std::ssize(records));
-  return arrow::RecordBatch::Make(layout_.schema, std::ssize(records), input_.row_codec().unpack(records, tails));
+  return arrow::RecordBatch::Make(layout_.schema, std::ssize(records), input_.columns_of(records));
 }
 
 ShuffleOutput::Files ShuffleOutput::write_file(std::uint32_t partition, shuffle::PartitionReader& reader, int lanes,

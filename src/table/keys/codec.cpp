@@ -7,6 +7,7 @@
 #include <arrow/array/builder_primitive.h>
 #include <arrow/array/util.h>
 #include <arrow/extension_type.h>
+#include <arrow/util/bit_util.h>
 #include <arrow/util/float16.h>
 
 #include <array>
@@ -172,12 +173,7 @@ void add_part_bounds(const arrow::Array& column, std::span<std::size_t> bounds) 
 template <class Stored>
 std::shared_ptr<arrow::ArrayData> decode_part(const std::shared_ptr<arrow::DataType>& storage,
                                               std::span<const char*> cursors) {
-  std::unique_ptr<arrow::ArrayBuilder> builder;
-  if constexpr (IsBytes<Stored> || std::is_same_v<Stored, bool> || std::is_same_v<Stored, Nothing>) {
-    builder = checked(arrow::MakeBuilder(storage));
-  } else {
-    builder = std::make_unique<arrow::FixedSizeBinaryBuilder>(arrow::fixed_size_binary(sizeof(Stored)));
-  }
+  const auto builder = checked(arrow::MakeBuilder(storage));
   check(builder->Reserve(std::ssize(cursors)));
   std::string bytes;
   for (const char*& in : cursors) {
@@ -190,12 +186,35 @@ std::shared_ptr<arrow::ArrayData> decode_part(const std::shared_ptr<arrow::DataT
       check(static_cast<Stored::Builder&>(*builder).Append(std::string_view(bytes)));
     } else if constexpr (std::is_same_v<Stored, bool>) {
       static_cast<arrow::BooleanBuilder&>(*builder).UnsafeAppend(get_value<bool>(in));
-    } else if constexpr (!std::is_same_v<Stored, Nothing>) {
-      const auto value = get_value<Stored>(in);
-      static_cast<arrow::FixedSizeBinaryBuilder&>(*builder).UnsafeAppend(reinterpret_cast<const char*>(&value));
     }
   }
   return checked(builder->Finish())->data()->Copy();
+}
+
+template <class Stored>
+  requires(!IsBytes<Stored> && !std::is_same_v<Stored, bool> && !std::is_same_v<Stored, Nothing>)
+std::shared_ptr<arrow::ArrayData> decode_part(const std::shared_ptr<arrow::DataType>& storage,
+                                              std::span<const char*> cursors) {
+  const std::int64_t rows = std::ssize(cursors);
+  const std::shared_ptr<arrow::Buffer> values = checked(arrow::AllocateBuffer(rows * sizeof(Stored)));
+  values->ZeroPadding();
+  std::shared_ptr<arrow::Buffer> validity;
+  auto* out = values->mutable_data_as<Stored>();
+  for (std::int64_t row = 0; row < rows; ++row) {
+    const char* in = cursors[row];
+    cursors[row] = in + kPartWidth<Stored>;
+    if (*in++ != encoding::kNull) {
+      out[row] = get_value<Stored>(in);
+      continue;
+    }
+    if (!validity) {
+      validity = checked(arrow::AllocateEmptyBitmap(rows));
+      arrow::bit_util::SetBitsTo(validity->mutable_data(), 0, rows, true);
+    }
+    arrow::bit_util::ClearBit(validity->mutable_data(), row);
+    out[row] = Stored{};
+  }
+  return arrow::ArrayData::Make(storage, rows, {validity, values});
 }
 
 }  // namespace

@@ -101,6 +101,21 @@ class OpenGroups {
     return costs;
   }
 
+  // Columns are read in turns, in which the system would not see a pattern to read ahead by.
+  void expect(std::span<const int> fields) const {
+    constexpr std::int64_t kMostBytes = std::int64_t{32} << 20;
+    const std::vector<int> leaves = leaves_of(fields);
+    for (int group = 0; group < count(); ++group) {
+      const auto chunks = file().metadata()->RowGroup(group);
+      for (const int leaf : leaves) {
+        const auto chunk = chunks->ColumnChunk(leaf);
+        const bool has_dictionary = chunk->has_dictionary_page() && chunk->dictionary_page_offset() > 0;
+        file_->expect(has_dictionary ? chunk->dictionary_page_offset() : chunk->data_page_offset(),
+                      std::min(chunk->total_compressed_size(), kMostBytes / std::ssize(leaves)));
+      }
+    }
+  }
+
   // One group at a time, because Arrow cannot join the dictionaries of several within a nested column.
   void read(int group, std::span<const int> fields, std::int64_t batch_rows, Source::Consume consume) const {
     reader_->set_batch_size(batch_rows);
@@ -177,6 +192,10 @@ class ParquetSource : public Source {
     const Projection projection(columns);
     const std::span<const int> fields = projection.fields();
     const auto deliver = [&](const arrow::ArrayVector& found) { consume(projection.wanted_from(found)); };
+    // The pieces between are the other threads'.
+    if (const std::size_t next = piece.index + thread_count(); next < footer_.stretches().size()) {
+      with_groups(footer_.stretches()[next], {}, [&](const OpenGroups& groups) { groups.expect(fields); });
+    }
     with_groups(footer_.stretches()[piece.index], columns, [&](const OpenGroups& groups) {
       for (int group = 0; group < groups.count(); ++group) {
         std::vector stripes{fields};

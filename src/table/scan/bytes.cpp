@@ -10,6 +10,7 @@
 #include <cstring>
 #include <system_error>
 
+#include "base/descriptor.h"
 #include "table/status.h"
 
 namespace fanfold::table {
@@ -92,6 +93,10 @@ std::shared_ptr<arrow::Buffer> ByteReader::map(std::int64_t offset, std::int64_t
   void* start = mmap(nullptr, skipped + size, PROT_READ, MAP_PRIVATE, descriptor(), first - skipped);
   if (start == MAP_FAILED) return read(offset, size);
   return std::make_shared<Mapping>(start, skipped, size);
+}
+
+void ByteReader::expect(std::int64_t offset, std::int64_t size) const {
+  if (own_) advise_reading(descriptor(), offset, available(offset, size));
 }
 
 arrow::Status ByteReader::Seek(std::int64_t position) {

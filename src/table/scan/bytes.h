@@ -60,6 +60,9 @@ class ByteReader final : public arrow::io::RandomAccessFile {
   // The same, but a long stretch takes memory only where it is touched, and until release_pages().
   [[nodiscard]] std::shared_ptr<arrow::Buffer> map(std::int64_t offset, std::int64_t size) const;
 
+  // Has the disk start on a stretch that will be read soon.
+  void expect(std::int64_t offset, std::int64_t size) const;
+
   arrow::Result<std::int64_t> GetSize() override { return bytes_.size; }
   arrow::Result<std::int64_t> Tell() const override { return position_; }
   arrow::Status Seek(std::int64_t position) override;
