@@ -49,13 +49,20 @@ void walk(const fs::path& root, FunctionRef<void(const Entry&)> visit, const std
   }
 }
 
+bool is_part_name(std::string_view name) {
+  constexpr std::string_view kPrefix = "part-";
+  if (!name.starts_with(kPrefix)) return false;
+  name.remove_prefix(kPrefix.size());
+  return name.starts_with("null.") || name.find_first_of("0123456789") == 0;
+}
+
 // Whether it holds an earlier output. Throws InputError if it holds anything else.
 bool holds_output(const fs::path& root, const std::string& shown, const std::string& below = "") {
   bool any = false;
   for (const Entry& entry : entries_of(root / below)) {
     if (entry.is_hidden()) continue;
-    const bool is_ours = entry.is_folder ? entry.name.find('=') != std::string::npos
-                                         : entry.name == kMarker || entry.name.starts_with("part-");
+    const bool is_ours =
+        entry.is_folder ? entry.name.find('=') != std::string::npos : entry.name == kMarker || is_part_name(entry.name);
     if (!is_ours) {
       fail<InputError>("`{}` holds `{}`, which is not part of an earlier output; choose another folder", shown,
                        below + entry.name);

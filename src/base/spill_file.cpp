@@ -52,8 +52,9 @@ SpillFile::SpillFile(std::string folder) : folder_(std::move(folder)), descripto
 SpillFile::~SpillFile() { close(descriptor_); }
 
 void SpillFile::cannot(std::string_view verb, int cause) const {
-  fail<JobError>("cannot {} a spill file in `{}`: {}; --spill-dir chooses another folder", verb, folder_,
-                 std::generic_category().message(cause));
+  fail<JobError>(
+      "cannot {} a spill file in `{}`: {}; {}", verb, folder_, std::generic_category().message(cause),
+      cause == EMFILE ? "raise `ulimit -n`, or use fewer threads or ranks" : "--spill-dir chooses another folder");
 }
 
 std::uint64_t SpillFile::append(std::span<const std::string_view> pieces) {

@@ -2,13 +2,25 @@
 
 #include <CLI/CLI.hpp>
 #include <cstdio>
-#include <filesystem>
+#include <fstream>
 
 #include "base/counted.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/paths.h"
 
 namespace fanfold::cli {
+namespace {
+
+bool holds_something_else(const std::string& path) {
+  constexpr std::size_t kStartBytes = 64;
+  std::string start(kStartBytes, '\0');
+  std::ifstream file(path);
+  start.resize(file.read(start.data(), kStartBytes).gcount());
+  return !start.empty() && !(start.starts_with('{') && start.find("\"rows_in\"") != std::string::npos);
+}
+
+}  // namespace
 
 void add_input_flags(CLI::App& command, TableJobOptions& options) {
   command.add_option("INPUT", options.inputs, "Parquet, CSV, TSV or Arrow files, folders, globs, or -")->required();
@@ -50,16 +62,15 @@ StatisticsOutput::StatisticsOutput(const StatisticsFlags& flags, const TableJobO
       existing_(options.overwrite || options.resume ? AtomicFile::Existing::replace : AtomicFile::Existing::refuse) {
   if (flags.json_path.empty()) return;
   const std::string path = flags.json_path == "-" ? "/dev/stdout" : flags.json_path;
-  if (path == (options.output.empty() || options.output == "-" ? "/dev/stdout" : options.output)) {
+  if (lies_within(path, options.output.empty() || options.output == "-" ? "/dev/stdout" : options.output)) {
     fail<InputError>("--stats-json `{}` is where the table goes; name another file", flags.json_path);
-  }
-  for (const std::string& input : options.inputs) {
-    if (std::error_code ignored; std::filesystem::equivalent(input, path, ignored)) {
-      fail<InputError>("--stats-json would replace the input `{}`; name another file", input);
-    }
   }
   if (existing_ == AtomicFile::Existing::refuse) AtomicFile::refuse_existing(path);
   json_ = std::make_unique<AtomicFile>(path);
+  // --overwrite is given with the table in mind, so it must not cost the user some other file.
+  if (!json_->is_stream() && holds_something_else(path)) {
+    fail<InputError>("--stats-json would replace `{}`, which holds no statistics; name another file", path);
+  }
 }
 
 void StatisticsOutput::show(const JobStatistics& statistics) {
@@ -76,7 +87,8 @@ void show(std::string lines) {
 
 std::string summary_ending(const TableJobOptions& options, const JobStatistics& statistics, bool was_finished,
                            const std::string& remark) {
-  if (was_finished) return text("{}, already finished in {}", remark, options.output);
+  if (was_finished)
+    return text("{}, already finished in {}; leave out --resume to run it again", remark, options.output);
   const bool to_file = !options.output.empty() && options.output != "-";
   return text(" in {:.2f} s{}{}{}", statistics.seconds(), remark,
               statistics.partitions_kept > 0 ? text(", {} kept", counted(statistics.partitions_kept, "partition")) : "",

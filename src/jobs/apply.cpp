@@ -61,7 +61,7 @@ ApplyReport run_job(ApplyOptions options, net::Transport& transport) {
   reporter.end_phase("compile");
 
   table::Dataset dataset(options.inputs, {options.csv, budget.spill_folder, budget.memory}, reporter.warn());
-  dataset.require_apart_from(options.output);
+  jobs::check_apart(dataset, options, reporter.warn());
   options.by = jobs::columns_named(dataset, options.by, "--by");
   options.order_by = jobs::columns_named(dataset, options.order_by, "--order-by");
   call.respell_columns(dataset);

@@ -74,7 +74,7 @@ ShuffleReport run_job(const ShuffleOptions& options) {
   const jobs::Budget budget = jobs::Budget::of(options);
   table::Destination destination(jobs::destination_of(options, /*partitioned=*/true));
   table::Dataset dataset(options.inputs, {options.csv, budget.spill_folder, budget.memory}, reporter.warn());
-  dataset.require_apart_from(options.output);
+  jobs::check_apart(dataset, options, reporter.warn());
   const jobs::ShuffleInput input(dataset, options, reporter.warn());
   jobs::ShuffleOutput output(destination, input, options, budget.memory, reporter);
 

@@ -20,7 +20,7 @@ Shuffler::Shuffler(net::Transport& transport, ShufflePlan plan)
     : transport_(transport),
       plan_(std::move(plan)),
       store_(range_of(transport.rank()), plan_.memory - window_of(transport, plan_.memory), plan_.spill_folder,
-             std::max(2, kSpillFiles / transport.ranks())),
+             std::max(1, kSpillFiles / transport.ranks())),
       inserters_(thread_count()) {
   plan_.exchange.window = window_of(transport, plan_.memory);
   if (transport.ranks() > 1) exchange_ = std::make_unique<Exchange>(transport, store_, plan_.exchange);

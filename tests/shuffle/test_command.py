@@ -120,7 +120,10 @@ def test_a_terminal_gets_two_progress_bars_and_no_binary_table(on_terminal, sale
         (["--memory", "nan"], "--memory takes a size"),
         (["--memory", "1 bushel"], "--memory takes a size"),
         (["--spill-dir", "nowhere"], "--spill-dir: cannot write in `nowhere`: No such file"),
-        (["--stats-json", "sales.parquet", "--overwrite"], "would replace the input"),
+        (["--stats-json", "sales.parquet", "--overwrite"], "which holds no statistics"),
+        (["--stats-json", "sales.parquet", "--resume"], "which holds no statistics"),
+        (["--stats-json", "./o.csv", "-o", "o.csv", "--overwrite"], "is where the table goes"),
+        (["--stats-json", "out/stats.json"], "is where the table goes"),
         (["--stats-json", "-", "-o", "-"], "is where the table goes"),
         (["-o", "sales.parquet", "--overwrite"], "would replace the input"),
     ],
@@ -137,3 +140,18 @@ def test_dates_that_are_ambiguous_are_not_sorted_on_a_guess(fanfold, shuffle, tm
     assert "--date-order" in fanfold("shuffle", "t.csv", *flags, "-o", "out/", status=2).stderr.splitlines()[-1]
     assert shuffle("t.csv", *flags, "--date-order", "dmy")[0]["n"].to_pylist() == [2, 1]
     assert shuffle("t.csv", *flags, "--date-order", "mdy")[0]["n"].to_pylist() == [1, 2]
+
+
+def test_an_output_that_would_become_an_input_is_pointed_out(fanfold, save_table):
+    save_table("in/t.parquet", SALES)
+    assert "lies in the input folder `in`" in fanfold("shuffle", "in", "--by", "day", "-o", "in/out/").stderr
+    assert "warning" not in fanfold("shuffle", "in", "--by", "day", "-o", "inner/").stderr
+
+
+def test_spark_buckets_keys_of_mixed_widths_by_the_wider_type_and_says_so(shuffle, save_table):
+    save_table("narrow.parquet", {"k": pa.array([1], pa.int32())})
+    save_table("wide.parquet", {"k": pa.array([1], pa.int64())})
+    for files in (["narrow.parquet", "wide.parquet"], ["wide.parquet", "narrow.parquet"]):
+        parts = shuffle(*files, "--by", "k", "--hash", "spark", "--partitions", 101)
+        assert len(parts[-1712319331 % 101]) == 2
+        assert "hashing `k` as bigint" in shuffle.stderr

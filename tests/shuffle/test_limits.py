@@ -1,6 +1,7 @@
 """Tables that are large for the memory, the descriptors or the disk that a shuffle is allowed."""
 
 import contextlib
+import json
 import os
 import resource
 import subprocess
@@ -111,3 +112,19 @@ def test_a_full_disk_while_spilling_ends_all_ranks_with_the_cause(fanfold, save_
     done = fanfold("shuffle", "t.parquet", *flags, status=1, preexec_fn=limited(resource.RLIMIT_FSIZE, MIB))
     assert done.stderr.startswith("fanfold: error: cannot write a spill file in `.`: File too large; --spill-dir")
     assert [path.name for path in tmp_path.iterdir()] == ["t.parquet"]
+
+
+@pytest.mark.parametrize("flags", [["--ranks", 8], ["--threads", 32], ["--hive"]])
+def test_memory_holds_however_the_work_is_divided(fanfold, save_table, tmp_path, measures_memory, flags):
+    save_table("t.parquet", numbered(6_000_000, 200, padding=pa.repeat("x" * 40, 6_000_000)), 100_000)
+    job = ["--by", "k", "--partitions", 8, "--sort", "--memory", "256MiB", "-o", "out/", "--stats-json", "stats.json"]
+    fanfold("shuffle", "t.parquet", *job, *flags)
+    stats = json.loads((tmp_path / "stats.json").read_text())
+    assert stats["rows_spilled"] > 0
+    assert not measures_memory or stats["peak_memory"] < 384 * MIB
+
+
+def test_a_wide_table_is_not_cut_into_row_groups_too_small_for_their_footer(shuffle, save_table):
+    save_table("t.parquet", {f"c{number}": np.arange(3000) for number in range(1000)})
+    shuffle("t.parquet", "--by", "c0", "--memory", "8MiB")
+    assert pq.read_metadata(shuffle.folder / "part-00000.parquet").num_row_groups == 1

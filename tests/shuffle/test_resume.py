@@ -233,7 +233,7 @@ def test_a_replaced_folder_keeps_its_place_permissions_and_hidden_files(fanfold,
     assert hidden_in(folder) == [".git", ".notes"]
 
 
-@pytest.mark.parametrize("name", ["shop=1/notes.txt", "other/part-00000.parquet"])
+@pytest.mark.parametrize("name", ["shop=1/notes.txt", "part-list.xlsx", "other/part-00000.parquet"])
 def test_a_folder_with_anything_else_in_it_is_never_replaced(fanfold, tmp_path, name):
     (tmp_path / "o" / name).parent.mkdir(parents=True)
     (tmp_path / "o" / name).write_text("mine")

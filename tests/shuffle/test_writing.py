@@ -264,3 +264,13 @@ def test_many_hive_folders_need_few_descriptors(fanfold, save_table, tmp_path):
     for flags in ([], ["--overwrite"]):
         fanfold("shuffle", name, "--by", "k", "--hive", "-o", "o/", *flags, preexec_fn=limit_descriptors)
     assert len(hive_folders(tmp_path / "o")) == 400
+
+
+@pytest.mark.parametrize("first", ["-", None])
+def test_text_that_starts_after_the_first_row_group_is_still_compressed(shuffle, save_table, first):
+    later = [f"https://example.com/catalog/products/item/view?id={number}" for number in range(300_000)]
+    texts = pa.chunked_array([pa.repeat(pa.scalar(first, pa.string()), 2**20), later])
+    save_table("t.parquet", {"k": np.zeros(len(texts), np.int8), "text": texts})
+    [part] = shuffle("t.parquet", "--by", "k", "--partitions", 1)
+    assert part["text"] == texts
+    assert shuffle.stats["bytes_out"] < sum(map(len, later)) / 5

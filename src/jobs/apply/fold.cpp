@@ -99,6 +99,7 @@ class Stage {
     const auto run = [&](std::span<const shuffle::Run> runs) {
       run_groups(grouper.group(runs, job_.input.layout()), buffers);
     };
+    bool all_fitted = true;
     if (memory_needed(job_, store_, partition) < budget_.memory) {
       reader.open(store_.extents(partition));
       run(reader.next(store_.spilled(partition).bytes, 0));
@@ -107,7 +108,8 @@ class Stage {
       shuffle::PartitionReader sorted(job_.input.layout(), shuffle::SortKey::Field::key, for_sorting,
                                       budget_.spill_folder);
       sorted.open(store_.extents(partition));
-      stream_groups(sorted, budget_.with(budget_.memory - for_sorting), job_, buffers[thread_index()], run);
+      all_fitted =
+          stream_groups(sorted, budget_.with(budget_.memory - for_sorting), job_, buffers[thread_index()], run);
       reporter_.add_spill(sorted);
     }
     store_.release(partition);
@@ -119,7 +121,8 @@ class Stage {
       buffer.flush();
       tally.merge(buffer.tally);
     }
-    results_.finish_partition(partition, tally);
+    // A job that is resumed may have more memory, and should then try again.
+    results_.finish_partition(partition, tally, /*is_final=*/all_fitted);
   }
 
   void run_groups(std::span<shuffle::Group> groups, std::span<ResultBuffer> buffers) {

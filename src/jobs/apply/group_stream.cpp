@@ -23,7 +23,7 @@ class GroupStream {
     records_.reserve(budget.memory);
   }
 
-  void run() {
+  bool run() {
     const std::size_t enough = std::min(budget_.memory / 4, 16 * kMiB);
     while (!reader_.peek().empty() && !job_.cancelled) {
       key_ = reader_.layout().key(reader_.peek().front());
@@ -31,6 +31,7 @@ class GroupStream {
       if (whole_cost() >= enough) run_whole_groups();
     }
     run_whole_groups();
+    return all_fitted_;
   }
 
  private:
@@ -71,6 +72,7 @@ class GroupStream {
   // The message needs the group's size, so until that is known the rows that must show it wait on disk.
   void fail_group(Volume group) {
     constexpr std::size_t kRowsAtOnce = 4096;
+    all_fitted_ = false;
     std::optional<SpillFile> waiting;
     if (!job_.options.per_row.empty()) waiting.emplace(budget_.spill_folder);
     std::vector<std::uint64_t> numbers;
@@ -121,13 +123,14 @@ class GroupStream {
   LargeVector<char> records_;  // the whole groups, and then that one
   Volume whole_;
   std::size_t whole_groups_ = 0;
+  bool all_fitted_ = true;
 };
 
 }  // namespace
 
-void stream_groups(shuffle::PartitionReader& reader, const Budget& budget, FoldJob& job, ResultBuffer& results,
+bool stream_groups(shuffle::PartitionReader& reader, const Budget& budget, FoldJob& job, ResultBuffer& results,
                    FunctionRef<void(std::span<const shuffle::Run>)> run_groups) {
-  GroupStream(reader, budget, job, results, run_groups).run();
+  return GroupStream(reader, budget, job, results, run_groups).run();
 }
 
 }  // namespace fanfold::jobs

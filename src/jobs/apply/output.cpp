@@ -149,7 +149,8 @@ const arrow::FieldVector& Output::leading_fields() const {
 std::int64_t Output::write(Results& results, const Budget& budget) const {
   shuffle::ChunkStore& store = results.finish();
   const Writing writing(*this, results.tally());
-  const table::TableLayout layout{.schema = writing.schema(), .row_group_bytes = row_group_bytes(budget.memory)};
+  const table::TableLayout layout{.schema = writing.schema(),
+                                  .row_group_bytes = row_group_bytes(budget.memory, writing.schema()->num_fields())};
   const std::int64_t rows = whole_input_ ? whole_input_->rows() : results.tally().counts.groups;
   const std::int64_t files = destination_.is_folder() ? routing_.parts : 1;
 

@@ -84,11 +84,12 @@ void Results::insert(std::string_view records) {
   shuffler_.insert({label, label + 1}, parts, starts);
 }
 
-void Results::finish_partition(std::uint32_t input_partition, const Tally& tally) {
+void Results::finish_partition(std::uint32_t input_partition, const Tally& tally, bool is_final) {
+  count(input_partition, tally);
+  if (!is_final) return;
   const std::string bytes = tally.as_bytes();
   destination_.save(input_partition, std::array{kTally, std::string_view(bytes)});
   destination_.mark_finished(input_partition);
-  count(input_partition, tally);
 }
 
 void Results::count(std::uint32_t input_partition, const Tally& tally) {

@@ -38,7 +38,7 @@ class Results {
   std::vector<bool> keep_finished();
 
   void add(std::uint32_t input_partition, std::string_view records);
-  void finish_partition(std::uint32_t input_partition, const Tally& tally);
+  void finish_partition(std::uint32_t input_partition, const Tally& tally, bool is_final);
   // The results by part, once all partitions are finished. Call it once.
   shuffle::ChunkStore& finish();
 

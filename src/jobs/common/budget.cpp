@@ -85,7 +85,10 @@ WritingShares share_for_writing(shuffle::ChunkStore& store, std::size_t memory, 
   return {workers, lanes, std::max(left_of(free / workers, besides_reader), std::min(free / workers / 2, 8 * kMiB))};
 }
 
-std::size_t row_group_bytes(std::size_t memory) { return std::clamp(memory / 4, 8 * kMiB, 64 * kMiB); }
+// With less for each column, describing the row groups in the footer would take more memory than was saved.
+std::size_t row_group_bytes(std::size_t memory, std::size_t columns) {
+  return std::clamp(std::max(memory / 4, columns * 64 * kKiB), 8 * kMiB, 64 * kMiB);
+}
 
 shuffle::Volume spilled_from(const shuffle::ChunkStore& store) {
   shuffle::Volume sum;

@@ -47,7 +47,7 @@ WritingShares share_for_writing(shuffle::ChunkStore& store, std::size_t memory, 
                                 int ranks);
 
 // The one thing in an output that depends on the limit, and only on one below 256 MiB.
-std::size_t row_group_bytes(std::size_t memory);
+std::size_t row_group_bytes(std::size_t memory, std::size_t columns);
 
 shuffle::Volume spilled_from(const shuffle::ChunkStore& store);
 

@@ -6,12 +6,24 @@
 #include <sstream>
 
 #include "base/error.h"
+#include "base/paths.h"
 #include "table/cell_text.h"
 
 namespace fanfold::jobs {
 
 table::DestinationOptions destination_of(const TableJobOptions& options, bool partitioned) {
   return {options.output, options.format, options.compression, options.overwrite, options.resume, partitioned};
+}
+
+void check_apart(const table::Dataset& dataset, const TableJobOptions& options, const table::Warn& warn) {
+  dataset.require_apart_from(options.output);
+  if (options.output.empty() || options.output == "-") return;
+  for (const std::string& input : options.inputs) {
+    if (input != "-" && lies_within(options.output, input) && !lies_within(input, options.output)) {
+      warn(text("the output `{}` lies in the input folder `{}`, so a later job on that folder will read it too",
+                options.output, input));
+    }
+  }
 }
 
 std::vector<std::string> columns_named(const table::Dataset& dataset, std::span<const std::string> names,

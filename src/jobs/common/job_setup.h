@@ -17,6 +17,9 @@ namespace fanfold::jobs {
 
 table::DestinationOptions destination_of(const TableJobOptions& options, bool partitioned);
 
+// Throws InputError if the output would replace an input, and warns if it would become one.
+void check_apart(const table::Dataset& dataset, const TableJobOptions& options, const table::Warn& warn);
+
 // The names as the files spell them. Throws InputError, starting with `asker`, for one that is unknown or repeated.
 std::vector<std::string> columns_named(const table::Dataset& dataset, std::span<const std::string> names,
                                        std::string_view asker);

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "jobs/common/budget.h"
 #include "jobs/common/job_setup.h"
 #include "table/cell_text.h"
 
@@ -36,8 +37,9 @@ std::uint32_t partition_count(const table::Scan& scan, const ShuffleOptions& opt
   constexpr std::uint64_t kBytesEach = 1024 * kMiB;
   constexpr std::uint64_t kMost = 4096;
   if (options.partitions > 0) return options.partitions;
-  const std::uint64_t wanted = std::max({(scan.rows() + kRowsEach - 1) / kRowsEach, scan.decoded_bytes() / kBytesEach,
-                                         std::uint64_t{options.hive ? 64U : 1U}});
+  const std::uint64_t wanted =
+      std::max({(scan.rows() + kRowsEach - 1) / kRowsEach, (scan.decoded_bytes() / kBytesEach) + 1,
+                std::uint64_t{options.hive ? 64U : 1U}});
   return static_cast<std::uint32_t>(std::bit_ceil(std::min(wanted, kMost)));
 }
 
@@ -140,11 +142,11 @@ arrow::ArrayVector ShuffleInput::columns_of(std::span<const shuffle::Record> rec
   return pick(scanned, uses_.payload);
 }
 
-table::TableLayout ShuffleInput::table_layout(std::size_t row_group_bytes) const {
+table::TableLayout ShuffleInput::table_layout(std::size_t memory) const {
   // What other programs note about a table may speak of any of its columns.
   table::TableLayout layout{
       .schema = arrow::schema(pick(scan_.fields(), uses_.payload), uses_.keeps_all ? scan_.metadata() : nullptr),
-      .row_group_bytes = row_group_bytes};
+      .row_group_bytes = row_group_bytes(memory, uses_.payload.size())};
   for (std::size_t at = options_.hive ? uses_.keys.size() : 0; at < uses_.order.size(); ++at) {
     const auto written = std::ranges::find(uses_.payload, uses_.order[at]);
     if (written == uses_.payload.end()) break;

@@ -25,8 +25,8 @@ class ShuffleInput {
   [[nodiscard]] const table::Placement& placement() const { return placement_; }
   [[nodiscard]] const table::KeyCodec& key_codec() const { return key_codec_; }
   [[nodiscard]] const shuffle::RecordLayout& layout() const { return layout_; }
-  // Of the output's files.
-  [[nodiscard]] table::TableLayout table_layout(std::size_t row_group_bytes) const;
+  // Of the output's files, for a rank with this much memory.
+  [[nodiscard]] table::TableLayout table_layout(std::size_t memory) const;
   // What the options came to.
   [[nodiscard]] JobFacts facts() const;
 

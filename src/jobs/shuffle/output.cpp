@@ -29,7 +29,7 @@ ShuffleOutput::ShuffleOutput(table::Destination& destination, const ShuffleInput
       input_(input),
       options_(options),
       reporter_(reporter),
-      layout_(input.table_layout(row_group_bytes(memory))),
+      layout_(input.table_layout(destination.is_folder() ? memory / options.ranks : memory)),
       volumes_(input.placement().outcomes()) {
   if (options.hive && !destination.is_folder()) fail<InputError>("--hive writes folders, so it needs -o FOLDER/");
   // Row groups of a single file run on from one partition to the next.

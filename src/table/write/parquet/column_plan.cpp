@@ -203,7 +203,7 @@ ColumnPlan plan_column(const LeafValues& values, int integer_bytes) {
   if (values.size() < kFewValues && values.type().bit_width() > 0) return {Encoding::plain, false};
   const Sample sample(values, integer_bytes);
   // Values that the sample missed may be anything.
-  if (sample.is_empty()) return {Encoding::plain};
+  if (sample.is_empty()) return {values.type().bit_width() > 0 ? Encoding::plain : Encoding::dictionary};
 
   Encoding encoding = Encoding::plain;
   Trial chosen = sample.plain();

@@ -42,8 +42,8 @@ class ParquetEncoder : public Encoder {
   }
 
   void finish() override {
+    if (!writer_) open(/*is_last=*/true);
     if (held_rows_ > 0) write_row_group();
-    if (!writer_) open();
     check(writer_->Close(), kCannotWrite);
   }
 
@@ -55,8 +55,8 @@ class ParquetEncoder : public Encoder {
     held_rows_ += batch.num_rows();
   }
 
-  void open() {
-    settings_ = choose_settings(layout_, file_rows_, codec_, held_);
+  void open(bool is_last) {
+    settings_ = choose_settings(layout_, file_rows_, codec_, held_, is_last);
     static const auto with_schema = parquet::ArrowWriterProperties::Builder().store_schema()->build();
     writer_ = checked(parquet::arrow::FileWriter::Open(*layout_.schema, arrow::default_memory_pool(), stream_,
                                                        settings_.properties, with_schema),
@@ -64,7 +64,7 @@ class ParquetEncoder : public Encoder {
   }
 
   void write_row_group() {
-    if (!writer_) open();
+    if (!writer_) open(/*is_last=*/false);
     check(writer_->NewRowGroup(), kCannotWrite);
     for (std::size_t column = 0; column < held_.size(); ++column) {
       arrow::ArrayVector chunks = std::exchange(held_[column], {});
@@ -139,7 +139,10 @@ std::uint64_t parquet_writer_bytes(const TableLayout& layout, std::uint64_t tabl
     row_bytes += width > 0 ? width + 1 : held;
   }
   held = std::min(held, row_bytes * kRowGroupRows);
-  return held + std::min(held, kMostWorkingBytes);
+  // The footer describes every column of every row group, and is held until the end.
+  constexpr std::uint64_t kFooterBytesPerChunk = 2500;
+  const std::uint64_t row_groups = 1 + (table_bytes / std::max<std::uint64_t>(held, 1));
+  return held + std::min(held, kMostWorkingBytes) + (row_groups * layout.schema->num_fields() * kFooterBytesPerChunk);
 }
 
 }  // namespace fanfold::table

@@ -65,7 +65,7 @@ int integer_bytes(const parquet::ColumnDescriptor& leaf) {
 }  // namespace
 
 ParquetSettings choose_settings(const TableLayout& layout, std::int64_t rows, const std::optional<Codec>& codec,
-                                const RowGroup& first) {
+                                const RowGroup& first, bool is_last) {
   std::shared_ptr<parquet::SchemaDescriptor> leaves;
   check(parquet::arrow::ToParquetSchema(layout.schema.get(), *parquet::default_writer_properties(), &leaves),
         kCannotWrite);
@@ -88,7 +88,9 @@ ParquetSettings choose_settings(const TableLayout& layout, std::int64_t rows, co
       has_dictionary[column] = plan.encoding == Encoding::dictionary;
       if (plan.encoding == Encoding::dictionary) builder.enable_dictionary(path);
       if (plan.encoding == Encoding::delta) builder.encoding(path, parquet::Encoding::DELTA_BINARY_PACKED);
-      if (!codec && !plan.snappy_pays) builder.compression(path, parquet::Compression::UNCOMPRESSED);
+      // In later row groups a dictionary may overflow, and strings may be of any length.
+      const bool may_grow = !is_last && (plan.encoding == Encoding::dictionary || values.type().bit_width() <= 0);
+      if (!codec && !plan.snappy_pays && !may_grow) builder.compression(path, parquet::Compression::UNCOMPRESSED);
     }
   }
   return {builder.build(), std::move(has_dictionary)};

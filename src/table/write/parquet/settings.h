@@ -25,6 +25,6 @@ struct ParquetSettings {
 
 // For a file of `rows` rows that starts with `first`.
 ParquetSettings choose_settings(const TableLayout& layout, std::int64_t rows, const std::optional<Codec>& codec,
-                                const RowGroup& first);
+                                const RowGroup& first, bool is_last);
 
 }  // namespace fanfold::table
