@@ -59,6 +59,11 @@ def test_cells_that_settle_themselves(read, store, cells, values):
     [
         ["007", "12"],
         ["192.168.100.200", "192.168.100.201"],
+        ["10.100.200.100", "192.168.100.101", "0"],
+        ["12345678901234567890.12", "12345678901234567890.13"],
+        ["12345678901234567.89", "1.5"],
+        ["12.345.678.901.234.567,89"],
+        ["1.00000000000000000001e5"],
         ["555 123 456", "555 123 457"],
         ["1.2.10", "1.3.11"],
         ["1,5", "2.5"],
@@ -110,6 +115,71 @@ def test_files_that_disagree_settle_only_themselves(read, store):
 def test_other_columns_settle_a_column_even_if_they_are_not_wanted(read, store):
     store("t.csv", "k;x;day;price;end\n1;12.000;02/01/2024;2,5;12/31/2024\n")
     assert read("t.csv", "--columns", "k,x,day").to_pydict() == {"k": [1], "x": [12000], "day": DAYS[:1]}
+    assert "because column `price` is (line 2 of `t.csv` holds `12.000`); --decimal-comma" in read.stderr
+
+
+@pytest.mark.parametrize(("delimiter", "other"), [("\t", "1,2"), ("|", "1,2"), ("\t", "1.234.567"), (";", "1.234.567")])
+def test_other_columns_do_not_make_thousands_of_a_fraction(fanfold, read, store, delimiter, other):
+    store("t.csv", f"k tags x\n1 {other} 1.250\n1 7 2.500\n".replace(" ", delimiter))
+    assert read("t.csv")["x"].to_pylist() == ["1.250", "2.500"]
+    refusal = fanfold("apply", "ols", "t.csv", "--by", "k", "--arg", "X=x", "--arg", "y=k", status=2).stderr
+    for message in [read.stderr, refusal]:
+        assert "holds `1.250`, which could be a fraction or thousands; pass --decimal-comma" in message
+    assert read("t.csv", "--decimal-point")["x"].to_pylist() == [1.25, 2.5]
+
+
+def test_addresses_say_nothing_of_the_decimal_mark(read, store):
+    store("t.tsv", "k\tx\n10.100.200.100\t1.250\n192.168.100.101\t2.500\n")
+    assert read("t.tsv").to_pydict() == {"k": ["10.100.200.100", "192.168.100.101"], "x": [1.25, 2.5]}
+
+
+@pytest.mark.parametrize(("other", "value"), [("1.5", 1250), ("1,5", 1.25)])
+def test_the_column_that_settles_a_comma_is_named(read, store, other, value):
+    assert read(store("t.tsv", f"Title\nk\tv\tx\n1\t{other}\t1,250\n"))["x"].to_pylist() == [value]
+    assert "because column `v` is (line 3 of `t.tsv` holds `1,250`)" in read.stderr
+
+
+@pytest.mark.parametrize(
+    ("cell", "delimiter", "marks"),
+    [
+        ("1,2", ",", "decimal commas"),
+        ("1,2", "\t", "decimal commas"),
+        ("100,200,300", ",", "thousands separators"),
+        ("1.234,5", ";", "thousands separators"),
+        ("1 234", ";", "thousands separators"),
+        ("1,2", ";", None),
+        ("\u22121.5", ",", None),
+    ],
+)
+def test_copies_do_not_lose_their_marks_silently(read, store, cell, delimiter, marks):
+    read(store("t.csv", column_of(["7", cell], delimiter)))
+    assert read.stderr.count("warning") == (1 if marks else 0)
+    assert not marks or f"with {marks} (line 3 of `t.csv` holds `{cell}`); --text" in read.stderr
+    assert read("t.csv", "--text", "x")["x"].to_pylist() == ["7", cell]
+
+
+@pytest.mark.parametrize("form", ["{!r}", "{:.17g}", "{:.18e}", "{:.30e}"])
+def test_printed_doubles_stay_doubles(read, store, form):
+    values = [2.0**power for power in range(-1074, 1024) if not 52 < power < 64] + [n / 7 for n in range(-999, 999)]
+    assert read(store("t.csv", column_of(map(form.format, values))))["x"].to_pylist() == values
+
+
+def test_long_decimals_in_folder_names_stay_apart(read, store):
+    keys = ["12345678901234567890.12", "12345678901234567890.13"]
+    for key in keys:
+        store(f"t/k={key}/a.csv", "x\n1\n")
+    assert read("t")["k"].to_pylist() == keys
+
+
+@pytest.mark.parametrize("header", ["k,x,note", '\ufeff"k","x","note"'])
+def test_a_repeated_header_is_skipped(read, store, header):
+    assert read(store("t.csv", f"k,x,note\n1,2.5,Zoë\n{header}\n2,3,b\n{header}\n")).to_pydict() == ROWS
+    assert "line 3 of `t.csv` repeats the header, and is skipped (2 lines in all)" in read.stderr
+
+
+def test_a_lone_name_may_also_be_a_value(read, store):
+    assert read(store("t.csv", "k\nj\nk\n"))["k"].to_pylist() == ["j", "k"]
+    assert "line 3 of `t.csv` repeats the header, but is read like any other row" in read.stderr
 
 
 def test_a_late_cell_settles_a_long_column(read, store):

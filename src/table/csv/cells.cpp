@@ -66,8 +66,10 @@ Cell classify_number(std::string_view cell) {
   const CellKind kind = std::min(with_point, with_comma);
   const auto fits = static_cast<Spellings>((with_point == text ? 0 : kDecimalPoint) |
                                            (with_comma == text ? 0 : kDecimalComma) | kDateOrders);
-  return {
-      .kind = kind, .fits = fits, .is_like_code = kind != real && cell.find_first_of(" .") != std::string_view::npos};
+  return {.kind = kind,
+          .fits = fits,
+          .is_like_code = kind != real && cell.find_first_of(" .") != std::string_view::npos,
+          .has_separators = kind != text && has_separators(cell, with_point == text ? ',' : '.')};
 }
 
 Cell classify_date(const WrittenDate& written, const CsvOptions& options) {

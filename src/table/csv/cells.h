@@ -32,8 +32,9 @@ enum class CellKind : std::uint8_t {
 struct Cell {
   CellKind kind;
   Spellings fits = kAnySpelling;
-  bool is_ambiguous = false;  // its value depends on which of them it is read in
-  bool is_like_code = false;  // 555 123 456 or 192.168.100.200
+  bool is_ambiguous = false;    // its value depends on which of them it is read in
+  bool is_like_code = false;    // 555 123 456 or 192.168.100.200
+  bool has_separators = false;  // of thousands, however it is read
   bool has_short_year = false;
   bool is_dotted_date = false;
   bool has_nanoseconds = false;

@@ -50,6 +50,12 @@ void ColumnProfile::add(const Field& field, const CsvOptions& options, LineCount
   if (cell.has_short_year) note(short_year);
   const bool has_fraction = cell.kind == CellKind::real || cell.kind == CellKind::point_or_thousands;
   if (has_fraction && !respelled && is_respelled(bare(field))) note(respelled);
+
+  const char mark = (cell.fits & kDecimalPoint) != 0 ? '.' : ',';
+  if (cell.kind == CellKind::real && checks_digits && !rounded && !double_keeps_digits(bare(field), mark))
+    note(rounded);
+  if (cell.has_separators) note(mark == ',' && is_dotted_quad(bare(field)) ? dotted_quad : grouped);
+  if (mark == ',' && !decimal_comma && field.raw.find(',') != std::string_view::npos) note(decimal_comma);
 }
 
 void ColumnProfile::merge(const ColumnProfile& other) {
@@ -59,6 +65,10 @@ void ColumnProfile::merge(const ColumnProfile& other) {
   all_dates_are_dotted &= other.all_dates_are_dotted;
   code_length = common_length(code_length, other.code_length);
   keep_earlier(respelled, other.respelled);
+  keep_earlier(rounded, other.rounded);
+  keep_earlier(grouped, other.grouped);
+  keep_earlier(decimal_comma, other.decimal_comma);
+  keep_earlier(dotted_quad, other.dotted_quad);
   keep_earlier(ambiguous, other.ambiguous);
   keep_earlier(short_year, other.short_year);
   for (std::size_t at = 0; at < first_of_kind.size(); ++at) keep_earlier(first_of_kind[at], other.first_of_kind[at]);

@@ -38,9 +38,14 @@ struct ColumnProfile {
   Spellings fits = kAnySpelling;
   bool has_nanoseconds = false;
   bool all_dates_are_dotted = true;
+  bool checks_digits = true;    // which is slow, and matters only to an exact reading
   std::size_t code_length = 0;  // of the cells, while all are like codes and of one length; otherwise kNotCodes
 
-  Sample respelled;  // written as no number would be, such as 1.10 or 12E5
+  Sample respelled;      // written as no number would be, such as 1.10 or 12E5
+  Sample rounded;        // with more digits than a double keeps
+  Sample grouped;        // with what can only be thousands separators
+  Sample decimal_comma;  // with what can only be one
+  Sample dotted_quad;
   Sample ambiguous;
   Sample short_year;
   std::array<Sample, kKinds> first_of_kind;

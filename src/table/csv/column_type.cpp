@@ -34,6 +34,9 @@ Spellings family_of(const ColumnProfile& profile) {
 
 Spellings if_single(unsigned spellings) { return std::has_single_bit(spellings) ? spellings : 0; }
 
+// Among amounts with decimal commas, 1.100.200.100 is one more amount.
+bool holds_addresses(const ColumnProfile& profile) { return profile.dotted_quad && !profile.decimal_comma; }
+
 // What would make a cell readable, if it looks like a number or a date.
 std::string_view remedy_for(std::string_view cell, const CsvOptions& options) {
   const auto count = [&](char letter) { return std::ranges::count(cell, letter); };
@@ -74,6 +77,9 @@ class Inferrer {
     const Spellings family = family_of(profile_);
     if (family == 0) return as_text(evidence_of_mixture());
     if (!numeric_ && profile_.code_length != ColumnProfile::kNotCodes) return as_text(evidence_of_mixture());
+    if (!numeric_ && holds_addresses(profile_)) return as_text(holds(profile_.dotted_quad));
+    if (!numeric_ && profile_.rounded)
+      return as_text(holds(profile_.rounded) + ", which has more digits than a double keeps");
 
     const unsigned fits = profile_.fits & family & allowed_spellings(setting_.options);
     if (fits == 0) return as_text(evidence_of_misfits(family));
@@ -102,6 +108,7 @@ class Inferrer {
     if (!column_.shown_elsewhere) return 0;
     const Spellings in_file = if_single(setting_.shown_in_file & fits);
     const Spellings elsewhere = if_single(*column_.shown_elsewhere & fits);
+    if (fits == kDecimalMarks && in_file != 0 && elsewhere == 0) return by_other_columns(in_file);
     if ((in_file | elsewhere) != 0) return if_single(in_file | elsewhere);
     if (((setting_.shown_in_file | *column_.shown_elsewhere) & fits) != 0) return 0;
     if (points_only && setting_.delimiter != ';') return by_decimal_points();
@@ -110,6 +117,25 @@ class Inferrer {
         fanfold::text("the dotted dates in column `{}` are read day first ({}); --date-order settles it", column_.name,
                       holds(profile_.ambiguous)));
     return kDayFirst;
+  }
+
+  // Another column may only look like numbers, as a list such as 1,2 does, and a wrong mark is a factor of 1000.
+  Spellings by_other_columns(Spellings shown) {
+    const bool commas = shown == kDecimalComma;
+    const char usual_delimiter = commas ? ';' : ',';
+    if (commas && profile_.has(point_or_thousands)) {
+      if (setting_.delimiter != ';' || setting_.column_with_commas.empty()) return 0;
+    } else if (setting_.delimiter == usual_delimiter || !profile_.has(comma_or_thousands)) {
+      return shown;
+    }
+    const std::string_view decider = commas ? setting_.column_with_commas : setting_.column_with_points;
+    if (decider.empty()) return 0;
+    warnings_.push_back(fanfold::text(
+        "column `{}` is read with a decimal {} because column `{}` is ({}); --decimal-comma or --decimal-point settles "
+        "it",
+        column_.name, commas ? "comma" : "point", decider,
+        holds(profile_.first(commas && profile_.has(point_or_thousands) ? point_or_thousands : comma_or_thousands))));
+    return shown;
   }
 
   Spellings by_decimal_points() {
@@ -145,11 +171,30 @@ class Inferrer {
     const CellKind fraction = inference_.spelling == kDecimalPoint ? point_or_thousands : comma_or_thousands;
     const unsigned kinds = (profile_.kinds & ~kUndecided) | set_of(profile_.has(fraction) ? real : integer);
     inference_.beyond_doubles = !numeric_ && profile_.has(long_integer);
-    if (is_within(kinds, set_of(integer, long_integer))) return as(arrow::int64());
-    if (is_within(kinds, set_of(integer, real)))
-      return as(arrow::float64(), numeric_ || !profile_.respelled ? "" : holds(profile_.respelled));
+    const bool are_integers = is_within(kinds, set_of(integer, long_integer));
+    const bool are_reals = is_within(kinds, set_of(integer, real));
+    if (!numeric_ && (are_integers || are_reals)) warn_of_lost_marks();
+    if (are_integers) return as(arrow::int64());
+    if (are_reals) return as(arrow::float64(), numeric_ || !profile_.respelled ? "" : holds(profile_.respelled));
     if (!numeric_) return as_text(evidence_of_mixture());
     return as(is_within(kinds, set_of(integer, long_integer, padded_integer)) ? arrow::int64() : arrow::float64());
+  }
+
+  // Codes and lists can look like such numbers, and would not be written back as they were.
+  void warn_of_lost_marks() {
+    if (setting_.options.decimal_mark != 0) return;
+    const bool commas = inference_.spelling == kDecimalComma;
+    const auto warn = [&](std::string_view marks, const Sample& certain, CellKind settled) {
+      const Sample& sample = certain ? certain : profile_.first(settled);
+      if (!sample) return false;
+      warnings_.push_back(fanfold::text("column `{}` is read as numbers with {} ({}); --text keeps it as it is written",
+                                        column_.name, marks, holds(sample)));
+      return true;
+    };
+    if (warn("thousands separators", profile_.grouped ? profile_.grouped : profile_.dotted_quad,
+             commas ? point_or_thousands : comma_or_thousands))
+      return;
+    if (commas && setting_.delimiter != ';') warn("decimal commas", profile_.decimal_comma, comma_or_thousands);
   }
 
   ColumnType as_dates() {
@@ -195,7 +240,8 @@ class Inferrer {
 }  // namespace
 
 Spellings spelling_shown(const ColumnProfile& profile) {
-  return profile.code_length == ColumnProfile::kNotCodes ? if_single(profile.fits & family_of(profile)) : 0;
+  if (profile.code_length != ColumnProfile::kNotCodes || holds_addresses(profile)) return 0;
+  return if_single(profile.fits & family_of(profile));
 }
 
 ColumnType infer_type(const ColumnProfile& profile, const Source::Column& column, const ColumnSetting& setting,

@@ -14,6 +14,9 @@ struct ColumnSetting {
   FunctionRef<std::string(std::int64_t line)> place;
   char delimiter;
   Spellings shown_in_file = 0;  // by its other columns
+  // The first of them with a decimal comma, and the first with a decimal point or commas between thousands.
+  std::string_view column_with_commas;
+  std::string_view column_with_points;
 };
 
 // The one spelling that all of a column's cells fit, or none.

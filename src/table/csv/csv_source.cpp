@@ -22,12 +22,15 @@ namespace {
 // Reads a file twice: the survey sees every cell of the columns wanted, so that no type is a guess from a sample.
 class CsvSource : public Source {
  public:
-  CsvSource(Bytes bytes, const Layout& layout, const CsvOptions& options)
+  CsvSource(Bytes bytes, const Layout& layout, const CsvOptions& options, std::int64_t allowance)
       : bytes_(std::move(bytes)),
         options_(options),
         delimiter_(layout.delimiter),
         width_(layout.names.size()),
-        boundaries_(layout.boundaries) {}
+        boundaries_(layout.boundaries),
+        header_(layout.header),
+        header_offset_(layout.header_offset),
+        allowance_(allowance) {}
 
   [[nodiscard]] Survey survey(std::span<const Column> columns) const override {
     // A second survey looks at every column, since how the others are spelled may settle one that is ambiguous.
@@ -37,11 +40,18 @@ class CsvSource : public Source {
     std::iota(fields.begin(), fields.end(), 0);
     if (!is_second) fields = Projection(columns).fields();
     Survey survey;
-    const std::vector<ColumnProfile> profiles = profile(fields, survey);
+    const std::vector<ColumnProfile> profiles = profile(fields, blank_profiles(fields, columns), survey);
 
     const auto place = [&](std::int64_t line) { return line_of(line, bytes_.name); };
     ColumnSetting setting{options_, place, delimiter_};
-    for (const ColumnProfile& each : profiles) setting.shown_in_file |= spelling_shown(each);
+    const std::vector<std::string> names = is_second ? column_names() : std::vector<std::string>();
+    for (std::size_t at = 0; at < names.size(); ++at) {
+      const Spellings shown = spelling_shown(profiles[at]);
+      setting.shown_in_file |= shown;
+      if (shown == kDecimalComma && profiles[at].decimal_comma && setting.column_with_commas.empty())
+        setting.column_with_commas = names[at];
+      if (shown == kDecimalPoint && setting.column_with_points.empty()) setting.column_with_points = names[at];
+    }
     for (const Column& column : columns) {
       const ColumnProfile& found = profiles[std::ranges::lower_bound(fields, column.index) - fields.begin()];
       survey.types.push_back(infer_type(found, column, setting, survey.warnings));
@@ -63,6 +73,7 @@ class CsvSource : public Source {
     };
     for (RecordReader reader(document, 0, document.content.size()); reader.next();) {
       check_width(document, reader, width_);
+      if (!header_.could_be_data() && header_.matches(reader.fields())) continue;
       for (std::size_t at = 0; at < columns.size(); ++at) cells[at].push_back(reader.fields()[columns[at].index]);
       if (std::ssize(cells.front()) == piece.batch_rows) flush();
     }
@@ -81,10 +92,38 @@ class CsvSource : public Source {
     return {bytes_.name, std::string_view(content), delimiter_, boundaries_[piece].line};
   }
 
+  // Read again, since few surveys need them.
+  [[nodiscard]] std::vector<std::string> column_names() const {
+    const auto content = ByteReader(bytes_).read(header_offset_, boundaries_.front().offset - header_offset_);
+    const Document document{bytes_.name, std::string_view(*content), delimiter_};
+    RecordReader reader(document, 0, document.content.size());
+    return reader.next() ? names_in(reader.fields().first(width_)) : std::vector<std::string>();
+  }
+
+  static std::vector<ColumnProfile> blank_profiles(std::span<const int> fields, std::span<const Column> columns) {
+    std::vector<ColumnProfile> profiles(fields.size(), {.checks_digits = false});
+    for (const Column& column : columns) {
+      if (column.reading == Reading::exact)
+        profiles[std::ranges::lower_bound(fields, column.index) - fields.begin()].checks_digits = true;
+    }
+    return profiles;
+  }
+
+  // As many as can each hold the largest piece and its profiles.
+  [[nodiscard]] int survey_workers(std::size_t fields) const {
+    std::int64_t largest = 1;
+    for (std::size_t at = 1; at < boundaries_.size(); ++at)
+      largest = std::max(largest, boundaries_[at].offset - boundaries_[at - 1].offset);
+    const std::int64_t each = largest + static_cast<std::int64_t>(fields * sizeof(ColumnProfile));
+    return static_cast<int>(std::clamp<std::int64_t>(allowance_ / each, 1, thread_count()));
+  }
+
   struct Tally {
     std::vector<ColumnProfile> profiles;
     std::int64_t empty_records = 0;
-    std::int64_t last_line = 0;  // of a record
+    std::int64_t repeated_headers = 0;
+    std::int64_t first_repeat = Sample::kNone;  // its line
+    std::int64_t last_line = 0;                 // of a record
     bool ends_in_totals = false;
   };
 
@@ -95,8 +134,13 @@ class CsvSource : public Source {
     RecordReader reader(document, 0, document.content.size());
     Piece piece{index, 0, 0, 0};
     Field first_of_last;
-    for (; reader.next(); ++piece.rows) {
+    while (reader.next()) {
       check_width(document, reader, width_);
+      if (header_.matches(reader.fields())) [[unlikely]] {
+        if (tally.repeated_headers++ == 0) tally.first_repeat = lines.line_at(reader.fields().front().raw);
+        if (!header_.could_be_data()) continue;
+      }
+      ++piece.rows;
       first_of_last = reader.fields().front();
       for (std::size_t at = 0; at < fields.size(); ++at) {
         const Field& field = reader.fields()[fields[at]];
@@ -116,19 +160,28 @@ class CsvSource : public Source {
   }
 
   // Also finds the survey's pieces, and what to warn of in the rows as a whole.
-  std::vector<ColumnProfile> profile(std::span<const int> fields, Survey& survey) const {
+  std::vector<ColumnProfile> profile(std::span<const int> fields, const std::vector<ColumnProfile>& blank,
+                                     Survey& survey) const {
     survey.pieces.resize(boundaries_.size() - 1);
-    Tally whole{std::vector<ColumnProfile>(fields.size())};
+    Tally whole{blank};
     std::mutex mutex;
-    parallel_for_in_order(std::ssize(survey.pieces), [&](std::int64_t index) {
-      Tally part{std::vector<ColumnProfile>(fields.size())};
+    parallel_for_on_workers(std::ssize(survey.pieces), survey_workers(fields.size()), [&](std::int64_t index, int) {
+      Tally part{blank};
       survey.pieces[index] = profile_piece(index, fields, part);
       const std::scoped_lock lock(mutex);
       for (std::size_t at = 0; at < fields.size(); ++at) whole.profiles[at].merge(part.profiles[at]);
       whole.empty_records += part.empty_records;
+      whole.repeated_headers += part.repeated_headers;
+      whole.first_repeat = std::min(whole.first_repeat, part.first_repeat);
       if (part.last_line > whole.last_line) whole.ends_in_totals = part.ends_in_totals;
       whole.last_line = std::max(whole.last_line, part.last_line);
     });
+    if (whole.repeated_headers > 0) {
+      survey.warnings.push_back(
+          fanfold::text("{} repeats the header, {}{}", line_of(whole.first_repeat, bytes_.name),
+                        header_.could_be_data() ? "but is read like any other row" : "and is skipped",
+                        whole.repeated_headers > 1 ? fanfold::text(" ({} lines in all)", whole.repeated_headers) : ""));
+    }
     if (whole.ends_in_totals) {
       survey.warnings.push_back(line_of(whole.last_line, bytes_.name) +
                                 " looks like a row of totals, but is read like any other");
@@ -146,6 +199,9 @@ class CsvSource : public Source {
   char delimiter_;
   std::size_t width_;
   std::vector<Layout::Boundary> boundaries_;
+  HeaderPrint header_;
+  std::int64_t header_offset_;
+  std::int64_t allowance_;  // for all the threads of a survey
 };
 
 }  // namespace
@@ -156,7 +212,7 @@ OpenedSource open_csv(const InputFile& file, Spool& spool, const CsvOptions& opt
   Bytes bytes = csv::as_utf8(file.bytes, options.encoding, spool, opened.warnings);
   auto layout = csv::Layout::of(bytes, file.format == Format::tsv ? '\t' : ',', options, spool.reader_allowance(),
                                 opened.warnings);
-  opened.source = std::make_unique<csv::CsvSource>(std::move(bytes), layout, options);
+  opened.source = std::make_unique<csv::CsvSource>(std::move(bytes), layout, options, spool.reader_allowance());
   opened.column_names = std::move(layout.names);
   return opened;
 }

@@ -131,6 +131,25 @@ std::string name_in(const Field& field) {
 
 }  // namespace
 
+HeaderPrint::HeaderPrint(std::span<const Field> fields, bool looks_like_data)
+    : width_(fields.size()), hash_(hash_of(fields)), could_be_data_(looks_like_data || fields.size() == 1) {
+  for (std::size_t at = 0; at < fields.size(); ++at) {
+    if (!fields[at].raw.empty()) last_named_ = at;
+  }
+  last_name_ = fields[last_named_].raw;
+}
+
+std::size_t HeaderPrint::hash_of(std::span<const Field> fields) {
+  std::string names;
+  for (const Field& field : fields) {
+    std::string name = name_in(field);
+    // After a byte-order mark, quotes are not seen as such.
+    std::erase(name, '"');
+    names.append(name).push_back('\n');
+  }
+  return std::hash<std::string>{}(names);
+}
+
 char sniff_delimiter(Document start, const CsvOptions& options) {
   char best = start.delimiter;
   std::tuple<std::int64_t, double> best_score{-1, 0};
@@ -164,17 +183,25 @@ Header read_header(const Document& start, const CsvOptions& options, std::vector
   if (records[shape.header].words == 0)
     warnings.push_back(place + " is taken for the header, though it looks like data");
 
-  Header header{.body_begin = reader.record_end()};
-  for (const Field& field : reader.fields().first(shape.columns)) {
-    header.names.push_back(name_in(field));
-    if (header.names.back().empty()) header.names.back() = text("column_{}", header.names.size());
-  }
+  Header header{.names = names_in(reader.fields().first(shape.columns)),
+                .begin = reader.record_begin(),
+                .body_begin = reader.record_end(),
+                .print = {reader.fields().first(shape.columns), records[shape.header].words == 0}};
   // If this is not the header, saying so now is of more use than saying that its columns are not the ones wanted.
   constexpr std::size_t kRecordsChecked = 20;
   for (std::size_t at = shape.header + 1; at < std::min(records.size(), kRecordsChecked) && reader.next(); ++at) {
     check_width(start, reader, header.names.size());
   }
   return header;
+}
+
+std::vector<std::string> names_in(std::span<const Field> header) {
+  std::vector<std::string> names;
+  for (const Field& field : header) {
+    names.push_back(name_in(field));
+    if (names.back().empty()) names.back() = text("column_{}", names.size());
+  }
+  return names;
 }
 
 bool is_row_of_totals(const Field& first_field) {

@@ -109,10 +109,11 @@ Layout Layout::of(const Bytes& file, char likely_delimiter, const CsvOptions& op
     }
     return {start.delimiter, {}, {walk.place()}};
   }
+  const std::int64_t header_offset = walk.place().offset + static_cast<std::int64_t>(header.begin);
   walk.pass(start.content.substr(0, header.body_begin));
   walk.pass_lines(1);
 
-  Layout layout{start.delimiter, std::move(header.names), {walk.place()}};
+  Layout layout{start.delimiter, std::move(header.names), {walk.place()}, std::move(header.print), header_offset};
   while (!walk.at_end()) {
     walk.pass_piece(layout.delimiter);
     layout.boundaries.push_back(walk.place());

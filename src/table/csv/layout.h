@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "fanfold/csv_options.h"
+#include "table/csv/header.h"
 #include "table/scan/bytes.h"
 
 namespace fanfold::table::csv {
@@ -23,6 +24,8 @@ struct Layout {
   char delimiter;
   std::vector<std::string> names;
   std::vector<Boundary> boundaries;  // of the pieces that the rows are cut into; the last is the file's end
+  HeaderPrint header;
+  std::int64_t header_offset = 0;
 };
 
 }  // namespace fanfold::table::csv

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <ranges>
 
 namespace fanfold::table::csv {
 namespace {
@@ -21,6 +22,16 @@ std::string_view separator_at(std::string_view rest, char decimal_mark) {
     if (rest.starts_with(separator) && separator.front() != decimal_mark) return separator;
   }
   return {};
+}
+
+// From the first digit that is not zero to the last, before any exponent.
+std::string_view significant_part(std::string_view number) {
+  const auto is_exponent = [](char letter) { return letter == 'e' || letter == 'E'; };
+  const auto counts = [](char letter) { return letter >= '1' && letter <= '9'; };
+  number = {number.begin(), std::ranges::find_if(number, is_exponent)};
+  while (!number.empty() && !counts(number.front())) number.remove_prefix(1);
+  while (!number.empty() && !counts(number.back())) number.remove_suffix(1);
+  return number;
 }
 
 }  // namespace
@@ -74,6 +85,42 @@ std::optional<std::int64_t> parse_grouped_integer(std::string_view cell, char de
 std::optional<double> parse_grouped_real(std::string_view cell, char decimal_mark) {
   if (const auto value = parse_real(cell, decimal_mark == ',')) return value;
   return parse_real(without_separators(cell, decimal_mark), decimal_mark == ',');
+}
+
+bool has_separators(std::string_view cell, char decimal_mark) {
+  cell = {std::ranges::find_if(cell, is_digit), cell.end()};
+  take_digits(cell);
+  return !separator_at(cell, decimal_mark).empty();
+}
+
+bool is_dotted_quad(std::string_view cell) {
+  for (int part = 0; part < 4; ++part) {
+    if (part > 0 && !cell.starts_with('.')) return false;
+    if (part > 0) cell.remove_prefix(1);
+    const std::optional<std::int64_t> value = parse_integer(take_digits(cell));
+    if (!value || *value > 255) return false;
+  }
+  return cell.empty();
+}
+
+bool double_keeps_digits(std::string_view cell, char decimal_mark) {
+  constexpr int kAlwaysKept = 15;
+  if (std::ssize(cell) <= kAlwaysKept) return true;
+  const std::string_view written = significant_part(cell);
+  const auto digits = std::ranges::count_if(written, is_digit);
+  if (digits <= kAlwaysKept) return true;
+
+  const double value = parse_grouped_real(cell, decimal_mark).value_or(0);
+  const auto prints_back = [&](auto... precision) {
+    std::array<char, 128> printed{};
+    const auto [end, error] =
+        std::to_chars(printed.begin(), printed.end(), value, std::chars_format::scientific, precision...);
+    const auto only_digits = std::views::filter([](char letter) { return is_digit(letter); });
+    return error == std::errc() &&
+           std::ranges::equal(significant_part({printed.begin(), end}) | only_digits, written | only_digits);
+  };
+  // At a power of two, the shortest form need not be the nearest of its length.
+  return prints_back() || prints_back(static_cast<int>(digits) - 1);
 }
 
 }  // namespace fanfold::table::csv

@@ -22,4 +22,11 @@ std::string without_separators(std::string_view cell, char decimal_mark);
 std::optional<std::int64_t> parse_grouped_integer(std::string_view cell, char decimal_mark);
 std::optional<double> parse_grouped_real(std::string_view cell, char decimal_mark);
 
+// The rest are for cells that are known to be numbers.
+bool has_separators(std::string_view cell, char decimal_mark);
+// 10.100.200.100
+bool is_dotted_quad(std::string_view cell);
+// Whether the nearest double can be printed with the cell's digits, as it can if the cell was printed from one.
+bool double_keeps_digits(std::string_view cell, char decimal_mark);
+
 }  // namespace fanfold::table::csv
