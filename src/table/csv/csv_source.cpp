@@ -13,7 +13,9 @@
 #include "table/csv/encoding.h"
 #include "table/csv/header.h"
 #include "table/csv/layout.h"
+#include "table/csv/survey_buffers.h"
 #include "table/scan/open_source.h"
+#include "table/status.h"
 
 namespace fanfold::table {
 namespace csv {
@@ -61,7 +63,7 @@ class CsvSource : public Source {
 
   void read(const Piece& piece, std::span<const Column> columns, Consume consume) const override {
     const auto content = content_of(piece.index);
-    const Document document = document_of(piece.index, *content);
+    const Document document = document_of(piece.index, std::string_view(*content));
     std::vector<std::vector<Field>> cells(columns.size());
     const auto flush = [&] {
       arrow::ArrayVector arrays;
@@ -88,8 +90,8 @@ class CsvSource : public Source {
                                    boundaries_[piece + 1].offset - boundaries_[piece].offset);
   }
 
-  [[nodiscard]] Document document_of(std::size_t piece, const arrow::Buffer& content) const {
-    return {bytes_.name, std::string_view(content), delimiter_, boundaries_[piece].line};
+  [[nodiscard]] Document document_of(std::size_t piece, std::string_view content) const {
+    return {bytes_.name, content, delimiter_, boundaries_[piece].line};
   }
 
   // Read again, since few surveys need them.
@@ -127,9 +129,11 @@ class CsvSource : public Source {
     bool ends_in_totals = false;
   };
 
-  Piece profile_piece(std::size_t index, std::span<const int> fields, Tally& tally) const {
-    const auto content = content_of(index);
-    const Document document = document_of(index, *content);
+  Piece profile_piece(std::size_t index, std::span<const int> fields, SurveyBuffers::Loan& buffer, Tally& tally) const {
+    const std::int64_t offset = boundaries_[index].offset;
+    const std::span<char> content = buffer.room_for(boundaries_[index + 1].offset - offset);
+    checked<InputError>(ByteReader(bytes_).ReadAt(offset, std::ssize(content), content.data()), bytes_.failure());
+    const Document document = document_of(index, {content.data(), content.size()});
     LineCounter lines(document);
     RecordReader reader(document, 0, document.content.size());
     Piece piece{index, 0, 0, 0};
@@ -155,7 +159,7 @@ class CsvSource : public Source {
     const std::int64_t columns = std::max<std::int64_t>(1, std::ssize(fields));
     piece.batch_rows = std::clamp<std::int64_t>(kCellsBuiltAtOnce / columns, 1, kBatchRows / 4);
     piece.held_bytes =
-        content->size() + (std::min(piece.rows, piece.batch_rows) * columns * std::int64_t{sizeof(Field)});
+        std::ssize(content) + (std::min(piece.rows, piece.batch_rows) * columns * std::int64_t{sizeof(Field)});
     return piece;
   }
 
@@ -165,9 +169,12 @@ class CsvSource : public Source {
     survey.pieces.resize(boundaries_.size() - 1);
     Tally whole{blank};
     std::mutex mutex;
-    parallel_for_on_workers(std::ssize(survey.pieces), survey_workers(fields.size()), [&](std::int64_t index, int) {
+    const int workers = survey_workers(fields.size());
+    const auto buffers = SurveyBuffers::shared();
+    parallel_for_on_workers(std::ssize(survey.pieces), workers, [&](std::int64_t index, int) {
+      SurveyBuffers::Loan buffer(*buffers, workers);
       Tally part{blank};
-      survey.pieces[index] = profile_piece(index, fields, part);
+      survey.pieces[index] = profile_piece(index, fields, buffer, part);
       const std::scoped_lock lock(mutex);
       for (std::size_t at = 0; at < fields.size(); ++at) whole.profiles[at].merge(part.profiles[at]);
       whole.empty_records += part.empty_records;
