@@ -86,7 +86,9 @@ void Dataset::open_files(std::span<const std::string> inputs) {
   std::vector<std::vector<std::string>> warnings(paths.size());
   std::set<Names, decltype([](const Names& left, const Names& right) { return *left < *right; })> lists;
   std::mutex mutex;
-  parallel_for_in_order(std::ssize(paths), [&](std::int64_t at) {
+  // Opening a file takes a few blocks, which the allocator then keeps for the thread.
+  const auto workers = std::min<std::int64_t>(thread_count(), spool_->reader_allowance() / (4 * kBlockBytes));
+  parallel_for_on_workers(std::ssize(paths), static_cast<int>(workers), [&](std::int64_t at, int /*worker*/) {
     const InputFile file = InputFile::open(paths[at].path, *spool_);
     OpenedSource opened = open_source(file, *spool_, csv_);
     warnings[at] = std::move(opened.warnings);
