@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <csignal>
@@ -76,6 +78,14 @@ ExitStatus dispatch_and_report(char** first, char** last) {
   }
 }
 
+// Arrow's own keeps tens of megabytes for each thread, beyond any memory limit. The system's, left to itself, would
+// hand a reader's buffers back after every row group, and then pay page faults for new ones.
+void choose_allocator() {
+  setenv("ARROW_DEFAULT_MEMORY_POOL", "system", /*overwrite=*/0);
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  mallopt(M_TRIM_THRESHOLD, 32 << 20);
+}
+
 }  // namespace
 
 void add_shared_flags(CLI::App& command, int& threads, bool& overwrite, bool& quiet) {
@@ -91,8 +101,7 @@ void add_shared_flags(CLI::App& command, int& threads, bool& overwrite, bool& qu
 int main(int argc, char** argv) {
   // Arrow links the AWS SDK, which would otherwise ask the network who hosts it if it were ever started.
   setenv("AWS_EC2_METADATA_DISABLED", "true", /*overwrite=*/0);
-  // Arrow's own allocator keeps tens of megabytes for each thread, beyond any memory limit.
-  setenv("ARROW_DEFAULT_MEMORY_POOL", "system", /*overwrite=*/0);
+  fanfold::cli::choose_allocator();
   // Past a limit on file sizes, a write then fails like any other, and the output is tidied away.
   std::signal(SIGXFSZ, SIG_IGN);
   return static_cast<int>(fanfold::cli::dispatch_and_report(argv + 1, argv + argc));

@@ -33,11 +33,10 @@ arrow::FieldVector some_fields(const table::Scan& scan, std::size_t first, std::
 
 void write_heads(std::span<const void* const> words, std::size_t first_row, std::span<char* const> heads) {
   constexpr std::size_t kWord = sizeof(double);
-  for (std::size_t offset = 0; const void* column : words) {
-    const char* value = static_cast<const char*>(column) + (first_row * kWord);
-    for (char* const head : heads) {
-      std::memcpy(head + offset, value, kWord);
-      value += kWord;
+  for (std::size_t offset = first_row * kWord; char* out : heads) {
+    for (const void* column : words) {
+      std::memcpy(out, static_cast<const char*>(column) + offset, kWord);
+      out += kWord;
     }
     offset += kWord;
   }
