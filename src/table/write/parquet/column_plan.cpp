@@ -128,7 +128,10 @@ class Sample {
     for (std::int64_t at = 0; at < count; ++at) {
       const std::int64_t first = at * size / count;
       const std::int64_t width = ((at + 1) * size / count) - first;
-      if (const auto value = leaf_.at(first + (jitter() % width))) scattered_.push_back(*value);
+      const auto value = leaf_.at(first + (jitter() % width));
+      if (!value) continue;
+      __builtin_prefetch(value->data());
+      scattered_.push_back(*value);
     }
     present_ = count == 0 ? 0 : static_cast<double>(size) * scattered_.size() / count;
   }
