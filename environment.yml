@@ -23,6 +23,7 @@ dependencies:
   - liblapacke=3
   - tbb-devel=2023
   - libhwy=1
+  - libboost-headers=1
   # The rest
   - cli11=2
   - fmt=12
@@ -35,6 +36,7 @@ dependencies:
   - numpy=2
   - scipy=1
   - polars=1
+  - statsmodels=0
   - pytest=9
   - pytest-xdist=3
   - ruff=0.16

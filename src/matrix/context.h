@@ -8,6 +8,8 @@
 
 namespace fanfold {
 
+class Host;
+
 // What operators with effects may touch. One thread uses it at a time.
 struct Context {
   // Receives each `print`, without the final newline.
@@ -21,6 +23,9 @@ struct Context {
   // Without it, `write` replaces only the files that this run wrote itself.
   bool overwrite = false;
   std::set<std::string> files_written;
+
+  // What operators need from the layers above theirs. Any thread may use it. Null if the job offers none.
+  const Host* host = nullptr;
 };
 
 }  // namespace fanfold

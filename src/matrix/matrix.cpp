@@ -1,20 +1,36 @@
 #include "matrix/matrix.h"
 
 #include <algorithm>
+#include <mutex>
 #include <new>
+#include <optional>
 
 #include "base/error.h"
+#include "matrix/sparse/csr.h"
 
 namespace fanfold {
+namespace {
 
-Matrix Matrix::uninitialized(Index rows, Index cols) {
-  constexpr Index kMostCells = Index{1} << 50;
+void check_shape(Index rows, Index cols, Index most_cells) {
   Index cells = 0;
   if (rows < 0 || cols < 0) fail<JobError>("a matrix cannot have the negative shape {}x{}", rows, cols);
-  if (__builtin_mul_overflow(rows, cols, &cells) || std::max({cells, rows, cols}) > kMostCells) {
+  if (__builtin_mul_overflow(rows, cols, &cells) || std::max({cells, rows, cols}) > most_cells) {
     fail<JobError>("not enough memory for a {}x{} matrix", rows, cols);
   }
-  return Matrix(new (arena::allocate(bytes_for(cells))) Header{1, rows, cols});
+}
+
+}  // namespace
+
+struct Matrix::SparseCells {
+  sparse::Csr csr;
+  std::mutex mutex;
+  std::optional<Matrix> dense;
+  std::atomic<const double*> dense_cells = nullptr;
+};
+
+Matrix Matrix::uninitialized(Index rows, Index cols) {
+  check_shape(rows, cols, Index{1} << 50);
+  return Matrix(new (arena::allocate(bytes_for(rows * cols))) Header{1, rows, cols});
 }
 
 Matrix Matrix::filled(Index rows, Index cols, double value) {
@@ -23,18 +39,56 @@ Matrix Matrix::filled(Index rows, Index cols, double value) {
   return matrix;
 }
 
+Matrix Matrix::of(Index rows, Index cols, sparse::Csr csr) {
+  check_shape(rows, cols, std::numeric_limits<Index>::max());
+  auto cells = std::make_unique<SparseCells>(std::move(csr));
+  return Matrix(new (arena::allocate(bytes_for(0))) Header{1, rows, cols, cells.release()});
+}
+
+const sparse::Csr& Matrix::csr() const { return header_->sparse->csr; }
+
 void Matrix::reshape(Index rows, Index cols) {
-  if (is_shared()) unshare();
+  if (is_sparse() || is_shared()) own_dense_cells();
   header_->rows = rows;
   header_->cols = cols;
 }
 
 std::string Matrix::shape_text() const { return text("{}x{}", rows(), cols()); }
 
-void Matrix::unshare() {
+// On this thread alone: others may be waiting for the lock, and the caller may be one of them in a parallel loop.
+const double* Matrix::expanded() const {
+  SparseCells& cells = *header_->sparse;
+  if (const double* known = cells.dense_cells.load(std::memory_order_acquire)) return known;
+  const std::scoped_lock lock(cells.mutex);
+  if (!cells.dense) {
+    Matrix dense = uninitialized(rows(), cols());
+    sparse::expand_rows(cells.csr, cols(), 0, rows(), dense.own_cells());
+    cells.dense_cells.store(dense.own_cells(), std::memory_order_release);
+    cells.dense = std::move(dense);
+  }
+  return cells.dense->own_cells();
+}
+
+double Matrix::sparse_cell(Index row, Index col) const {
+  const sparse::Csr& stored = csr();
+  const sparse::Column* last = stored.columns() + stored.starts()[row + 1];
+  const sparse::Column* found = std::lower_bound(stored.columns() + stored.starts()[row], last, col);
+  return found != last && *found == col ? stored.values.own_cells()[found - stored.columns()] : 0.0;
+}
+
+void Matrix::own_dense_cells() {
   Matrix copy = uninitialized(rows(), cols());
-  std::copy_n(data(), size(), reinterpret_cast<double*>(copy.header_ + 1));
+  if (is_sparse()) {
+    sparse::expand_rows(csr(), cols(), 0, rows(), copy.own_cells());
+  } else {
+    std::copy_n(own_cells(), size(), copy.own_cells());
+  }
   *this = std::move(copy);
+}
+
+void Matrix::release_sparse() noexcept {
+  delete header_->sparse;
+  arena::release(header_, bytes_for(0));
 }
 
 }  // namespace fanfold

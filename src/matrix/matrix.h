@@ -12,13 +12,20 @@ namespace fanfold {
 
 using Index = std::int64_t;
 
-// A dense, row-major matrix of doubles. Copies share the cells, and may go to other threads.
+namespace sparse {
+struct Csr;
+}
+
+// A matrix of doubles, stored row by row or as compressed sparse rows. Code that asks for the cells gets them from
+// either, so a sparse path is only ever an optimisation. Copies share the cells, and may go to other threads.
 // A matrix that was moved from may only be assigned to or destroyed.
 class Matrix {
  public:
   // Both throw JobError for a negative or impossibly large shape.
   static Matrix uninitialized(Index rows, Index cols);
   static Matrix filled(Index rows, Index cols, double value);
+  // Sparse, however many entries there are.
+  static Matrix of(Index rows, Index cols, sparse::Csr csr);
 
   Matrix(const Matrix& other) noexcept : header_(other.header_) {
     header_->owners.fetch_add(1, std::memory_order_relaxed);
@@ -30,7 +37,7 @@ class Matrix {
   }
   ~Matrix() {
     if (header_ != nullptr && (!is_shared() || header_->owners.fetch_sub(1, std::memory_order_acq_rel) == 1)) {
-      arena::release(header_, bytes_for(size()));
+      is_sparse() ? release_sparse() : arena::release(header_, bytes_for(size()));
     }
   }
 
@@ -39,32 +46,45 @@ class Matrix {
   [[nodiscard]] Index size() const { return rows() * cols(); }
   [[nodiscard]] bool is_shared() const { return header_->owners.load(std::memory_order_acquire) > 1; }
 
-  [[nodiscard]] const double* data() const { return reinterpret_cast<const double*>(header_ + 1); }
-  [[nodiscard]] std::span<const double> cells() const { return {data(), static_cast<std::size_t>(size())}; }
-  // Counts from 0.
-  [[nodiscard]] double at(Index row, Index col) const { return data()[(row * cols()) + col]; }
+  [[nodiscard]] bool is_sparse() const { return header_->sparse != nullptr; }
+  // Needs a sparse matrix.
+  [[nodiscard]] const sparse::Csr& csr() const;
 
-  // The cells for writing. Copies them first if they are shared, so take the pointer once, outside loops.
-  [[nodiscard]] double* mutable_data() {
-    if (is_shared()) unshare();
-    return reinterpret_cast<double*>(header_ + 1);
+  // Row by row. A sparse matrix makes a dense copy the first time, and keeps it; that may throw JobError.
+  [[nodiscard]] const double* data() const { return is_sparse() ? expanded() : own_cells(); }
+  [[nodiscard]] std::span<const double> cells() const { return {data(), static_cast<std::size_t>(size())}; }
+  // Counts from 0, and makes no dense copy.
+  [[nodiscard]] double at(Index row, Index col) const {
+    return is_sparse() ? sparse_cell(row, col) : own_cells()[(row * cols()) + col];
   }
-  // Keeps the cells in their order. Needs rows * cols == size().
+
+  // The cells for writing. Copies them first if they are shared or sparse, so take the pointer once, outside loops.
+  [[nodiscard]] double* mutable_data() {
+    if (is_sparse() || is_shared()) own_dense_cells();
+    return own_cells();
+  }
+  // Keeps the cells in their order, and makes them dense. Needs rows * cols == size().
   void reshape(Index rows, Index cols);
 
   // "3x2"
   [[nodiscard]] std::string shape_text() const;
 
  private:
+  struct SparseCells;
   struct alignas(arena::kAlignment) Header {
     std::atomic<std::int64_t> owners;
     Index rows;
     Index cols;
+    SparseCells* sparse = nullptr;  // or else the cells follow
   };
 
   explicit Matrix(Header* header) : header_(header) {}
   static std::size_t bytes_for(Index cells) { return sizeof(Header) + (cells * sizeof(double)); }
-  void unshare();
+  [[nodiscard]] double* own_cells() const { return reinterpret_cast<double*>(header_ + 1); }
+  [[nodiscard, gnu::cold]] const double* expanded() const;
+  [[nodiscard, gnu::pure]] double sparse_cell(Index row, Index col) const;
+  void own_dense_cells();
+  void release_sparse() noexcept;
 
   Header* header_;
 };
