@@ -1,0 +1,54 @@
+#include "matrix/sparse/builder.h"
+
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/parallel.h"
+
+namespace fanfold::sparse {
+
+// With overcommit, the memory would be granted and the kernel would kill the process later.
+void check_room(Index rows, double entries) {
+  static const auto physical_bytes = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  if ((static_cast<double>(rows) * sizeof(Index)) + (entries * (sizeof(Column) + sizeof(double))) > physical_bytes) {
+    fail<JobError>("not enough memory for a sparse matrix with {} rows and {:.0f} entries", rows, entries);
+  }
+}
+
+LargeVector<Index> row_starts(Index rows) {
+  check_room(rows, 0);
+  LargeVector<Index> starts(rows + 1);
+  starts[0] = 0;
+  return starts;
+}
+
+Csr write_rows(Index rows, Index row_cost, FunctionRef<void(Index, Index, RowWriter&)> write) {
+  const Index range_rows = 4 * rows_per_block(row_cost);
+  const Index ranges = (rows + range_rows - 1) / range_rows;
+  const auto end_of = [&](Index range) { return std::min(rows, (range + 1) * range_rows); };
+  auto pattern = std::make_shared<Pattern>(row_starts(rows));
+  Index* ends = pattern->starts.data() + 1;
+  std::vector<RowWriter> writers(ranges);
+  parallel_for(ranges, [&](Index range) {
+    RowWriter writer;  // apart from its neighbours' cache lines while it is written
+    writer.row_end_ = ends + (range * range_rows);
+    write(range * range_rows, end_of(range), writer);
+    writers[range] = std::move(writer);
+  });
+
+  std::vector<Index> offsets(ranges + 1);
+  for (Index range = 0; range < ranges; ++range)
+    offsets[range + 1] = offsets[range] + std::ssize(writers[range].values_);
+  Matrix values = Matrix::uninitialized(offsets.back(), 1);
+  pattern->columns.resize(offsets.back());
+  double* out = values.mutable_data();
+  parallel_for(ranges, [&](Index range) {
+    const RowWriter writer = std::move(writers[range]);
+    std::ranges::copy(writer.columns_, pattern->columns.data() + offsets[range]);
+    std::ranges::copy(writer.values_, out + offsets[range]);
+    for (Index row = range * range_rows; row < end_of(range); ++row) ends[row] += offsets[range];
+  });
+  return {std::move(pattern), std::move(values)};
+}
+
+}  // namespace fanfold::sparse
