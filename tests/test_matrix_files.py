@@ -143,7 +143,7 @@ def test_bad_files_are_refused_with_the_place(put, read, content, arguments, mes
         ('{"headers": true}', 'in.mtd: unknown key "headers"; the nearest is `header`'),
         ('{"rows": "many"}', 'in.mtd: `rows` must be a number, not "many"'),
         ('{"rows": null}', "in.mtd: `rows` must be a number"),
-        ('{"data_type": "frame"}', "in.mtd: `data_type` must be"),
+        ('{"data_type": "frame"}', "in.mtd: frames are not supported"),
         ('{"format": "text"}', "in.mtd: `format` is text, but `read` was given csv"),
         ('{"cols": 3}', "holds a 1x2 matrix, but"),
     ],

@@ -16,8 +16,10 @@ struct ApplyOptions : TableJobOptions {
     std::string text;  // a column list for a matrix, and a literal for a scalar
   };
 
-  std::string function;  // "file.dml:name", "file.dml" or a bundled function
+  std::string function;  // "file.dml:name", "file.dml" or a function of a library
   std::vector<Argument> arguments;
+  // Trees of script builtins, such as SystemDS's `scripts/`. Those of FANFOLD_PATH are searched after them.
+  std::vector<std::string> library;
 
   std::vector<std::string> order_by;
   bool drop_nulls = false;

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace fanfold {
 
@@ -15,6 +16,8 @@ struct RunOptions {
   std::optional<std::string> text;
   // What `$name` and `$1` stand for, as they would be typed on a command line.
   std::map<std::string, std::string, std::less<>> arguments;
+  // Trees of script builtins, such as SystemDS's `scripts/`. Those of FANFOLD_PATH are searched after them.
+  std::vector<std::string> library;
 
   int threads = 0;  // 0 is all that the process may use
   // Makes `rand` repeatable where the script gives it no seed.
@@ -34,5 +37,9 @@ struct RunOptions {
 
 // Runs a DML script. Throws InputError for a bad script or input, and JobError if the script fails.
 void run(const RunOptions& options);
+
+// Compiles the script without running it, and throws InputError as `run` would. Returns a line, "place: what", for each
+// unsupported thing that the script can reach. In a file with no statements, every function counts as reached.
+std::vector<std::string> check(const RunOptions& options);
 
 }  // namespace fanfold

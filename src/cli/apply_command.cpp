@@ -79,6 +79,9 @@ void add_call_flags(CLI::App& command, ApplyFlags& flags) {
   command.add_option("--arg", flags.arguments, "Binds a matrix parameter to columns, or a scalar to a literal")
       ->type_name("NAME=VALUE")
       ->allow_extra_args(false);
+  command.add_option("--library", options.library, "A tree of script builtins, such as SystemDS's scripts folder")
+      ->type_name("DIR")
+      ->allow_extra_args(false);
   command.add_option("--order-by", flags.order_by, "The order of a group's rows (default: input order)")
       ->type_name("COLUMNS");
   command.add_flag("--drop-nulls", options.drop_nulls,

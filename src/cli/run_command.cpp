@@ -30,6 +30,7 @@ struct RunFlags {
   std::string back_end;
   int costliest = kCostliestByDefault;
   bool quiet = false;
+  bool check = false;
 };
 
 void bind_arguments(RunFlags& flags) {
@@ -52,6 +53,13 @@ void print_line(std::string_view line) {
 }
 
 void print_report(std::string_view report) { std::fwrite(report.data(), 1, report.size(), stderr); }
+
+ExitStatus list_unsupported(const RunOptions& options) {
+  const std::vector<std::string> lines = check(options);
+  std::ranges::for_each(lines, print_line);
+  if (lines.empty()) return ExitStatus::done;
+  fail<JobError>("{} unsupported {} within reach", lines.size(), lines.size() == 1 ? "thing is" : "things are");
+}
 
 // A flag that is repeated for each value, because CLI11's own lists would take "[a,b]" for two.
 CLI::Option* add_list(CLI::App& command, const std::string& flag, std::vector<std::string>& values,
@@ -78,6 +86,9 @@ Command add_run_command(CLI::App& program) {
   command->add_option("-s,--script", options.text, "The script's text")->excludes(file)->option_text("TEXT");
   add_list(*command, "--nvargs", flags->named, "Values for $NAME")->type_name("NAME=VALUE ...");
   add_list(*command, "--args", flags->positional, "Values for $1, $2, ...")->type_name("VALUE ...");
+  add_list(*command, "--library", options.library, "A tree of script builtins, such as SystemDS's scripts folder")
+      ->type_name("DIR");
+  command->add_flag("--check", flags->check, "Compile without running, and list what is unsupported within reach");
   command->add_option("--seed", options.seed, "Makes rand repeatable where the script gives no seed");
   CLI::Option* explain = command->add_option("--explain", flags->level, "Show the program and what was fused")
                              ->expected(0, 1)
@@ -103,6 +114,7 @@ Command add_run_command(CLI::App& program) {
               fail<InputError>("no script: give -f FILE or -s TEXT");
             if (!flags->quiet && !flags->config.empty()) print_report("fanfold: warning: -config is ignored\n");
             bind_arguments(*flags);
+            if (flags->check) return list_unsupported(flags->options);
             flags->options.explain = explain->count() > 0;
             if (statistics->count() > 0) flags->options.statistics = flags->costliest;
             flags->options.print = print_line;

@@ -31,25 +31,27 @@ constexpr Alias kAliases[] = {
     {"isNaN", "is.nan"},
     {"isInf", "is.infinite"},
     {"as.boolean", "as.logical"},
+    {"castAsScalar", "as.scalar"},
+    {"rcm", "rowClassMeet"},
+    {"FDR", "fdr"},
 };
 
-// SystemDS's names, so that one which fanfold lacks is not mistaken for a typing error. The operator table and the
-// library are asked first.
+// The builtins that SystemDS implements in Java, beyond the most basic, so that one which fanfold lacks is not mistaken
+// for a typing error. The operator table and the libraries are asked first.
 // clang-format off
 constexpr std::string_view kSystemDsBuiltins[] = {
-    "acos", "as.frame", "as.list", "as.logical", "asin", "assert", "avg_pool", "avg_pool_backward", "bias_add",
-    "bias_multiply", "bitwAnd", "bitwOr", "bitwShiftL", "bitwShiftR", "bitwXor", "cdf", "ceil", "cholesky", "colMins",
-    "colProds", "colSds", "colVars", "conv2d", "conv2d_backward_data", "conv2d_backward_filter", "cos", "cosh",
-    "countDistinct", "cov", "cummax", "cummin", "cumprod", "cumsumprod", "det", "detectSchema", "eval", "evalList",
-    "exists", "floor", "icdf", "inv", "is.infinite", "length", "lower.tri", "lu", "map", "max_pool",
-    "max_pool_backward", "outer", "pchisq", "pexp", "pf", "pnorm", "ppred", "prod", "pt", "qchisq", "qexp", "qf", "qnorm",
-    "qr", "qt", "remove", "rev", "rowMeans", "rowProds", "rowSds", "rowVars", "sample", "sd", "sign", "sin", "sinh",
-    "svd", "tanh", "time", "toString", "tokenize", "trace", "transformapply", "transformdecode", "transformencode",
-    "unique", "upper.tri", "var", "xor",
-    "batch_norm2d", "batch_norm2d_backward", "lstm", "lstm_backward", "paramserv",
-    // Those that SystemDS itself writes in DML.
-    "alsCG", "cor", "dist", "glm", "kmeans", "l2svm", "lm", "lmCG", "lmDS", "lmPredict", "msvm", "multiLogReg",
-    "naiveBayes", "pca", "scale", "sigmoid", "softmax", "toOneHot",
+    "applySchema", "as.frame", "autoDiff", "avg_pool", "avg_pool_backward", "batch_norm2d", "batch_norm2d_backward",
+    "bias_add", "bias_multiply", "bitwAnd", "bitwOr", "bitwShiftL", "bitwShiftR", "bitwXor", "cdf", "cholesky",
+    "colCountDistinct", "colCountDistinctApprox", "colProds", "colSds", "colVars", "colnames", "compress", "conv2d",
+    "conv2d_backward_data", "conv2d_backward_filter", "countDistinct", "countDistinctApprox", "cov", "cummax", "cummin",
+    "cumprod", "cumsumprod", "decompress", "det", "detectSchema", "dropInvalidLength", "dropInvalidType", "einsum",
+    "federated", "fft", "fft_linearized", "freplicate", "getCategoricalMask", "icdf", "ifft", "ifft_linearized", "interQuantile",
+    "inv", "lineage", "local", "lower.tri", "lstm", "lstm_backward", "lu", "map", "max_pool", "max_pool_backward",
+    "outer", "paramserv", "pchisq", "pexp", "pf", "pnorm", "ppred", "prod", "pt", "qchisq", "qexp", "qf", "qnorm", "qr",
+    "qt", "quantize_compress", "rev", "roll", "rowClassMeet", "rowCountDistinct", "rowCountDistinctApprox",
+    "rowProds", "rowSds", "rowVars", "rowcumsum", "sample", "sd", "sqrtMatrixJava", "stft", "svd", "tokenize", "trace",
+    "transformapply", "transformcolmap", "transformdecode", "transformencode", "transformmeta", "typeof", "unique",
+    "upper.tri", "valueSwap", "var",
 };
 // clang-format on
 
@@ -76,11 +78,12 @@ const Operator* find_operator(std::string_view name, std::size_t arguments) {
   return best;
 }
 
-std::vector<std::string> callable_names(const Module& caller) {
+std::vector<std::string> callable_names(const Module& caller, const Library& library) {
   std::vector<std::string> names = caller.function_names();
   for (const Operator& op : all_operators()) {
     if (op.callable) names.emplace_back(op.name);
   }
+  for (std::string& name : library.builtin_names()) names.push_back(std::move(name));
   for (std::string& name : bundled_names()) names.push_back(std::move(name));
   return names;
 }
@@ -105,15 +108,17 @@ ScriptFunction resolve_qualified(const Name& callee, std::size_t colons, const M
   return {&module, definition};
 }
 
-[[noreturn]] void reject_unknown(const Name& callee, const Module& caller) {
+[[noreturn]] void reject_unknown(const Name& callee, const Module& caller, const Library& library) {
   std::string help(help_for_function(callee.text));
   for (const auto& [alias, module] : caller.namespaces) {
     if (module->find(callee.text) != nullptr) help = text("did you mean `{}::{}`?", alias, callee.text);
   }
-  if (std::ranges::count(kSystemDsBuiltins, without_alias(callee.text)) > 0)
-    refuse(callee.span, text("SystemDS's `{}` is not supported yet", callee.text), help);
-  reject(callee.span, text("there is no function `{}`", callee.text),
-         help.empty() ? did_you_mean(callee.text, callable_names(caller)) : help);
+  if (help.empty()) help = did_you_mean(callee.text, callable_names(caller, library));
+  if (library.empty() && help_for_function(callee.text).empty()) {
+    help += text("{}f it is one of SystemDS's script builtins, pass its `scripts` folder with --library",
+                 help.empty() ? "i" : " I");
+  }
+  reject(callee.span, text("there is no function `{}`", callee.text), help);
 }
 
 }  // namespace
@@ -124,8 +129,20 @@ Callee resolve_callee(const Call& call, const Module& caller, Modules& modules) 
     return resolve_qualified(call.callee, colons, caller);
   if (const FunctionDefinition* definition = caller.find(name)) return ScriptFunction{&caller, definition};
   if (const Operator* op = find_operator(name, call.arguments.size())) return op;
+  if (caller.origin != Origin::bundled) {
+    if (const auto function = modules.script_builtin(without_alias(name))) return *function;
+  }
+  const bool is_native = std::ranges::count(kSystemDsBuiltins, without_alias(name)) > 0;
+  if (caller.origin == Origin::library && !is_native) {
+    if (const auto function = modules.shared_function(name, caller)) return *function;
+  }
   if (const auto function = modules.bundled(name)) return *function;
-  reject_unknown(call.callee, caller);
+  if (is_native) return MissingBuiltin{};
+  reject_unknown(call.callee, caller, modules.library());
+}
+
+const Operator& language_operator(std::string_view name) {
+  return *std::ranges::find(all_operators(), name, &Operator::name);
 }
 
 }  // namespace fanfold::dml

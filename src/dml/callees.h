@@ -8,10 +8,17 @@
 
 namespace fanfold::dml {
 
-using Callee = std::variant<ScriptFunction, const Operator*>;
+// A builtin of SystemDS's that fanfold lacks.
+struct MissingBuiltin {};
 
-// What `call` means where it is written, in `caller`: a function of that file, else an operator, else a function of
-// the bundled library. Of two operators with one name, it is the one that best suits the number of arguments.
+using Callee = std::variant<ScriptFunction, const Operator*, MissingBuiltin>;
+
+// What `call` means where it is written, in `caller`: a function of that file, else an operator, else a script builtin
+// of the user's library, else a bundled function. Bundled files do not see the library. Of two operators with one
+// name, it is the one that best suits the number of arguments.
 Callee resolve_callee(const Call& call, const Module& caller, Modules& modules);
+
+// The operator of that name, also if it is one that a script cannot call.
+const Operator& language_operator(std::string_view name);
 
 }  // namespace fanfold::dml

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/source.h"
+#include "dml/library.h"
 #include "ir/program.h"
 
 // DML text in, checked IR out. A mistake in a script is a ScriptError; any other is an InputError.
@@ -19,8 +20,13 @@ using ScriptArguments = std::map<std::string, std::string, std::less<>>;
 
 SourceFile read_script(const std::string& path);
 
-// The entry function is the script's top level. It has no parameters or results.
-ir::Program compile_script(SourceFile script, const ScriptArguments& arguments);
+// Something that fanfold lacks. It compiles to an instruction that fails when it is reached.
+struct Unsupported {
+  SourceSpan span;
+  std::string message;
+};
+
+class Workspace;
 
 // What the rows of a result stand for, as the comment above its function declares.
 struct RowMeaning {
@@ -62,12 +68,12 @@ using Binding = std::variant<Columns, Value>;
 // A function to be called from outside any script.
 class ExportedFunction {
  public:
-  // `name` is "file.dml:name", "file.dml" if that defines one function, or a function of the bundled library.
-  static ExportedFunction find(const std::string& name);
+  // `name` is "file.dml:name", "file.dml" if that defines one function, a script builtin of `library`, or a bundled
+  // function.
+  static ExportedFunction find(const std::string& name, Library library = {});
 
   [[nodiscard]] const Signature& signature() const;
-  // Its own file, and those that it sources.
-  [[nodiscard]] std::vector<const SourceFile*> files() const;
+  [[nodiscard]] Workspace& workspace() const;
 
   // `bindings` has an entry per input, empty where the default applies. The entry function takes the matrices among
   // them, in order, and returns every output, converted to its declared type.
@@ -75,7 +81,7 @@ class ExportedFunction {
 
  private:
   struct State;
-  std::shared_ptr<const State> state_;
+  std::shared_ptr<State> state_;
 };
 
 }  // namespace fanfold::dml

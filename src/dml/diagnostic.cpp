@@ -12,6 +12,10 @@ constexpr std::size_t kMostListed = 20;
 
 template <class Kind>
 [[noreturn]] void throw_located(const SourceSpan& where, std::string_view message, std::string_view help) {
+  if (!where.file) {
+    const std::string whole = help.empty() ? std::string(message) : text("{}; {}", message, help);
+    throw Kind(whole, whole);
+  }
   throw Kind(render_diagnostic(where, message, help), text("{}: {}", position_of(where), message));
 }
 

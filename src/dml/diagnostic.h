@@ -9,14 +9,14 @@
 
 namespace fanfold::dml {
 
-// Correct DML that cannot be compiled here: a feature that fanfold lacks, or a `$name` that was not given.
+// Correct DML that cannot be compiled here: it uses a `$name` that was not given.
 // It counts as a mistake only in code that the entry point can reach.
 class Unavailable : public ScriptError {
  public:
   using ScriptError::ScriptError;
 };
 
-// Throws ScriptError.
+// Throws ScriptError. With an empty span, it is the message and the help on one line.
 [[noreturn]] void reject(const SourceSpan& where, std::string_view message, std::string_view help = {});
 // Throws Unavailable.
 [[noreturn]] void refuse(const SourceSpan& where, std::string_view message, std::string_view help = {});

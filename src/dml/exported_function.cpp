@@ -8,11 +8,10 @@
 #include "dml/lexer.h"
 #include "dml/lowering.h"
 #include "dml/signature.h"
+#include "dml/workspace.h"
 
 namespace fanfold::dml {
 namespace {
-
-const ScriptArguments kNoArguments;
 
 bool exists(const std::string& path) {
   std::error_code ignored;
@@ -21,12 +20,13 @@ bool exists(const std::string& path) {
 
 bool is_plain_name(std::string_view name) { return std::ranges::all_of(name, is_name_character); }
 
-[[noreturn]] void fail_to_find_bundled(const std::string& name) {
-  const std::vector<std::string> names = bundled_names();
+[[noreturn]] void fail_to_find(const std::string& name, const Library& library) {
+  std::vector<std::string> names = bundled_names();
+  std::ranges::move(library.builtin_names(), std::back_inserter(names));
   const auto similar = exists(name + ".dml") ? name + ".dml" : similar_name(name, names);
   if (similar) fail<InputError>("the library has no function `{}`; did you mean `{}`?", name, *similar);
-  fail<InputError>("the library has no function `{}`; it has {}, and a function of your own is `file.dml:name`", name,
-                   listed(names));
+  fail<InputError>("the library has no function `{}`; it has {}, and a function of your own is `file.dml:name`{}", name,
+                   listed(names), library.empty() ? "; --library adds SystemDS's script builtins" : "");
 }
 
 // With an empty `name`, the only one.
@@ -44,29 +44,32 @@ const FunctionDefinition& choose_function(const Module& module, const std::strin
 }
 
 ScriptFunction find_function(const std::string& name, Modules& modules) {
+  if (const auto builtin = modules.script_builtin(name)) return *builtin;
   if (const auto bundled = modules.bundled(name)) return *bundled;
-  if (is_plain_name(name) && !exists(name)) fail_to_find_bundled(name);
+  if (is_plain_name(name) && !exists(name)) fail_to_find(name, modules.library());
 
   const std::size_t colon = name.rfind(':');
   const bool names_function = colon != std::string::npos && name.find('/', colon) == std::string::npos && !exists(name);
   const Module& module = modules.load(read_script(names_function ? name.substr(0, colon) : name));
   const std::string function = names_function ? name.substr(colon + 1) : "";
   const FunctionDefinition& definition = choose_function(module, function);
-  check_functions(module, modules, kNoArguments);
+  check_functions(module, modules, {});
   return {&module, &definition};
 }
 
 }  // namespace
 
 struct ExportedFunction::State {
-  Modules modules;
+  explicit State(Library library) : workspace(std::move(library), {}) {}
+
+  Workspace workspace;
   ScriptFunction function;
   Signature signature;
 };
 
-ExportedFunction ExportedFunction::find(const std::string& name) {
-  auto state = std::make_shared<State>();
-  state->function = find_function(name, state->modules);
+ExportedFunction ExportedFunction::find(const std::string& name, Library library) {
+  auto state = std::make_shared<State>(std::move(library));
+  state->function = find_function(name, state->workspace.modules_);
   state->signature = signature_of(*state->function.definition);
   ExportedFunction found;
   found.state_ = std::move(state);
@@ -75,7 +78,7 @@ ExportedFunction ExportedFunction::find(const std::string& name) {
 
 const Signature& ExportedFunction::signature() const { return state_->signature; }
 
-std::vector<const SourceFile*> ExportedFunction::files() const { return state_->modules.files(); }
+Workspace& ExportedFunction::workspace() const { return state_->workspace; }
 
 ir::Program ExportedFunction::compile_call(const std::vector<std::optional<Binding>>& bindings) const {
   const Signature& signature = state_->signature;
@@ -88,11 +91,10 @@ ir::Program ExportedFunction::compile_call(const std::vector<std::optional<Bindi
       columns.push_back(std::get<Columns>(*bindings[i]).count);
   }
 
-  // The function's own files are loaded. Library files that it reaches go here, so that the shared state stays const.
-  Modules library;
-  ProgramBuilder builder(library, kNoArguments);
-  const auto [module, definition] = state_->function;
-  ir::Program program = builder.finish(Lowering(builder, *module).lower_entry(*definition, bindings));
+  const ScriptFunction function = state_->function;
+  ir::Program program = state_->workspace.build([&](ProgramBuilder& builder) {
+    return Lowering(builder, *function.module).lower_entry(*function.definition, bindings);
+  });
   program.entry_columns = std::move(columns);
   return program;
 }

@@ -1,6 +1,7 @@
 #include "dml/lexer.h"
 
 #include <algorithm>
+#include <optional>
 #include <string>
 
 #include "base/error.h"
@@ -60,6 +61,13 @@ class Lexer {
       return token(Token::Is::argument);
     }
     return symbol();
+  }
+
+  // Passes over a `.` that starts no number, if one comes next, and gives its place.
+  std::optional<std::size_t> skip_stray_dot() {
+    skip_spaces_and_comments();
+    if (peek() != '.' || is_digit(peek(1))) return std::nullopt;
+    return at_++;
   }
 
  private:
@@ -192,6 +200,20 @@ void mark_target_lists(std::vector<Token>& tokens) {
 }  // namespace
 
 bool is_name_character(char byte) { return is_letter(byte) || is_digit(byte) || byte == '_'; }
+
+std::string without_stray_marks(SourceFile file) {
+  std::string cleaned = file.text;
+  const auto shared = std::make_shared<const SourceFile>(std::move(file));
+  Lexer lexer(shared);
+  for (int open_brackets = 0;;) {
+    while (const auto dot = lexer.skip_stray_dot()) cleaned[*dot] = ' ';
+    const Token token = lexer.next();
+    if (token.is == Token::Is::end) return cleaned;
+    if (token.spelling == "(" || token.spelling == "[") ++open_brackets;
+    if (token.spelling == ")" || token.spelling == "]") --open_brackets;
+    if (token.spelling == ";" && open_brackets > 0) cleaned[token.spelling.data() - shared->text.data()] = ' ';
+  }
+}
 
 std::vector<Token> tokenize(const std::shared_ptr<const SourceFile>& file) {
   Lexer lexer(file);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -29,6 +30,10 @@ struct Token {
 
 // The tokens of a file that has been through normalize_text. The last is the end.
 std::vector<Token> tokenize(const std::shared_ptr<const SourceFile>& file);
+
+// The text of such a file, with a space for each lone `.` and each `;` within brackets. SystemDS passes over both, and
+// so its own scripts have some.
+std::string without_stray_marks(SourceFile file);
 
 bool is_name_character(char byte);
 

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "base/counted.h"
@@ -22,10 +23,26 @@ bool folds_arguments(const Call& call, const Operator& op) {
          std::ranges::none_of(call.arguments, is_named);
 }
 
+std::vector<std::size_t> match_parameters(const Call& call, const FunctionDefinition& function) {
+  std::vector<bool> required;
+  for (const Declaration& parameter : function.parameters) required.push_back(!parameter.default_value);
+  return match_arguments(call, names_of(function.parameters), required);
+}
+
+bool suits(const Call& call, const FunctionDefinition& function, std::size_t results) {
+  try {
+    match_parameters(call, function);
+    return results <= function.results.size();
+  } catch (const ScriptError&) {
+    return false;
+  }
+}
+
 }  // namespace
 
 std::size_t Lowering::result_count(const Callee& callee) {
   if (const auto* function = std::get_if<ScriptFunction>(&callee)) return function->definition->results.size();
+  if (std::holds_alternative<MissingBuiltin>(callee)) return std::numeric_limits<std::size_t>::max();
   return static_cast<std::size_t>(std::get<const Operator*>(callee)->results);
 }
 
@@ -33,7 +50,7 @@ ir::Operand Lowering::lower_call_value(const Call& call, ir::Variable into) {
   const Callee callee = resolve_callee(call, *module_, program_.modules());
   const std::size_t results = result_count(callee);
   if (results == 0) reject(call.span, text("`{}` has no result to use", call.callee.text));
-  if (results > 1 && into == ir::kNoVariable) {
+  if (results > 1 && into == ir::kNoVariable && !std::holds_alternative<MissingBuiltin>(callee)) {
     reject(call.span, text("`{}` has {} results, so it cannot be part of an expression", call.callee.text, results),
            text("take them first, as in `[a, b] = {}(...)`", call.callee.text));
   }
@@ -45,6 +62,8 @@ ir::Operand Lowering::lower_call_value(const Call& call, ir::Variable into) {
 void Lowering::lower_call(const Call& call, const Callee& callee, Variables outputs) {
   if (const auto* function = std::get_if<ScriptFunction>(&callee)) {
     lower_function_call(call, *function, std::move(outputs));
+  } else if (std::holds_alternative<MissingBuiltin>(callee)) {
+    lower_missing_builtin(call, outputs);
   } else {
     lower_operator_call(call, *std::get<const Operator*>(callee), std::move(outputs));
   }
@@ -58,6 +77,10 @@ void Lowering::lower_operator_call(const Call& call, const Operator& op, Variabl
   if (op.name == "list" && !call.arguments.empty() && std::ranges::all_of(call.arguments, is_named)) {
     instruction.op = &named_list_operator();
     inputs = lower_named_entries(call);
+  } else if (op.name == "eval" || op.name == "evalList") {
+    inputs = lower_eval_arguments(call);
+  } else if (op.name == "exists") {
+    inputs = {lower_exists_argument(call)};
   } else if (op.variadic) {
     inputs = lower_variadic_arguments(call, op);
   } else if (folds_arguments(call, op)) {
@@ -80,6 +103,7 @@ void Lowering::lower_operator_call(const Call& call, const Operator& op, Variabl
       const auto* options = names[places[i]] == "naStrings" ? std::get_if<OptionList>(&value.is) : nullptr;
       inputs[places[i]] = options == nullptr ? lower(value) : lower_options(*options, value.span);
     }
+    note_unsupported_settings(op, inputs, call.span);
   }
   emit(std::move(instruction));
 }
@@ -103,7 +127,7 @@ Lowering::Operands Lowering::lower_variadic_arguments(const Call& call, const Op
 ir::Operand Lowering::lower_options(const OptionList& options, const SourceSpan& span) {
   Operands entries;
   for (const Expression& entry : options.entries) entries.push_back(lower(entry));
-  return apply(*std::ranges::find(all_operators(), "list", &Operator::name), std::move(entries), span);
+  return apply(language_operator("list"), std::move(entries), span);
 }
 
 Lowering::Operands Lowering::lower_named_entries(const Call& call) {
@@ -116,16 +140,36 @@ Lowering::Operands Lowering::lower_named_entries(const Call& call) {
 }
 
 void Lowering::lower_function_call(const Call& call, ScriptFunction callee, Variables outputs) {
-  const std::vector<Declaration>& parameters = callee.definition->parameters;
-  std::vector<bool> required;
-  for (const Declaration& parameter : parameters) required.push_back(!parameter.default_value);
-  const std::vector<std::size_t> places = match_arguments(call, names_of(parameters), required);
+  if (callee.unless_matrix != nullptr && !call.arguments.empty()) return lower_either_call(call, callee, outputs);
+  call_with(call, callee, [&](std::size_t i) { return lower(*call.arguments[i].value); }, std::move(outputs));
+}
 
-  PendingCall pending{callee, std::vector<std::optional<ir::Operand>>(parameters.size())};
-  for (std::size_t i = 0; i < places.size(); ++i) {
-    const Expression& argument = *call.arguments[i].value;
-    pending.inputs[places[i]] = convert_argument(lower(argument), callee, places[i], argument.span);
-  }
+// The first argument chooses between two entry points as the script runs, unless the call suits only one of them.
+void Lowering::lower_either_call(const Call& call, ScriptFunction callee, const Variables& outputs) {
+  Operands arguments;
+  for (const Argument& argument : call.arguments) arguments.push_back(lower(*argument.value));
+  const auto call_entry = [&](const FunctionDefinition* entry) {
+    call_with(call, {callee.module, entry}, [&](std::size_t i) { return arguments[i]; }, outputs);
+  };
+  if (!suits(call, *callee.unless_matrix, outputs.size())) return call_entry(callee.definition);
+  if (!suits(call, *callee.definition, outputs.size())) return call_entry(callee.unless_matrix);
+
+  ir::If branch{.condition = apply(language_operator("is_matrix"), {arguments.front()}, call.span),
+                .site = {call.span}};
+  ir::Body outer = std::exchange(body_, {});
+  call_entry(callee.definition);
+  branch.then = std::exchange(body_, {});
+  call_entry(callee.unless_matrix);
+  branch.otherwise = std::exchange(body_, std::move(outer));
+  body_.push_back({std::move(branch)});
+}
+
+void Lowering::call_with(const Call& call, ScriptFunction callee, FunctionRef<ir::Operand(std::size_t)> argument,
+                         Variables outputs) {
+  const std::vector<std::size_t> places = match_parameters(call, *callee.definition);
+  PendingCall pending{callee, std::vector<std::optional<ir::Operand>>(callee.definition->parameters.size())};
+  for (std::size_t i = 0; i < places.size(); ++i)
+    pending.inputs[places[i]] = convert_argument(argument(i), callee, places[i], call.arguments[i].value->span);
   emit_call(std::move(pending), std::move(outputs), call.span);
 }
 

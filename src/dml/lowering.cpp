@@ -9,17 +9,17 @@
 namespace fanfold::dml {
 namespace {
 
-void require_supported(const FunctionDefinition& definition) {
+std::optional<Unsupported> unsupported_in_header(const FunctionDefinition& definition) {
   if (definition.is_external) {
-    refuse(definition.name.span, text("`{}` is an `externalFunction`, which is not supported", definition.name.text),
-           "it names a Java class: write the function in DML");
+    return Unsupported{definition.name.span,
+                       text("`{}` is an `externalFunction`, which is not supported", definition.name.text)};
   }
   for (const auto* declarations : {&definition.parameters, &definition.results}) {
-    for (const Declaration& declaration : *declarations) {
-      if (declaration.is_frame)
-        refuse(declaration.name.span, text("`{}` is a frame, and frames are not supported yet", declaration.name.text));
-    }
+    const auto frame = std::ranges::find_if(*declarations, &Declaration::is_frame);
+    if (frame != declarations->end())
+      return Unsupported{frame->name.span, text("`{}` is a frame, and frames are not supported", frame->name.text)};
   }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -30,8 +30,12 @@ ir::Function Lowering::lower_top_level() {
 }
 
 ir::Function Lowering::lower_function(const FunctionDefinition& definition, std::size_t results) {
-  require_supported(definition);
   declare_parameters(definition);
+  if (std::optional<Unsupported> unsupported = unsupported_in_header(definition)) {
+    for (std::size_t i = 0; i < results; ++i) function_.results.push_back(function_.add_variable());
+    emit_refusal(std::move(*unsupported), function_.results);
+    return finish(definition.name.text);
+  }
   body_ = lower_block(definition.body);
   for (std::size_t i = 0; i < results; ++i) convert_result(definition, definition.results[i]);
   return finish(definition.name.text);

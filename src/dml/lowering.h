@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/function_ref.h"
 #include "dml/assigned.h"
 #include "dml/callees.h"
 #include "dml/program_builder.h"
@@ -24,6 +25,9 @@ class Lowering {
   ir::Function lower_function(const FunctionDefinition& definition, std::size_t results);
   // A function that does nothing but call `definition`, as ExportedFunction::compile_call describes.
   ir::Function lower_entry(const FunctionDefinition& definition, const std::vector<std::optional<Binding>>& bindings);
+  // A function that makes `call`, whose arguments are references to "0", "1", ...: those that `eval` was given.
+  // It returns the first result, or all of them under their names.
+  ir::Function lower_evaluated(const Call& call, const Callee& callee, bool all_results);
   // Throws for a mistake in a default, which otherwise shows only when a call leaves that argument out.
   void check_defaults(const FunctionDefinition& definition);
 
@@ -65,6 +69,9 @@ class Lowering {
   ir::Operand lower_call_value(const Call& call, ir::Variable into);
   void lower_call(const Call& call, const Callee& callee, Variables outputs);
   void lower_function_call(const Call& call, ScriptFunction callee, Variables outputs);
+  void lower_either_call(const Call& call, ScriptFunction callee, const Variables& outputs);
+  void call_with(const Call& call, ScriptFunction callee, FunctionRef<ir::Operand(std::size_t)> argument,
+                 Variables outputs);
   void lower_operator_call(const Call& call, const Operator& op, Variables outputs);
   Operands lower_variadic_arguments(const Call& call, const Operator& op);
   ir::Operand lower_options(const OptionList& options, const SourceSpan& span);
@@ -74,6 +81,13 @@ class Lowering {
   ir::Operand read_in_default(const std::string& name, const SourceSpan& span);
   void emit_call(PendingCall call, Variables outputs, const SourceSpan& span);
   static std::size_t result_count(const Callee& callee);
+
+  // lower_special.cpp
+  Operands lower_eval_arguments(const Call& call);
+  ir::Operand lower_exists_argument(const Call& call);
+  void lower_missing_builtin(const Call& call, const Variables& outputs);
+  void note_unsupported_settings(const Operator& op, const Operands& inputs, const SourceSpan& span);
+  void emit_refusal(Unsupported unsupported, const Variables& outputs);
 
   // lowering.cpp
   const NamedVariable& named(const std::string& name);

@@ -35,12 +35,4 @@ void check_functions(const Module& module, Modules& modules, const ScriptArgumen
   }
 }
 
-ir::Program compile_script(SourceFile script, const ScriptArguments& arguments) {
-  Modules modules;
-  const Module& module = modules.load(std::move(script));
-  check_functions(module, modules, arguments);
-  ProgramBuilder builder(modules, arguments);
-  return builder.finish(Lowering(builder, module).lower_top_level());
-}
-
 }  // namespace fanfold::dml

@@ -25,9 +25,17 @@ class ProgramBuilder {
   // Lowers every function that has been given a number, and those that they call.
   ir::Program finish(ir::Function entry);
 
+  // Of the code lowered so far.
+  struct Findings {
+    std::vector<Unsupported> unsupported;
+    bool uses_eval = false;
+  };
+  Findings& findings() { return findings_; }
+
  private:
   Modules& modules_;
   const ScriptArguments& arguments_;
+  Findings findings_;
   std::vector<std::pair<ScriptFunction, std::size_t>> reached_;  // from function number 1 on: the entry is 0
   std::map<std::pair<const FunctionDefinition*, std::size_t>, std::uint32_t> numbers_;
 };

@@ -7,7 +7,8 @@
 #include "base/counted.h"
 #include "base/error.h"
 #include "base/parallel.h"
-#include "dml/compile.h"
+#include "dml/workspace.h"
+#include "jobs/host/job_host.h"
 #include "runtime/executable.h"
 #include "runtime/machine.h"
 
@@ -18,12 +19,17 @@ using Clock = std::chrono::steady_clock;
 
 double seconds(Clock::duration duration) { return std::chrono::duration<double>(duration).count(); }
 
-Context make_context(const RunOptions& options) {
+SourceFile script_of(const RunOptions& options) {
+  return options.text ? SourceFile{"<script>", *options.text} : dml::read_script(options.file);
+}
+
+Context make_context(const RunOptions& options, const Host& host) {
   std::random_device entropy;
   return {.print = options.print ? options.print : [](std::string_view) {},
           .random_seed =
               options.seed ? static_cast<std::uint64_t>(*options.seed) : (std::uint64_t{entropy()} << 32U) | entropy(),
-          .overwrite = options.overwrite};
+          .overwrite = options.overwrite,
+          .host = &host};
 }
 
 }  // namespace
@@ -31,12 +37,14 @@ Context make_context(const RunOptions& options) {
 void run(const RunOptions& options) {
   run_with_threads(options.threads, [&] {
     const Clock::time_point began = Clock::now();
-    SourceFile script = options.text ? SourceFile{"<script>", *options.text} : dml::read_script(options.file);
-    const runtime::Executable executable(dml::compile_script(std::move(script), options.arguments),
+    dml::Workspace workspace(dml::Library::of(options.library), options.arguments);
+    const runtime::Executable executable(workspace.compile_script(script_of(options)),
                                          {.fuse = options.fuse, .measure = options.statistics.has_value()});
     const Clock::time_point compiled = Clock::now();
 
-    Context context = make_context(options);
+    jobs::EvalCache evaluated(workspace, options.fuse);
+    const jobs::JobHost host(evaluated, {});
+    Context context = make_context(options, host);
     std::exception_ptr failure;
     try {
       runtime::Machine(executable, context).run({});
@@ -52,6 +60,14 @@ void run(const RunOptions& options) {
     }
     if (failure) std::rethrow_exception(failure);
   });
+}
+
+std::vector<std::string> check(const RunOptions& options) {
+  dml::Workspace workspace(dml::Library::of(options.library), options.arguments);
+  std::vector<std::string> lines;
+  for (const auto& [span, message] : workspace.check_script(script_of(options)))
+    lines.push_back(text("{}: {}", position_of(span), message));
+  return lines;
 }
 
 }  // namespace fanfold

@@ -56,7 +56,8 @@ Value parse_literal(const Input& input, const std::string& literal) {
 
 }  // namespace
 
-Call::Call(const ApplyOptions& options) : function_(dml::ExportedFunction::find(options.function)) {
+Call::Call(const ApplyOptions& options)
+    : function_(dml::ExportedFunction::find(options.function, dml::Library::of(options.library))) {
   bind_arguments(options.arguments);
   choose_outputs(options.per_row);
 }

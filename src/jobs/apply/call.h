@@ -24,7 +24,7 @@ class Call {
   void respell_columns(const table::Dataset& dataset);
 
   [[nodiscard]] const dml::Signature& signature() const { return function_.signature(); }
-  [[nodiscard]] std::vector<const SourceFile*> files() const { return function_.files(); }
+  [[nodiscard]] dml::Workspace& workspace() const { return function_.workspace(); }
   [[nodiscard]] ir::Program compile() const { return function_.compile_call(bindings_); }
 
   // In the order in which the compiled program takes them.

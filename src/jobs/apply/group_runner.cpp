@@ -28,11 +28,13 @@ void FoldJob::fail_group(std::string_view key, Index rows, const std::string& su
 GroupRunner::GroupRunner(FoldJob& job)
     : job_(job),
       per_row_(!job.options.per_row.empty()),
+      host_(job.evaluated, {job.options.group_timeout, &job.cancelled}),
       context_{.print =
                    [this](std::string_view line) {
                      job_.progress.print_line(text("[{}] {}", job_.input.key_codec().describe(key_), line));
                    },
-               .overwrite = job.options.overwrite},
+               .overwrite = job.options.overwrite,
+               .host = &host_},
       machine_(job.executable, context_, {job.options.group_timeout, &job.cancelled}),
       arguments_(job.call.matrices().size()) {}
 

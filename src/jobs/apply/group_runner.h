@@ -11,6 +11,7 @@
 #include "jobs/apply/call.h"
 #include "jobs/apply/input.h"
 #include "jobs/apply/results.h"
+#include "jobs/host/job_host.h"
 #include "runtime/machine.h"
 #include "shuffle/grouper.h"
 #include "shuffle/key_sorter.h"
@@ -31,6 +32,7 @@ struct FoldJob {
   Progress& progress;
   std::uint64_t seed;
 
+  EvalCache evaluated{call.workspace(), options.fuse};
   std::atomic<bool> cancelled = false;
   std::exception_ptr failure;  // set by whoever cancelled
 };
@@ -54,6 +56,7 @@ class alignas(64) GroupRunner {
   FoldJob& job_;
   bool per_row_;
   std::string_view key_;  // of the group being run
+  JobHost host_;
   Context context_;
   runtime::Machine machine_;
   shuffle::KeySorter sorter_;

@@ -6,9 +6,11 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "dml/workspace.h"
 #include "jobs/apply/group_result.h"
 #include "jobs/common/job_setup.h"
 #include "matrix/convert.h"
+#include "table/keys/hash.h"
 
 namespace fanfold::jobs {
 namespace {
@@ -55,6 +57,11 @@ std::string describe_as_json(const Call& call, const ApplyOptions& options, Shap
   description["arguments"] = arguments;
   description["returns"] = returns;
   description["terms"] = terms;
+  for (const dml::Module* module : call.workspace().dependencies()) {
+    const auto& [name, content] = *module->script.file;
+    if (module->origin == dml::Origin::library)
+      description["library"][name] = text("{:016x}", table::hash_key(content.data(), content.size()));
+  }
   return description.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
@@ -76,7 +83,10 @@ JobFacts facts_of(const Call& call, const ApplyOptions& options, std::uint32_t p
                  {"--group-timeout", text("{}", options.group_timeout)},
                  {"--seed", options.seed ? std::to_string(*options.seed) : "none"},
                  {"--no-fuse", on_or_off(!options.fuse)}};
-  for (const SourceFile* file : call.files()) facts.push_back({text("the script `{}`", file->name), file->text + "\n"});
+  for (const dml::Module* module : call.workspace().dependencies()) {
+    const SourceFile& file = *module->script.file;
+    facts.push_back({text("the script `{}`", file.name), file.text + "\n"});
+  }
   std::ranges::move(dataset.facts(), std::back_inserter(facts));
   facts.push_back(
       {"the form of saved results", text("version {}, in {} partitions", kResultFormatVersion, partitions)});

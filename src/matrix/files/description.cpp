@@ -19,6 +19,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 constexpr std::array kFormatNames{"text", "mm", "csv"};
+constexpr std::array kUnsupportedFormats{"binary", "compressed", "hdf5", "jsonl", "proto", "federated", "cog"};
 constexpr std::array kValueTypeNames{"boolean", "int", "double", "string"};  // in Kind's order, from Kind::boolean
 constexpr std::array kUsedNames{"data_type", "value_type", "format", "rows",    "cols",      "nnz",
                                 "header",    "sep",        "fill",   "default", "naStrings", "sparse"};
@@ -138,6 +139,14 @@ bool is_unknown_size(const Setting& setting) {
 
 }  // namespace
 
+std::optional<std::string> why_unsupported(std::string_view setting, std::string_view value) {
+  const auto is = [&](std::string_view name) { return equal_but_for_case(name, value); };
+  if (setting == "data_type" && is("frame")) return "frames are not supported";
+  if (setting == "data_type" && is("list")) return "files of lists are not supported";
+  if (setting != "format" || std::ranges::none_of(kUnsupportedFormats, is)) return std::nullopt;
+  return text("SystemDS's `{}` format is not supported", value);
+}
+
 Description describe_file(const Settings& settings, const std::string& source) {
   Description file;
   bool is_scalar = false;
@@ -146,6 +155,8 @@ Description describe_file(const Settings& settings, const std::string& source) {
     const std::string& name = setting.name;
     const Reading value{setting, source};
     require_known(name, source);
+    if (const auto refusal = setting.value.is(Kind::string) ? why_unsupported(name, value.string()) : std::nullopt)
+      fail<InputError>("{}: {}", source, *refusal);
     if (name == "data_type") is_scalar = value.choice(std::array{"matrix", "scalar"}, R"("matrix" or "scalar")") == 1;
     if (name == "value_type") {
       scalar_kind = static_cast<Kind>(1 + value.choice(kValueTypeNames, R"("double", "int", "boolean" or "string")"));

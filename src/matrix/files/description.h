@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "matrix/value.h"
@@ -35,6 +36,9 @@ struct Setting {
   Value value;
 };
 using Settings = std::vector<Setting>;
+
+// The refusal for a setting that SystemDS has and fanfold lacks, such as format="binary".
+std::optional<std::string> why_unsupported(std::string_view setting, std::string_view value);
 
 // `source` says where the settings came from. Throws InputError for an unknown name or a bad value.
 Description describe_file(const Settings& settings, const std::string& source);

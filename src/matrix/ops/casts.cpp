@@ -1,4 +1,4 @@
-// Conversions: those that a script asks for, and those that a declared type implies.
+// Conversions, which a script asks for or a declared type implies, and questions about what a value is.
 #include <algorithm>
 
 #include "base/error.h"
@@ -91,6 +91,10 @@ Value as_number(const Arguments& arguments) {
   return to_number(unwrapped(arguments), type, "the value to convert");
 }
 
+Value exists(const Arguments& arguments) { return Value(is_given(arguments, 0)); }
+
+Value is_matrix(const Arguments& arguments) { return Value(arguments[0].is(Kind::matrix)); }
+
 }  // namespace
 
 Table cast_operators() {
@@ -106,6 +110,8 @@ Table cast_operators() {
       {"as.logical", {{"x"}}, Form::scalar, as_number<Type::boolean>},
       {"as.integer", {{"x"}}, Form::scalar, as_number<Type::integer>},
       {"as.double", {{"x"}}, Form::scalar, as_number<Type::real>},
+      {"exists", {{"variable"}}, Form::scalar, exists},
+      {.name = "is_matrix", .parameters = {{"x"}}, .form = Form::scalar, .run = is_matrix, .callable = false},
   };
 }
 

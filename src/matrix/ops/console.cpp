@@ -41,6 +41,9 @@ Value stop(const Arguments& arguments) {
   throw JobError(message.empty() ? "the script stopped" : message);
 }
 
+// It is the script that is at fault, and not the data: under `apply` this ends the job, and not just a group.
+Value refuse(const Arguments& arguments) { throw InputError(string_argument(arguments, 0)); }
+
 Value assert_true(const Arguments& arguments) {
   if (!boolean_argument(arguments, 0)) fail<JobError>("assertion failed");
   return {};
@@ -61,6 +64,7 @@ Table console_operators() {
        .results = 0,
        .effect = Effect::ordered},
       {.name = "stop", .parameters = {{"message"}}, .run = stop, .results = 0, .effect = Effect::ordered},
+      {.name = "refuse", .parameters = {{"message"}}, .run = refuse, .effect = Effect::ordered, .callable = false},
       {.name = "assert", .parameters = {{"condition"}}, .run = assert_true, .results = 0, .effect = Effect::ordered},
       {.name = "time", .form = Form::scalar, .run = nanoseconds, .effect = Effect::ordered},
       {"toString",

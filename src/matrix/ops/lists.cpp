@@ -1,5 +1,6 @@
-// Making lists and taking entries out of them.
+// Making lists, taking entries out of them, and calling a function with them.
 #include "base/error.h"
+#include "matrix/host.h"
 #include "matrix/ops/arguments.h"
 #include "matrix/ops/topics.h"
 
@@ -42,6 +43,32 @@ Value remove_entry(const Arguments& arguments) {
   return Value(List{.entries = {std::move(rest), Value(std::move(removed))}});
 }
 
+// The operands are the scope, the function's name, and then a name (empty if there is none) and a value per argument.
+Value call_by_name(const Arguments& arguments, bool all_results) {
+  List given;
+  for (std::size_t i = 2; i + 1 < arguments.size(); i += 2) {
+    given.names.push_back(string_argument(arguments, i));
+    given.entries.push_back(arguments[i + 1]);
+  }
+  Context& context = arguments.context();
+  return host_of(context).call({integer_argument(arguments, 0), string_argument(arguments, 1), all_results},
+                               std::move(given), context);
+}
+
+Value eval(const Arguments& arguments) {
+  Value result = call_by_name(arguments, false);
+  if (result.is(Kind::matrix)) return result;
+  if (result.is(Kind::none)) return Matrix::filled(0, 0, 0);
+  if (result.is_number()) return Matrix::filled(1, 1, result.number());
+  fail<JobError>("`eval` gives a matrix, but `{}` returns {}; use `evalList`", arguments[1].string(), describe(result));
+}
+
+Value eval_list(const Arguments& arguments) { return call_by_name(arguments, true); }
+
+Value eval_argument(const Arguments& arguments) {
+  return host_of(arguments.context()).argument(static_cast<std::size_t>(count_argument(arguments, 0)));
+}
+
 }  // namespace
 
 Table list_operators() {
@@ -54,6 +81,23 @@ Table list_operators() {
        .variadic = true,
        .callable = false},
       {.name = "remove", .parameters = {{"x"}, {"position"}}, .form = Form::list, .run = remove_entry, .results = 2},
+      {.name = "eval",
+       .parameters = {{"scope"}, {"name"}},
+       .form = Form::matrix,
+       .run = eval,
+       .variadic = true,
+       .effect = Effect::ordered},
+      {.name = "evalList",
+       .parameters = {{"scope"}, {"name"}},
+       .form = Form::list,
+       .run = eval_list,
+       .variadic = true,
+       .effect = Effect::ordered},
+      {.name = "eval_argument",
+       .parameters = {{"position"}},
+       .run = eval_argument,
+       .effect = Effect::ordered,
+       .callable = false},
   };
 }
 

@@ -6,12 +6,14 @@
 #include <string_view>
 
 #include "base/function_ref.h"
-#include "dml/compile.h"
+#include "dml/workspace.h"
 #include "fanfold/error.h"
 
 namespace fanfold::dml {
 
-inline ir::Program compile(std::string script) { return compile_script({"main.dml", std::move(script)}, {}); }
+inline ir::Program compile(std::string script) {
+  return Workspace({}, {}).compile_script({"main.dml", std::move(script)});
+}
 
 // Whether `attempt` throws an InputError whose message holds `part`.
 inline testing::AssertionResult fails_with(FunctionRef<void()> attempt, std::string_view part) {

@@ -100,6 +100,7 @@ TEST(OperatorTable, EveryEntryKeepsItsFormOnAnyArguments) {
   for (const Operator& op : all_operators()) {
     // Files are tested through the program, and `expect` gets its last two operands from the compiler alone.
     if (op.name == "read" || op.name == "write" || op.name == "time" || op.form == Form::expect) continue;
+    if (op.name.starts_with("eval") || op.name == "refuse") continue;  // these need a job around them
     int successes = 0;
     for (int call = 0; call < kCalls || (successes == 0 && op.name != "stop" && call < 100 * kCalls); ++call) {
       std::vector<Value> operands;
