@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -69,10 +69,27 @@ class SystemDS:
         `arguments` are its `$name`s, `settings` go in the configuration file, as CODEGEN does, and `flags` are
         SystemDS's own, such as `-stats`. Paths in the script are relative to the current folder.
         """
+        words = ["-f", str(script), *flags]
+        if arguments:
+            words += ["-nvargs", *(f"{key}={value}" for key, value in arguments.items())]
+        return self._launch("org.apache.sysds.api.DMLScript", words, settings or {}, heap)
+
+    def run_all(self, scripts: Sequence[Path]) -> dict[Path, str]:
+        """Runs the scripts one after another in one JVM, and returns the error of each that failed.
+
+        What a script prints goes to a file beside it, with `.log` added to its name.
+        """
+        errors = {script: Path(f"{script}.error") for script in scripts}
+        for file in errors.values():
+            file.unlink(missing_ok=True)
+        self._launch(str(HERE / "RunScripts.java"), ["--", *map(str, scripts)], {}, "4g")
+        return {script: file.read_text().strip() for script, file in errors.items() if file.exists()}
+
+    def _launch(self, main_class: str, words: Sequence[str], settings: Mapping[str, str], heap: str) -> str:
         with tempfile.TemporaryDirectory(prefix="systemds-") as name:
             work = Path(name)
             folders = {"sysds.localtmpdir": f"{work}/tmp", "sysds.scratch": f"{work}/scratch"}
-            entries = "".join(f"<{k}>{escape(v)}</{k}>" for k, v in {**folders, **(settings or {})}.items())
+            entries = "".join(f"<{k}>{escape(v)}</{k}>" for k, v in {**folders, **settings}.items())
             (work / "config.xml").write_text(f"<root>{entries}</root>\n")
             # SystemDS looks up its own host's name. With this file, Java asks no name server.
             (work / "hosts").write_text(f"127.0.0.1 localhost {socket.gethostname()}\n")
@@ -81,11 +98,8 @@ class SystemDS:
                 f"-Djdk.net.hosts.file={work}/hosts",
                 f"-Dlog4j.configuration=file:{self.package}/conf/log4j.properties",
                 *("-cp", f"{self.package}/SystemDS.jar{os.pathsep}{self.package}/lib/*"),
-                *("org.apache.sysds.api.DMLScript", "-f", str(script), "-exec", "singlenode"),
-                *("-config", f"{work}/config.xml", *flags),
+                *(main_class, "-exec", "singlenode", "-config", f"{work}/config.xml", *words),
             ]
-            if arguments:
-                command += ["-nvargs", *(f"{key}={value}" for key, value in arguments.items())]
             done = subprocess.run(command, capture_output=True, text=True, check=False)
         # A failed script is reported in the output, and the exit status may still be 0.
         if done.returncode != 0 or "An Error Occurred" in done.stdout:

@@ -1,8 +1,12 @@
 """The unfused operators against NumPy and SciPy, on shapes that reach each of their code paths."""
 
+import collections
+import itertools
+
 import numpy as np
 import pytest
 import scipy.linalg
+import scipy.special
 import scipy.stats
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -234,11 +238,183 @@ def test_rand_follows_its_distributions(evaluate):
     assert abs(np.corrcoef(uniform[1:], uniform[:-1])[0, 1]) < 0.02
 
 
+@pytest.mark.parametrize("shape", [(2, 2), (3, 21), (2, 9000), (9000, 3)])
+def test_spread_loses_no_digits_far_from_zero(check, random, shape):
+    a = random.integers(-999, 999, shape) / 64  # so that adding 1e9 rounds nothing
+    weights = random.integers(1, 4, shape[0])
+    expected = {
+        "cov(B[, 1], B[, 2])": np.cov(a[:, 0], a[:, 1])[0, 1],
+        "cov(B[, 1], B[, 2], w)": np.cov(a[:, 0], a[:, 1], fweights=weights)[0, 1],
+    }
+    for name, reduce in [("var", np.var), ("sd", np.std)]:
+        expected[f"{name}(B)"] = reduce(a, ddof=1)
+        expected[f"row{name.title()}s(B)"] = reduce(a, ddof=1, axis=1, keepdims=True)
+        expected[f"col{name.title()}s(B)"] = reduce(a, ddof=1, axis=0, keepdims=True)
+    check(expected, setup="B = A + 1e9", A=a, w=weights)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (4, 6), (7, 2), (3001, 6)])
+def test_products_parts_and_pairings(check, random, shape):
+    a = np.exp(random.normal(0, 0.1, shape)) * random.choice([-1, 1], shape)
+    u, v = a[:, :1], a[:1]
+    bias = random.normal(size=(max(1, shape[1] // 2), 1))
+    stretched = np.repeat(bias, shape[1] // len(bias))
+    recurrence = itertools.accumulate(u[:, 0], lambda y, x: x + 0.5 * x * y)
+    expected = {
+        "prod(A)": a.prod(),
+        "rowProds(A)": a.prod(axis=1, keepdims=True),
+        "colProds(A)": a.prod(axis=0, keepdims=True),
+        "cumprod(A)": a.cumprod(axis=0),
+        "cummin(A)": np.minimum.accumulate(a),
+        "cummax(A)": np.maximum.accumulate(a),
+        "cumsumprod(cbind(A[, 1], A[, 1] / 2))": np.vstack(list(recurrence)),
+        "rev(A)": a[::-1],
+        "trace(t(A) %*% A)": (a * a).sum(),
+        "upper.tri(target=A)": np.triu(np.ones(shape), 1),
+        "upper.tri(target=A, diag=TRUE, values=TRUE)": np.triu(a),
+        "lower.tri(target=A, diag=TRUE)": np.tril(np.ones(shape)),
+        "lower.tri(target=A, values=TRUE)": np.tril(a, -1),
+        'outer(A[, 1], A[1, ], "-")': u - v,
+        'outer(A[, 1], A[1, ], "<=")': u <= v,
+        'outer(A[, 1], A[1, ], "min")': np.minimum(u, v),
+        'ppred(A, 1, ">")': a > 1,
+        "bias_add(A, b)": a + stretched,
+        "bias_multiply(A, b)": a * stretched,
+    }
+    check(expected, A=a, b=bias)
+
+
+def test_bit_operations(check, random):
+    a, b = random.integers(-(2**20), 2**20, (9, 5)), random.integers(0, 11, (1, 5))
+    expected = {
+        "bitwAnd(A, rev(A))": a & a[::-1],
+        "bitwOr(A * 1.0000001, 6.9)": a | 6,
+        "bitwXor(B, A)": a ^ b,
+        "bitwShiftL(A, B)": a << b,
+        "bitwShiftR(A, B)": a >> b,
+        'outer(A[, 1], B, "bitwAnd")': a[:, :1] & b,
+    }
+    check(expected, A=a, B=b)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (6, 9), (30_000, 3)])
+def test_distinct_values(check, random, shape):
+    a = random.choice([np.nan, -np.inf, -0.0, *range(-3, 9)], shape)
+    expected = {"unique(A)": np.unique(a)[:, None], "countDistinct(A)": len(np.unique(a))}
+    columns = [np.unique(column) for column in a.T]
+    padded = np.array(list(itertools.zip_longest(*columns, fillvalue=0)))
+    counts = np.array([[len(column) for column in columns]])
+    expected |= {'unique(A, dir="c")': padded, 'unique(t(A), dir="r")': padded.T}
+    expected |= {"colCountDistinct(A)": counts, "rowCountDistinct(t(A))": counts.T, 'countDistinct(A, dir="c")': counts}
+    check(expected, A=a)
+
+
+@pytest.mark.parametrize(("population", "size"), [(4, 4), (5, 2), (30, 2)])
+def test_sample_makes_every_draw_equally_likely(evaluate, population, size):
+    setup = f"S = matrix(0, 9000, {size}); for (i in 1:9000) S[i, ] = t(sample({population}, {size}, i))"
+    without, with_repeats = evaluate(["S", f"sample({population}, 9000, TRUE, 1)"], setup)
+    counts = collections.Counter(map(tuple, without))
+    possible = list(itertools.permutations(range(1, population + 1), size))
+    assert set(counts) <= set(possible)
+    assert scipy.stats.chisquare([counts[draw] for draw in possible]).pvalue > 1e-3
+    values, counts = np.unique(with_repeats, return_counts=True)
+    assert_array_equal(values, np.arange(1, population + 1))
+    assert scipy.stats.chisquare(counts).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("size", [1, 2, 7, 48, 49])
+def test_square_factorizations(check, random, size):
+    a = random.normal(size=(size, size))
+    positive = a @ a.T + np.eye(size)
+    permutation, lower, upper = scipy.linalg.lu(a)
+    expected = {
+        "inv(A)": np.linalg.inv(a),
+        "det(A)": np.linalg.det(a),
+        "det(diag(c) %*% A)": np.linalg.det(a),
+        "cholesky(S)": np.linalg.cholesky(positive),
+        "P": permutation.T,
+        "L": lower,
+        "U": upper,
+        "t(P0) %*% L0 %*% U0": a * (np.arange(size) > 0),
+    }
+    quarter = size // 4
+    scales = np.repeat([1e100, 1e-100, 1], [quarter, quarter, size - 2 * quarter])
+    setup = "[P, L, U] = lu(A); [P0, L0, U0] = lu(A * t(seq(1, nrow(A)) > 1))"
+    check(expected, tolerance=1e-9, setup=setup, A=a, S=positive, c=scales)
+
+
+@pytest.mark.parametrize("size", [3, 60])
+def test_cholesky_names_the_block_that_is_not_positive(evaluate, size):
+    a = np.eye(size)
+    a[1, 2] = a[2, 1] = 2
+    assert f"the leading 3x3 block of this {size}x{size} one" in evaluate(["cholesky(A)"], status=1, A=a)
+
+
+@pytest.mark.parametrize(
+    "shape", [(1, 1), (5, 1), (3, 3), (8, 8), (200, 6), (4, 30), (9, 9), (33, 33), (70, 40), (40, 70)]
+)
+@pytest.mark.parametrize("kind", ["full", "rank one", "zero", "huge", "tiny"])
+def test_svd_and_qr(evaluate, random, shape, kind):
+    a = random.normal(size=shape)
+    a = {"rank one": np.sign(a[:, :1]) @ a[:1], "zero": 0 * a}.get(kind, a)
+    scale = {"huge": 1e250, "tiny": 1e-250}.get(kind, 1)
+    u, s, v, h, r = evaluate(list("USVHR"), "[U, S, V] = svd(A); [H, R] = qr(A)", A=a * scale)
+    q = np.eye(shape[0])
+    for j in np.flatnonzero(h.diagonal()):
+        q -= np.outer(q @ h[:, j], h[:, j]) / h[j, j]
+    pairs = [
+        (s / scale, np.diag(np.linalg.svd(a, compute_uv=False))),
+        (u @ (s / scale) @ v.T, a),
+        *[(basis.T @ basis, np.eye(basis.shape[1])) for basis in (u, v, q)],
+        (q @ (r / scale), a),
+        (r, np.triu(r)),
+    ]
+    for got, wanted in pairs:
+        assert_allclose(got, wanted, atol=1e-12, strict=True)
+
+
+DISTRIBUTIONS = [
+    ("norm", "normal", "mean=-k, sd=k", lambda k: scipy.stats.norm(-k, k)),
+    ("t", "t", "df=k", scipy.stats.t),
+    ("chisq", "chisq", "df=k", scipy.stats.chi2),
+    ("f", "f", "df1=k, df2=7", lambda k: scipy.stats.f(k, 7)),
+    ("exp", "exp", "rate=k", lambda k: scipy.stats.expon(scale=1 / k)),
+]
+
+
+@pytest.mark.parametrize(("name", "dist", "parameters", "reference"), DISTRIBUTIONS)
+@np.errstate(divide="ignore")
+def test_distributions_are_accurate_in_both_tails(evaluate, name, dist, parameters, reference):
+    x = np.array([-np.inf, -300, -20, -1, 0, 1e-9, 0.3, 2, 25, 400, np.inf, np.nan])[:, None]
+    p = np.array([0, 1e-30, 1e-8, 0.025, 0.4, 0.9, 1, np.nan])[:, None]
+    k = np.array([[0.7, 1, 4, 33.5, 2000]])
+    law = reference(k)
+    # SciPy finds the upper quantiles of F from 1 - p, which loses the far tail.
+    upper_quantiles = 1 / scipy.stats.f(7, k).ppf(p) if name == "f" else law.isf(p)
+    expected = {
+        f"p{name}(target=x, {parameters})": law.cdf(x),
+        f"p{name}(target=x, {parameters}, lower.tail=FALSE)": law.sf(x),
+        f"q{name}(target=p, {parameters})": law.ppf(p),
+        f"q{name}(target=p, {parameters}, lower.tail=FALSE)": upper_quantiles,
+        f'cdf(target=2, dist="{dist}", {parameters}, lower.tail=FALSE)': law.sf(2),
+        f'icdf(target=0.3, dist="{dist}", {parameters})': law.ppf(0.3),
+    }
+    for (text, wanted), got in zip(expected.items(), evaluate(list(expected), x=x, p=p, k=k), strict=True):
+        assert_allclose(got, wanted, rtol=1e-10, atol=1e-300, err_msg=text)
+
+
+def test_gamma_functions(check):
+    x = np.array([[-2.5, 1e-9, 0.5, 1, 7, 1e3, 1e200, np.inf, np.nan]])
+    check({"lgamma(x)": scipy.special.gammaln(x), "digamma(x)": scipy.special.digamma(x)}, x=x)
+
+
 def test_results_are_the_same_on_any_number_of_threads(evaluate):
     setup = 'X = rand(rows=200000, cols=5, pdf="normal", seed=1); W = rand(rows=600, cols=600, seed=2)'
     expressions = [
         *["sum(exp(X))", "colSums(X)", "moment(X[, 1], 4)", "median(X[, 2])", "t(X) %*% X"],
         *["solve(X[, 1:4], X[, 5])", "rowSums(W %*% W)", "solve(W, W[, 1] + 1)", "solve(W[, 1:100], W[, 101])"],
+        *["var(X)", "colSds(X)", "cov(X[, 1], X[, 2])", "sum(pnorm(X))", "sum(unique(round(X * 1e4)))", "inv(W)"],
+        "sum(sample(1000, 200000, TRUE, 3) * X[, 1])",
     ]
     alone, together = (evaluate(expressions, setup, flags=["--no-fuse", "--threads", count]) for count in (1, 5))
     for text, first, second in zip(expressions, alone, together, strict=True):

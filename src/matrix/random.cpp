@@ -2,7 +2,23 @@
 
 #include <cmath>
 
+#include "matrix/context.h"
+
 namespace fanfold {
+
+// Unseeded draws count from 1, so that none repeats a draw that was given the job's seed.
+std::uint64_t key_of_draw(std::int64_t seed, Context& context) {
+  return seed == -1 ? RandomStream::key_for(context.random_seed, ++context.random_calls)
+                    : RandomStream::key_for(seed, 0);
+}
+
+std::int64_t RandomStream::below(std::int64_t limit) {
+  const auto count = static_cast<std::uint64_t>(limit);
+  const std::uint64_t surplus = -count % count;  // what 2^64 holds beyond whole rounds of the numbers
+  std::uint64_t drawn = bits();
+  while (drawn < surplus) drawn = bits();
+  return static_cast<std::int64_t>(drawn % count);
+}
 
 // Marsaglia's polar method.
 double RandomStream::normal() {

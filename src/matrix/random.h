@@ -16,6 +16,8 @@ class RandomStream {
 
   // In [0, 1).
   double uniform() { return static_cast<double>(bits() >> 11U) * 0x1p-53; }
+  // From 0 to limit - 1, each equally likely. Needs a limit above 0.
+  std::int64_t below(std::int64_t limit);
   double normal();
   // Needs a finite mean above 0.
   double poisson(double mean);
@@ -32,5 +34,10 @@ class RandomStream {
 
   std::uint64_t state_;
 };
+
+struct Context;
+
+// The key of one call of a random operator. A seed of -1 takes the next of the job's own keys.
+std::uint64_t key_of_draw(std::int64_t seed, Context& context);
 
 }  // namespace fanfold

@@ -43,6 +43,8 @@ Blas load() {
   bind(routines.dgetrf, library, "LAPACKE_dgetrf_work");
   bind(routines.dgeqrf, library, "LAPACKE_dgeqrf_work");
   bind(routines.dsyevd, library, "LAPACKE_dsyevd_work");
+  bind(routines.dpotrf, library, "LAPACKE_dpotrf_work");
+  bind(routines.dgesdd, library, "LAPACKE_dgesdd_work");
   return routines;
 }
 

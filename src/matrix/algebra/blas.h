@@ -15,6 +15,8 @@ struct Blas {
   decltype(&LAPACKE_dgetrf_work) dgetrf;
   decltype(&LAPACKE_dgeqrf_work) dgeqrf;
   decltype(&LAPACKE_dsyevd_work) dsyevd;
+  decltype(&LAPACKE_dpotrf_work) dpotrf;
+  decltype(&LAPACKE_dgesdd_work) dgesdd;
 };
 
 // Loads the library on first use, so that a job which needs none of it starts sooner. Throws JobError if it is missing.

@@ -6,28 +6,14 @@
 #include "base/error.h"
 #include "matrix/algebra/algebra.h"
 #include "matrix/algebra/blas.h"
+#include "matrix/algebra/factorizations.h"
 #include "matrix/copy.h"
-#include "matrix/number_text.h"
 #include "matrix/scratch.h"
 
 namespace fanfold::algebra {
 namespace {
 
 constexpr Index kLargestWithoutLapack = 8;
-
-// Products such as t(X) %*% (w * X) are symmetric only up to rounding.
-void require_symmetry(const Matrix& a) {
-  constexpr double kTolerance = 1e-9;
-  double largest = 0;
-  for (const double cell : a.cells()) largest = std::max(largest, std::fabs(cell));
-  for (Index i = 0; i < a.rows(); ++i) {
-    for (Index j = 0; j < i; ++j) {
-      if (std::fabs(a.at(i, j) - a.at(j, i)) <= kTolerance * largest) continue;
-      fail<JobError>("`eigen` needs a symmetric matrix, but [{0}, {1}] is {2} and [{1}, {0}] is {3}", j + 1, i + 1,
-                     real_text(a.at(j, i)), real_text(a.at(i, j)));
-    }
-  }
-}
 
 // One of Jacobi's rotations: clears cell (p, q) of `a`, and turns the rows of `vectors` with it.
 void rotate(double* a, double* vectors, Index n, Index p, Index q) {
@@ -55,9 +41,8 @@ Eigensystem by_rotations(Matrix matrix) {
   constexpr int kMostSweeps = 60;  // convergence is quadratic, and takes fewer than ten
   const Index n = matrix.rows();
   double* a = matrix.mutable_data();
-  Matrix rotations = Matrix::filled(n, n, 0);
+  Matrix rotations = identity(n);
   double* vectors = rotations.mutable_data();
-  for (Index i = 0; i < n; ++i) vectors[(i * n) + i] = 1;
   const auto diagonal = [=](Index i) { return a[(i * n) + i]; };
   bool changed = true;
   for (int sweep = 0; changed && sweep < kMostSweeps; ++sweep) {
@@ -98,11 +83,8 @@ Eigensystem by_lapack(Matrix a) {
 }  // namespace
 
 Eigensystem symmetric_eigensystem(const Matrix& a) {
-  if (!std::ranges::all_of(a.cells(), [](double cell) { return std::isfinite(cell); })) {
-    constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
-    return {Matrix::filled(a.rows(), 1, kNaN), Matrix::filled(a.rows(), a.cols(), kNaN)};
-  }
-  require_symmetry(a);
+  if (!is_finite(a)) return {all_nan(a.rows(), 1), all_nan(a.rows(), a.cols())};
+  require_symmetry(a, "eigen");
   return a.rows() <= kLargestWithoutLapack ? by_rotations(a) : by_lapack(a);
 }
 

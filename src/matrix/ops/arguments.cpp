@@ -7,24 +7,29 @@
 #include "matrix/number_text.h"
 
 namespace fanfold::ops {
-namespace {
 
-[[noreturn]] void reject(const Arguments& arguments, std::size_t i, std::string_view needed, std::string_view found) {
+void wrong_value(const Arguments& arguments, std::size_t i, std::string_view needed, std::string_view found) {
   const Operator& op = arguments.op();
   if (op.parameters.size() == 1) fail<JobError>("`{}` needs {}, not {}", op.name, needed, found);
   const Parameter& parameter = op.parameters[std::min(i, op.parameters.size() - 1)];
   fail<JobError>("`{}` needs {} for `{}`, not {}", op.name, needed, parameter.name, found);
 }
 
-}  // namespace
-
 void wrong_argument(const Arguments& arguments, std::size_t i, std::string_view needed) {
-  reject(arguments, i, needed, describe(arguments[i]));
+  wrong_value(arguments, i, needed, describe(arguments[i]));
 }
 
 const Matrix& column_argument(const Arguments& arguments, std::size_t i) {
   const Value& value = arguments[i];
   if (!value.is(Kind::matrix) || value.matrix().cols() != 1) wrong_argument(arguments, i, "a column vector");
+  return value.matrix();
+}
+
+const Matrix& square_argument(const Arguments& arguments, std::size_t i) {
+  const Value& value = arguments[i];
+  if (!value.is(Kind::matrix) || value.matrix().rows() != value.matrix().cols()) {
+    wrong_argument(arguments, i, "a square matrix");
+  }
   return value.matrix();
 }
 
@@ -41,7 +46,7 @@ std::int64_t integer_argument(const Arguments& arguments, std::size_t i) {
 }
 
 Index count_argument(const Arguments& arguments, std::size_t i) {
-  if (!(real_argument(arguments, i) >= 0)) reject(arguments, i, "a count of 0 or more", to_text(arguments[i]));
+  if (!(real_argument(arguments, i) >= 0)) wrong_value(arguments, i, "a count of 0 or more", to_text(arguments[i]));
   return integer_argument(arguments, i);
 }
 
@@ -70,7 +75,7 @@ std::size_t choice_argument(const Arguments& arguments, std::size_t i,
     if (!needed.empty()) needed += &choice + 1 == choices.end() ? " or " : ", ";
     needed += text("\"{}\"", choice);
   }
-  reject(arguments, i, needed, in_quotes(given));
+  wrong_value(arguments, i, needed, in_quotes(given));
 }
 
 }  // namespace fanfold::ops

@@ -11,6 +11,9 @@ namespace fanfold::ops {
 
 // "`order` needs a matrix for `target`, not a string"
 [[noreturn]] void wrong_argument(const Arguments& arguments, std::size_t i, std::string_view needed);
+// The same for an argument of the right kind, with `found` after the "not".
+[[noreturn]] void wrong_value(const Arguments& arguments, std::size_t i, std::string_view needed,
+                              std::string_view found);
 
 inline bool is_given(const Arguments& arguments, std::size_t i) { return !arguments[i].is(Kind::none); }
 
@@ -36,6 +39,7 @@ inline double real_argument(const Arguments& arguments, std::size_t i) {
 }
 
 const Matrix& column_argument(const Arguments& arguments, std::size_t i);
+const Matrix& square_argument(const Arguments& arguments, std::size_t i);
 // A row or a column of exactly `length` cells.
 const Matrix& vector_argument(const Arguments& arguments, std::size_t i, Index length);
 std::int64_t integer_argument(const Arguments& arguments, std::size_t i);

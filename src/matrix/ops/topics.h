@@ -11,23 +11,34 @@ namespace fanfold::ops {
 using Table = std::vector<Operator>;
 
 Table algebra_operators();
+Table bitwise_operators();
 Table cast_operators();
 Table cell_operators();
 Table console_operators();
+Table distinct_operators();
+Table distribution_operators();
+Table factorization_operators();
 Table file_operators();
 Table generator_operators();
 Table index_operators();
 Table list_operators();
+Table pairing_operators();
+Table part_operators();
 Table reduce_operators();
+Table running_operators();
+Table sampling_operators();
 Table selection_operators();
 Table shape_operators();
+Table spread_operators();
 Table statistics_operators();
 Table tabulation_operators();
 
 inline constexpr std::array kTopics{
-    algebra_operators,   cast_operators,       cell_operators,       console_operators, file_operators,
-    generator_operators, index_operators,      list_operators,       reduce_operators,  selection_operators,
-    shape_operators,     statistics_operators, tabulation_operators,
+    algebra_operators,    bitwise_operators,      cast_operators,          cell_operators,  console_operators,
+    distinct_operators,   distribution_operators, factorization_operators, file_operators,  generator_operators,
+    index_operators,      list_operators,         pairing_operators,       part_operators,  reduce_operators,
+    running_operators,    sampling_operators,     selection_operators,     shape_operators, spread_operators,
+    statistics_operators, tabulation_operators,
 };
 
 // The fallback of a parameter that may be left out and has no default.

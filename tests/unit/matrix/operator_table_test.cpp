@@ -16,9 +16,11 @@ std::vector<Value> sample_values() {
   std::vector<Value> values{Value(), Value(true), Value(false)};
   for (const std::int64_t integer : {-1, 0, 1, 2, 3}) values.emplace_back(integer);
   for (const double real : {0.5, -2.5, 1e30, HUGE_VAL, std::nan("")}) values.emplace_back(real);
-  for (const char* string : {"", "1 2", "rows", "cols", "variance", "poisson", "%d %s"}) values.emplace_back(string);
+  for (const char* string :
+       {"", "1 2", "rows", "cols", "variance", "poisson", "%d %s", "*", "r", "c", "normal", "t", "f"})
+    values.emplace_back(string);
   for (const Index rows : {0, 1, 2, 3}) {
-    for (const Index cols : {0, 1, 3}) {
+    for (const Index cols : {0, 1, 2, 3}) {
       Matrix matrix = Matrix::uninitialized(rows, cols);
       for (Index i = 0; i < matrix.size(); ++i) matrix.mutable_data()[i] = static_cast<double>((i * i % 5) + 1);
       values.emplace_back(matrix);
