@@ -20,7 +20,7 @@ TREE = {
         source("nn/layer.dml") as a
         source("scripts/builtin/total.dml") as b
         s_layered = function(Double x) return (Double y) { y = a::forward(b::times(x, 2)) }""",
-    "builtin/sloppy.dml": 's_sloppy = function() { print(max(1, .5;) + "a.;").\n}',
+    "builtin/sloppy.dml": 's_sloppy = function() { print(max(1, n=.5;) + "a.;").\n}',
     "builtin/callback.dml": """
         s_callback = function(String name) return (Double y) { y = as.scalar(eval(name, seq(1, 3))) }
         mine = function(Matrix[Double] X) return (Double y) { y = -1 }""",
@@ -107,9 +107,10 @@ def test_a_file_in_the_working_folder_comes_before_the_trees(run, tmp_path):
     assert run(script) == ["-1.0"]
 
 
-def test_stray_marks_pass_only_in_the_tree(run):
+def test_stray_marks_and_names_pass_only_in_the_tree(run):
     assert run("sloppy()") == ["1.0a.;"]
     assert "unexpected character `.`" in run("print(1).", status=2)
+    assert "`max` has no parameter `n`" in run("x = max(1, n=2)", status=2)
     assert "broken.dml:1:19: error: expected a type" in run("broken()", status=2)
 
 

@@ -115,7 +115,7 @@ def test_reads_files_as_people_save_them(put, read, content, arguments, expected
         ("1,\n", CSV + ", fill=FALSE", "in:1: field 2 is empty"),
         ("1,2\n", CSV + ", rows=2", "holds a 1x2 matrix, but"),
         ("1,2\n", "", 'for CSV, pass format="csv"'),
-        ("1,2\n", ', format="libsvm"', '`format` must be "text", "mm" or "csv"'),
+        ("1,2\n", ', format="excel"', '`format` must be "text", "mm", "csv", "libsvm", "npy" or "parquet"'),
         ("1,2\n".encode("utf-16"), CSV, "UTF-16"),
         (gzip.compress(b"1,2\n", mtime=0), CSV, "gzip"),
         (b"1,2\n\0\0", CSV, "byte 5 is zero"),

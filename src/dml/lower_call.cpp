@@ -96,7 +96,9 @@ void Lowering::lower_operator_call(const Call& call, const Operator& op, Variabl
       required.push_back(!parameter.fallback);
       inputs.push_back(ir::Operand::of(parameter.fallback.value_or(Value())));
     }
-    const std::vector<std::size_t> places = match_arguments(call, names, required);
+    const bool lax = module_->origin == Origin::library && !std::ranges::all_of(call.arguments, is_named);
+    const std::vector<std::size_t> places =
+        match_arguments(call, names, required, lax ? UnknownNames::ignored : UnknownNames::rejected);
     for (std::size_t i = 0; i < places.size(); ++i) {
       const Expression& value = *call.arguments[i].value;
       // The one option list that a builtin takes: read(..., naStrings=["NA", "?"]).

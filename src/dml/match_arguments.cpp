@@ -9,18 +9,22 @@
 namespace fanfold::dml {
 
 std::vector<std::size_t> match_arguments(const Call& call, std::span<const std::string> parameters,
-                                         const std::vector<bool>& required) {
+                                         const std::vector<bool>& required, UnknownNames unknown) {
   const std::string& callee = call.callee.text;
   const auto all_parameters = [&] {
     if (parameters.empty()) return std::string();
     return text("its {} {}", parameters.size() == 1 ? "parameter is" : "parameters are", listed(parameters));
+  };
+  const auto is_named = [&](std::size_t i) {
+    const std::optional<Name>& name = call.arguments[i].name;
+    return name && (unknown == UnknownNames::rejected || std::ranges::count(parameters, name->text) > 0);
   };
   std::vector<std::size_t> places(call.arguments.size());
   std::vector<bool> given(parameters.size());
 
   for (std::size_t i = 0; i < places.size(); ++i) {
     const std::optional<Name>& name = call.arguments[i].name;
-    if (!name) continue;
+    if (!name || !is_named(i)) continue;
     places[i] = std::ranges::find(parameters, name->text) - parameters.begin();
     if (places[i] == parameters.size()) {
       const std::string near = did_you_mean(name->text, parameters);
@@ -33,7 +37,7 @@ std::vector<std::size_t> match_arguments(const Call& call, std::span<const std::
 
   std::size_t next = 0;
   for (std::size_t i = 0; i < places.size(); ++i) {
-    if (call.arguments[i].name) continue;
+    if (is_named(i)) continue;
     while (next < given.size() && given[next]) ++next;
     if (next == given.size()) {
       const bool exact = std::ranges::count(required, false) == 0;

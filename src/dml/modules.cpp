@@ -29,7 +29,7 @@ std::string locate(const Import& import, const Library& library) {
   return library.sourced_file(path).value_or(library.sourced_file(import.path).value_or(path));
 }
 
-SourceFile read_import(const Import& import, const std::string& path) {
+SourceFile read_import(const Import& import, const std::string& path, const Library& library) {
   try {
     return read_script(path);
   } catch (const InputError& error) {
@@ -40,7 +40,8 @@ SourceFile read_import(const Import& import, const std::string& path) {
       help = text("a path starts at the working folder, not at this file: write `{}`, or `setwd(\"{}\")` first",
                   (folder / import.path).string(), folder.string());
     } else if (import.path.starts_with("nn/") || import.path.starts_with("scripts/")) {
-      help = "for a file that comes with SystemDS, pass its `scripts` folder with --library";
+      help = library.empty() ? "for a file that comes with SystemDS, pass its `scripts` folder with --library"
+                             : "it is in neither the working folder nor the library";
     }
     reject(import.path_span, error.what(), help);
   }
@@ -164,7 +165,8 @@ const Module& Modules::imported(const Import& import) {
   const std::string path = locate(import, library_);
   const std::string real = real_path(path);
   if (const auto known = by_real_path_.find(real); known != by_real_path_.end()) return *known->second;
-  const Module& module = parse(read_import(import, path), library_.holds(path) ? Origin::library : Origin::user);
+  const Module& module =
+      parse(read_import(import, path, library_), library_.holds(path) ? Origin::library : Origin::user);
   by_real_path_[real] = &module;
   return module;
 }

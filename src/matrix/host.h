@@ -2,6 +2,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <span>
 #include <string>
 
 #include "base/error.h"
@@ -9,6 +10,8 @@
 #include "matrix/value.h"
 
 namespace fanfold {
+
+class AtomicFile;
 
 // A function whose name is known only as the program runs.
 struct NamedFunction {
@@ -29,6 +32,11 @@ class Host {
   virtual Value call(const NamedFunction& function, List arguments, Context& context) const = 0;
   // Of the call in progress, counting from 0.
   [[nodiscard]] virtual Value argument(std::size_t position) const = 0;
+
+  // The rows of the files in turn, with NaN for null. Throws InputError.
+  [[nodiscard]] virtual Matrix read_parquet(std::span<const std::string> files) const = 0;
+  // Needs a matrix with columns, and leaves the file unpublished.
+  virtual void write_parquet(const Matrix& matrix, AtomicFile& file) const = 0;
 };
 
 inline const Host& host_of(const Context& context) {

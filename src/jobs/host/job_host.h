@@ -18,6 +18,10 @@ class JobHost final : public Host {
   Value call(const NamedFunction& function, List arguments, Context& context) const override;
   [[nodiscard]] Value argument(std::size_t position) const override { return arguments_[position]; }
 
+  // parquet_matrix.cpp
+  [[nodiscard]] Matrix read_parquet(std::span<const std::string> files) const override;
+  void write_parquet(const Matrix& matrix, AtomicFile& file) const override;
+
  private:
   Value run_nested(const runtime::Executable& program, std::span<const Value> arguments, Context& context) const;
 

@@ -18,14 +18,14 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr std::array kFormatNames{"text", "mm", "csv"};
+constexpr std::array kFormatNames{"text", "mm", "csv", "libsvm", "npy", "parquet"};
 constexpr std::array kUnsupportedFormats{"binary", "compressed", "hdf5", "jsonl", "proto", "federated", "cog"};
 constexpr std::array kValueTypeNames{"boolean", "int", "double", "string"};  // in Kind's order, from Kind::boolean
-constexpr std::array kUsedNames{"data_type", "value_type", "format", "rows",    "cols",      "nnz",
-                                "header",    "sep",        "fill",   "default", "naStrings", "sparse"};
+constexpr std::array kUsedNames{"data_type", "value_type", "format",  "rows",      "cols",   "nnz",   "header",
+                                "sep",       "fill",       "default", "naStrings", "sparse", "indSep"};
 // These say nothing about how to read the formats that fanfold knows.
 constexpr std::array kIgnoredNames{"author",        "created",       "description", "privacy",
-                                   "rows_in_block", "cols_in_block", "indSep",      "schema"};
+                                   "rows_in_block", "cols_in_block", "schema"};
 
 // One setting, read as the type that it should have. People who write metadata by hand put numbers in quotes too.
 struct Reading {
@@ -161,7 +161,11 @@ Description describe_file(const Settings& settings, const std::string& source) {
     if (name == "value_type") {
       scalar_kind = static_cast<Kind>(1 + value.choice(kValueTypeNames, R"("double", "int", "boolean" or "string")"));
     }
-    if (name == "format") file.format = static_cast<Format>(value.choice(kFormatNames, R"("text", "mm" or "csv")"));
+    if (name == "format") {
+      file.format =
+          static_cast<Format>(value.choice(kFormatNames, R"("text", "mm", "csv", "libsvm", "npy" or "parquet")"));
+    }
+    if (name == "indSep") file.index_separator = value.separator();
     if (name == "rows") file.rows = value.count();
     if (name == "cols") file.cols = value.count();
     if (name == "nnz") file.non_zeros = value.count();
@@ -172,6 +176,11 @@ Description describe_file(const Settings& settings, const std::string& source) {
     if (name == "naStrings") file.missing = value.strings();
     if (name == "sparse") file.omit_zeros = value.boolean();
     if (name == "description" && setting.value.is(Kind::string)) file.comment = value.string();
+  }
+  if (file.format == Format::libsvm && (file.separator.find(file.index_separator) != std::string::npos ||
+                                        file.index_separator.find(file.separator) != std::string::npos ||
+                                        file.index_separator.find_first_of(" \t#") != std::string::npos)) {
+    fail<InputError>("{}: `indSep` must differ from `sep`, and hold no blank or #", source);
   }
   if (is_scalar) file.kind = scalar_kind;
   return file;
@@ -209,6 +218,10 @@ std::string metadata_text(const Description& description) {
   if (format == Format::csv) {
     json["header"] = description.header;
     json["sep"] = description.separator;
+  }
+  if (format == Format::libsvm) {
+    json["sep"] = description.separator;
+    json["indSep"] = description.index_separator;
   }
   if (!description.comment.empty()) json["description"] = description.comment;
   return json.dump(4, ' ', false, Json::error_handler_t::replace) + '\n';

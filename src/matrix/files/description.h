@@ -10,7 +10,10 @@
 
 namespace fanfold::files {
 
-enum class Format : std::uint8_t { text, mm, csv };
+enum class Format : std::uint8_t { text, mm, csv, libsvm, npy, parquet };
+
+// Whether its files are not text, and say all about themselves.
+inline bool is_binary(std::optional<Format> format) { return format == Format::npy || format == Format::parquet; }
 
 // How a file is laid out, as its .mtd file and the arguments of `read` or `write` say.
 struct Description {
@@ -21,9 +24,11 @@ struct Description {
   std::optional<Index> non_zeros;
   std::string comment;
 
+  std::string separator = ",";        // for CSV and libsvm
+  std::string index_separator = ":";  // for libsvm
+
   // For CSV.
   bool header = false;
-  std::string separator = ",";
   bool fill = true;                  // whether a field may be empty
   std::optional<double> fill_value;  // 0 if it is not given
   std::vector<std::string> missing;  // the spellings of NaN

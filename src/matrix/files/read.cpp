@@ -1,6 +1,12 @@
+#include <filesystem>
+
 #include "matrix/files/files.h"
 #include "matrix/files/formats.h"
+#include "matrix/files/input_stream.h"
+#include "matrix/files/npy_header.h"
+#include "matrix/host.h"
 #include "matrix/number_text.h"
+#include "matrix/sparse/storage.h"
 
 namespace fanfold::files {
 namespace {
@@ -18,23 +24,58 @@ Value read_scalar(const TextFile& file, Kind kind) {
   return Value(file.content.substr(0, file.content.find_last_not_of("\r\n") + 1));
 }
 
-Matrix read_matrix(std::span<const TextFile> parts, const Description& description) {
+bool is_file(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::is_regular_file(path, ignored);
+}
+
+// By its first bytes, which a pipe would not give a second time.
+std::optional<Format> binary_format_of(const std::string& path) {
+  std::string start(kNpyMagic.size(), '\0');
+  if (is_file(path)) InputStream(path).read(start);
+  if (start == kNpyMagic) return Format::npy;
+  return start.starts_with("PAR1\x15") ? std::optional(Format::parquet) : std::nullopt;
+}
+
+Matrix read_parquet(std::span<const std::string> paths, const Context& context) {
+  for (const std::string& path : paths) {
+    if (binary_format_of(path) == Format::parquet) continue;
+    const InputStream exists(path);
+    fail<InputError>("`{}` {}", path,
+                     is_file(path) ? "does not start like a Parquet file" : "is not a plain file, which Parquet needs");
+  }
+  return host_of(context).read_parquet(paths);
+}
+
+Matrix read_text(std::span<const std::string> paths, const Description& description) {
+  std::vector<TextFile> parts;
+  for (const std::string& path : paths) parts.push_back(read_text_file(path));
   const bool has_banner = trimmed(parts.front().content).starts_with("%%");
   const Format format = description.format.value_or(has_banner ? Format::mm : Format::text);
   if (format == Format::csv) return read_csv(parts, description);
+  if (format == Format::libsvm) return read_libsvm(parts, description);
   return format == Format::mm ? read_matrix_market(parts) : read_triples(parts, description);
+}
+
+Matrix read_matrix(std::span<const std::string> paths, const Description& description, const Context& context) {
+  const std::optional<Format> format = description.format ? description.format : binary_format_of(paths.front());
+  if (format == Format::parquet) return read_parquet(paths, context);
+  if (format != Format::npy) return read_text(paths, description);
+  if (paths.size() > 1) fail<InputError>("a .npy matrix is one file, but `{}` has others beside it", paths.front());
+  return read_npy(paths.front());
 }
 
 }  // namespace
 
-Value read_value(const std::string& path, const Settings& arguments) {
+Value read_value(const std::string& path, const Settings& arguments, const Context& context) {
   const Description description = describe_input(path, arguments);
-  const std::vector<TextFile> parts = read_parts(path);
+  const std::vector<std::string> parts = part_paths(path);
   if (description.kind != Kind::matrix) {
     if (parts.size() > 1) fail<InputError>("a scalar is one file, but `{}` holds {}", path, parts.size());
-    return read_scalar(parts.front(), description.kind);
+    if (is_binary(description.format)) fail<InputError>("`{}` can be read only as a matrix; use as.scalar", path);
+    return read_scalar(read_text_file(parts.front()), description.kind);
   }
-  Matrix matrix = read_matrix(parts, description);
+  Matrix matrix = sparse::compressed_if_sparse(read_matrix(parts, description, context));
   const Index rows = description.rows.value_or(matrix.rows());
   const Index cols = description.cols.value_or(matrix.cols());
   if (rows != matrix.rows() || cols != matrix.cols()) {

@@ -6,6 +6,7 @@
 #include "matrix/convert.h"
 #include "matrix/files/formats.h"
 #include "matrix/number_text.h"
+#include "matrix/sparse/storage.h"
 
 namespace fanfold::files {
 namespace {
@@ -32,41 +33,49 @@ Index whole_number(const Lines& lines, double number) {
   return truncate(number);
 }
 
-struct Entry {
-  Index row;  // from 0
-  Index col;
-  double value;
+using sparse::Triple;
+
+struct Shape {
+  Index rows = 0;
+  Index cols = 0;
 };
 
 // Empty for the line "0 0 0", with which SystemDS writes a matrix of zeros.
-std::optional<Entry> entry_on(const Lines& lines, const Matrix& matrix, bool has_value) {
+std::optional<Triple> entry_on(const Lines& lines, Shape shape, bool has_value) {
   const auto [i, j, value] = has_value ? numbers_on(lines, 3, "row column value") : numbers_on(lines, 2, "row column");
   if (has_value && i == 0 && j == 0 && value == 0) return std::nullopt;
   const Index row = whole_number(lines, i);
   const Index col = whole_number(lines, j);
-  if (row < 1 || col < 1 || row > matrix.rows() || col > matrix.cols()) {
-    lines.reject("cell [{}, {}] is outside a {} matrix, whose positions count from 1", row, col, matrix.shape_text());
+  if (row < 1 || col < 1 || row > shape.rows || col > shape.cols) {
+    lines.reject("cell [{}, {}] is outside a {}x{} matrix, whose positions count from 1", row, col, shape.rows,
+                 shape.cols);
   }
-  return Entry{row - 1, col - 1, has_value ? value : 1};
+  return Triple{row - 1, col - 1, has_value ? value : 1};
 }
 
 class MatrixMarketReader {
  public:
-  explicit MatrixMarketReader(std::span<const TextFile> parts) : parts_(parts), lines_(parts.front()) {}
+  // `repeat` is the place among the triples of one that is known to repeat a cell.
+  explicit MatrixMarketReader(std::span<const TextFile> parts, Index repeat = -1)
+      : parts_(parts), lines_(parts.front()), repeat_(repeat) {}
 
   Matrix read() {
+    const std::span<const TextFile> all_parts = parts_;
     read_banner();
     if (!next()) lines_.reject("the file ends before the line that gives its size");
     const auto size = is_array_ ? numbers_on(lines_, 2, "rows columns") : numbers_on(lines_, 3, "rows columns entries");
-    Matrix matrix = Matrix::filled(whole_number(lines_, size[0]), whole_number(lines_, size[1]), 0);
-    if (mirror_ != 0 && matrix.rows() != matrix.cols())
-      lines_.reject("a {} matrix cannot be symmetric", matrix.shape_text());
+    shape_ = {whole_number(lines_, size[0]), whole_number(lines_, size[1])};
+    if (mirror_ != 0 && shape_.rows != shape_.cols)
+      lines_.reject("a {}x{} matrix cannot be symmetric", shape_.rows, shape_.cols);
     if (is_array_) {
-      read_array(matrix);
+      read_array();
     } else {
-      read_entries(matrix, whole_number(lines_, size[2]));
+      read_entries(whole_number(lines_, size[2]));
     }
-    return matrix;
+    // Other programs add up a repeated cell, or keep the last, so no reading of it is safe. A second pass finds its
+    // line.
+    return sparse::from_triples(shape_.rows, shape_.cols, triples_,
+                                [&](Index place) { MatrixMarketReader(all_parts, place).read(); });
   }
 
  private:
@@ -102,42 +111,41 @@ class MatrixMarketReader {
     if (symmetry != "general") mirror_ = symmetry == "symmetric" ? 1 : -1;
   }
 
-  // Other programs add up a repeated cell, or keep the last, so no reading of it is safe.
-  void put(Matrix& matrix, const Entry& entry) const {
-    double* cells = matrix.mutable_data();
-    double& cell = cells[(entry.row * matrix.cols()) + entry.col];
-    if (cell != 0) lines_.reject("cell [{}, {}] is given twice", entry.row + 1, entry.col + 1);
-    cell = entry.value;
-    if (mirror_ != 0 && entry.row != entry.col && entry.value != 0) {
-      cells[(entry.col * matrix.cols()) + entry.row] = mirror_ * entry.value;
-    }
+  void put(const Triple& entry) {
+    if (std::ssize(triples_) == repeat_) lines_.reject("cell [{}, {}] is given twice", entry.row + 1, entry.col + 1);
+    triples_.push_back(entry);
+    if (mirror_ != 0 && entry.row != entry.col)
+      triples_.push_back({entry.col, entry.row, entry.value == 0 ? 0 : mirror_ * entry.value});
   }
 
-  void read_entries(Matrix& matrix, Index expected) {
+  void read_entries(Index expected) {
     Index count = 0;
     while (next()) {
-      const auto entry = entry_on(lines_, matrix, has_values_);
+      const auto entry = entry_on(lines_, shape_, has_values_);
       if (!entry) continue;
       if (++count > expected) lines_.reject("there are more entries than the {} declared", expected);
-      put(matrix, *entry);
+      put(*entry);
     }
     if (count < expected) lines_.reject("the file ends after {} of its {} entries", count, expected);
   }
 
   // Column by column, and of a symmetric matrix only the lower triangle.
-  void read_array(Matrix& matrix) {
-    for (Index col = 0; col < matrix.cols() && matrix.rows() > 0; ++col) {
+  void read_array() {
+    for (Index col = 0; col < shape_.cols && shape_.rows > 0; ++col) {
       const Index below_diagonal = mirror_ < 0 ? col + 1 : col;
-      for (Index row = mirror_ == 0 ? 0 : below_diagonal; row < matrix.rows(); ++row) {
+      for (Index row = mirror_ == 0 ? 0 : below_diagonal; row < shape_.rows; ++row) {
         if (!next()) lines_.reject("the file ends before cell [{}, {}]", row + 1, col + 1);
-        put(matrix, {row, col, numbers_on(lines_, 1, "value")[0]});
+        if (const double value = numbers_on(lines_, 1, "value")[0]; value != 0) put({row, col, value});
       }
     }
-    if (next()) lines_.reject("there are more values than a {} matrix holds", matrix.shape_text());
+    if (next()) lines_.reject("there are more values than a {}x{} matrix holds", shape_.rows, shape_.cols);
   }
 
   std::span<const TextFile> parts_;
   Lines lines_;
+  Index repeat_;
+  Shape shape_;
+  std::vector<Triple> triples_;
   bool is_array_ = false;
   bool has_values_ = true;
   double mirror_ = 0;  // cell [j, i] is this times cell [i, j]; 0 if they are unrelated
@@ -152,23 +160,22 @@ Matrix read_triples(std::span<const TextFile> parts, const Description& descript
         "`cols` or a .mtd file; for CSV, pass format=\"csv\"",
         parts.front().path);
   }
-  Matrix matrix = Matrix::filled(*description.rows, *description.cols, 0);
-  double* cells = matrix.mutable_data();
+  const Shape shape{*description.rows, *description.cols};
+  std::vector<Triple> triples;
   Index count = 0;
   for (const TextFile& part : parts) {
     for (Lines lines(part); lines.next_filled(); ++count) {
-      if (const auto entry = entry_on(lines, matrix, true))
-        cells[(entry->row * matrix.cols()) + entry->col] = entry->value;
+      if (const auto entry = entry_on(lines, shape, true)) triples.push_back(*entry);
     }
   }
-  if (count == 0 && matrix.size() > 0 && description.non_zeros != 0) {
+  if (count == 0 && shape.rows > 0 && shape.cols > 0 && description.non_zeros != 0) {
     fail<InputError>("`{}` is empty; a matrix of zeros is written as the line `0 0 0`", parts.front().path);
   }
   if (count < description.non_zeros.value_or(0)) {
     fail<InputError>("`{}` ends after {} entries, but `nnz` is {}", parts.back().path, count,
                      description.non_zeros.value_or(0));
   }
-  return matrix;
+  return sparse::from_triples(shape.rows, shape.cols, triples, [](Index /*repeat*/) {});
 }
 
 Matrix read_matrix_market(std::span<const TextFile> parts) { return MatrixMarketReader(parts).read(); }

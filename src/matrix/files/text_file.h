@@ -2,7 +2,6 @@
 
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "base/error.h"
 #include "matrix/matrix.h"
@@ -16,9 +15,6 @@ struct TextFile {
 };
 
 TextFile read_text_file(const std::string& path);
-
-// The file, or a folder's files in the order of their names, but for hidden ones and markers such as _SUCCESS.
-std::vector<TextFile> read_parts(const std::string& path);
 
 // A cursor over a file's lines. The file must outlive it.
 class Lines {

@@ -16,7 +16,7 @@ files::Settings settings_from(const Arguments& arguments, std::size_t first) {
 }
 
 Value read(const Arguments& arguments) {
-  return files::read_value(string_argument(arguments, 0), settings_from(arguments, 1));
+  return files::read_value(string_argument(arguments, 0), settings_from(arguments, 1), arguments.context());
 }
 
 Value write(const Arguments& arguments) {
@@ -36,11 +36,11 @@ Table file_operators() {
   return {
       {.name = "read",
        .parameters = with_settings({{"path"}}, {"format", "rows", "cols", "nnz", "data_type", "value_type", "header",
-                                                "sep", "fill", "default", "naStrings"}),
+                                                "sep", "fill", "default", "naStrings", "indSep"}),
        .run = read,
        .effect = Effect::ordered},
       {.name = "write",
-       .parameters = with_settings({{"x"}, {"path"}}, {"format", "header", "sep", "sparse", "description"}),
+       .parameters = with_settings({{"x"}, {"path"}}, {"format", "header", "sep", "sparse", "description", "indSep"}),
        .run = write,
        .results = 0,
        .effect = Effect::ordered},
