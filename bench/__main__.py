@@ -10,13 +10,14 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from bench import events, expressions, groups, threads
+from bench import events, expressions, groups, parfor, threads
 from bench.contest import Options, report
 
 USUAL_WORKLOADS = {
     "groups": groups.measure,
     "events": events.measure,
     "threads": threads.measure,
+    "parfor": parfor.measure,
     "expressions": expressions.measure,
 }
 WORKLOADS = {**USUAL_WORKLOADS, "events-large": events.measure_large}
