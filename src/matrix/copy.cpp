@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "matrix/blocks.h"
+#include "matrix/sparse/arrange.h"
+#include "matrix/sparse/storage.h"
 
 namespace fanfold {
 
@@ -26,25 +28,39 @@ void copy_block(const double* from, Index from_stride, double* to, Index to_stri
   });
 }
 
-Matrix transposed(Matrix x) {
-  const Index rows = x.rows();
-  const Index cols = x.cols();
-  if (rows <= 1 || cols <= 1) {
-    x.reshape(cols, rows);
-    return x;
+void copy_cells(const Matrix& from, double* to, Index to_stride) {
+  const Index cols = from.cols();
+  if (!from.is_sparse()) {
+    copy_block(from.data(), cols, to, to_stride, from.rows(), cols);
+    return;
   }
-  Matrix result = Matrix::uninitialized(cols, rows);
-  const double* from = x.data();
-  double* to = result.mutable_data();
+  for_row_blocks(from.rows(), cols, [&](Index begin, Index end) {
+    for (Index row = begin; row < end; ++row) sparse::expand_rows(from.csr(), cols, row, row + 1, to + (row * to_stride));
+  });
+}
+
+void transpose_block(const double* from, Index from_stride, double* to, Index to_stride, Index rows, Index cols) {
   for_row_blocks(rows, cols, [=](Index begin, Index end) {
     constexpr Index kBand = 16;  // rows that are read together, so that whole cache lines are written
     for (Index first = begin; first < end; first += kBand) {
       const Index last = std::min(end, first + kBand);
       for (Index col = 0; col < cols; ++col) {
-        for (Index row = first; row < last; ++row) to[(col * rows) + row] = from[(row * cols) + col];
+        for (Index row = first; row < last; ++row) to[(col * to_stride) + row] = from[(row * from_stride) + col];
       }
     }
   });
+}
+
+Matrix transposed(Matrix x) {
+  const Index rows = x.rows();
+  const Index cols = x.cols();
+  if (x.is_sparse()) return sparse::stored(cols, rows, sparse::transposed_entries(x));
+  if (rows <= 1 || cols <= 1) {
+    x.reshape(cols, rows);
+    return x;
+  }
+  Matrix result = Matrix::uninitialized(cols, rows);
+  transpose_block(x.data(), cols, result.mutable_data(), rows, rows, cols);
   return result;
 }
 

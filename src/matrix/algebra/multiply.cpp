@@ -5,6 +5,7 @@
 #include "matrix/algebra/blas.h"
 #include "matrix/algebra/loops.h"
 #include "matrix/blocks.h"
+#include "matrix/sparse/products.h"
 
 namespace fanfold::algebra {
 namespace {
@@ -81,6 +82,7 @@ void multiply_in_tiles(const Product& p, bool symmetric) {
 }  // namespace
 
 Matrix multiply(const Matrix& a, const Matrix& b, Transposed transposed) {
+  if (a.is_sparse() || b.is_sparse()) return sparse::multiply(a, b, transposed);
   Product p{{a.data(), a.cols(), 1}, {b.data(), b.cols(), 1}, a.rows(), a.cols(), b.cols(), nullptr, 0};
   if (transposed == Transposed::left) {
     p.a = p.a.transposed();

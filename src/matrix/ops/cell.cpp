@@ -5,8 +5,10 @@
 
 #include "base/error.h"
 #include "matrix/blocks.h"
+#include "matrix/cell_loop.h"
 #include "matrix/convert.h"
 #include "matrix/ops/topics.h"
+#include "matrix/sparse/cell_wise.h"
 
 namespace fanfold::ops {
 namespace {
@@ -86,15 +88,6 @@ Value on_numbers(const Arguments& arguments, bool all_integers) {
 
 // Matrices
 
-// Consecutive cells, or with a step of 0 one cell again and again.
-struct Run {
-  const double* cells;
-  Index step;
-};
-using Runs = std::array<Run, 3>;
-using Loop = void (*)(const Runs&, double* out, Index count);
-
-// `out` may be one of the runs, cell for cell.
 template <CellOp op>
 void loop(const Runs& runs, double* out, Index count) {
   const auto [a, b, c] = runs;
@@ -114,17 +107,6 @@ void loop(const Runs& runs, double* out, Index count) {
   }
 }
 
-// An operand's cells. A number is one cell.
-struct Grid {
-  const double* cells = nullptr;
-  Index rows = 1;
-  Index cols = 1;
-
-  [[nodiscard]] bool is_one_cell() const { return rows == 1 && cols == 1; }
-  [[nodiscard]] Run from_cell(Index cell) const { return is_one_cell() ? Run{cells, 0} : Run{cells + cell, 1}; }
-  [[nodiscard]] Run row(Index row) const { return {rows == 1 ? cells : cells + (row * cols), cols == 1 ? 0 : 1}; }
-};
-
 // A size of 1 stretches to any other.
 bool broadcast(Index& size, Index other) {
   if (size == 1) size = other;
@@ -143,11 +125,12 @@ Matrix make_result(const Arguments& arguments, Index rows, Index cols) {
   return Matrix::uninitialized(rows, cols);
 }
 
-Value on_matrices(const Arguments& arguments, Loop loop) {
+Value on_matrices(const Arguments& arguments, CellLoop loop) {
   std::array<double, 3> numbers{};
   std::array<Grid, 3> grids;
   Index rows = 1;
   Index cols = 1;
+  bool any_sparse = false;
   for (std::size_t i = 0; i < grids.size(); ++i) {
     grids[i].cells = &numbers[i];
     if (i >= arguments.size()) continue;
@@ -157,9 +140,11 @@ Value on_matrices(const Arguments& arguments, Loop loop) {
     }
     if (!arguments[i].is(Kind::matrix)) cannot_apply(arguments);
     const Matrix& matrix = arguments[i].matrix();
-    grids[i] = {matrix.data(), matrix.rows(), matrix.cols()};
+    any_sparse |= matrix.is_sparse();
+    if (!matrix.is_sparse()) grids[i] = {matrix.data(), matrix.rows(), matrix.cols()};
     if (!broadcast(rows, matrix.rows()) || !broadcast(cols, matrix.cols())) cannot_apply(arguments);
   }
+  if (any_sparse) return sparse::cell_wise(arguments, loop, grids, rows, cols);
 
   Matrix result = make_result(arguments, rows, cols);
   if (result.size() == 0) return result;

@@ -8,6 +8,8 @@
 #include "matrix/ops/arguments.h"
 #include "matrix/ops/topics.h"
 #include "matrix/random.h"
+#include "matrix/sparse/builder.h"
+#include "matrix/sparse/storage.h"
 
 namespace fanfold::ops {
 namespace {
@@ -38,6 +40,39 @@ Value sequence(const Arguments& arguments) {
   return generate(truncate(count), 1, 1, [=](Index i) { return from + (static_cast<double>(i) * step); });
 }
 
+// `draw` gives a cell's value from what is left of its stream.
+template <class Draw>
+Matrix sparse_random(Index rows, Index cols, double density, std::uint64_t key, Draw draw) {
+  // Up to this size every cell has its own trial, so that a seed gives the same cells as it does in a dense matrix.
+  constexpr Index kMostTrials = Index{1} << 28;
+  const bool tries_all = rows * cols <= kMostTrials;
+  const double entries_per_row = density * static_cast<double>(cols);
+  sparse::check_room(rows, 2 * entries_per_row * static_cast<double>(rows));
+  const auto try_all = [=](Index row, sparse::RowWriter& writer) {
+    for (Index col = 0; col < cols; ++col) {
+      RandomStream stream(key, (row * cols) + col);
+      if (stream.uniform() < density) writer.add(col, draw(stream));
+    }
+  };
+  // The gaps between successes are geometric.
+  const auto leap = [=, log_miss = std::log1p(-density)](Index row, sparse::RowWriter& writer) {
+    RandomStream stream(key, row);
+    for (Index col = 0;; ++col) {
+      const double gap = std::log(1 - stream.uniform()) / log_miss;
+      if (!(gap < static_cast<double>(cols - col))) return;
+      col += static_cast<Index>(gap);
+      writer.add(col, draw(stream));
+    }
+  };
+  const Index row_cost = tries_all ? cols : 8 * (1 + static_cast<Index>(entries_per_row));
+  return sparse::stored(rows, cols, sparse::write_rows(rows, row_cost, [&](Index begin, Index end, sparse::RowWriter& writer) {
+    for (Index row = begin; row < end; ++row) {
+      if (density > 0) tries_all ? try_all(row, writer) : leap(row, writer);
+      writer.end_row();
+    }
+  }));
+}
+
 Value random_matrix(const Arguments& arguments) {
   constexpr Index kCost = 8;
   enum class Distribution : std::uint8_t { uniform, normal, poisson };
@@ -60,12 +95,17 @@ Value random_matrix(const Arguments& arguments) {
   Context& context = arguments.context();
   const std::uint64_t key =
       seed == -1 ? RandomStream::key_for(context.random_seed, ++context.random_calls) : RandomStream::key_for(seed, 0);
-  return generate(rows, cols, kCost, [=](Index cell) {
-    RandomStream stream(key, cell);
-    if (density < 1 && stream.uniform() >= density) return 0.0;
+  const auto draw = [=](RandomStream& stream) {
     if (distribution == Distribution::normal) return stream.normal();
     if (distribution == Distribution::poisson) return stream.poisson(mean);
     return low == high ? low : low + ((high - low) * stream.uniform());
+  };
+  if (sparse::prefers_sparse(rows, cols, truncate(density * static_cast<double>(rows) * static_cast<double>(cols)))) {
+    return sparse_random(rows, cols, density, key, draw);
+  }
+  return generate(rows, cols, kCost, [=](Index cell) {
+    RandomStream stream(key, cell);
+    return density < 1 && stream.uniform() >= density ? 0.0 : draw(stream);
   });
 }
 

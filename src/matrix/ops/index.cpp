@@ -8,15 +8,12 @@
 #include "matrix/number_text.h"
 #include "matrix/ops/arguments.h"
 #include "matrix/ops/topics.h"
+#include "matrix/sparse/parts.h"
 
 namespace fanfold::ops {
 namespace {
 
-// Counts from 0.
-struct Range {
-  Index begin;
-  Index count;
-};
+using sparse::Range;
 
 Index position_of_name(const List& list, const std::string& name) {
   const auto found = std::ranges::find(list.names, name);
@@ -80,6 +77,7 @@ Value index(const Arguments& arguments) {
   }
   const Matrix& x = arguments[0].matrix();
   if (part.rows.count == x.rows() && part.cols.count == x.cols()) return x;
+  if (x.is_sparse()) return sparse::part_of(x, part.rows, part.cols);
   Matrix result = Matrix::uninitialized(part.rows.count, part.cols.count);
   if (part.is_one_cell()) {
     *result.mutable_data() = x.data()[part.offset_in(x)];
@@ -113,9 +111,10 @@ Value assign_index(const Arguments& arguments) {
   Value target = arguments.take(0);
   if (rows == 0 || cols == 0) return target;
   Matrix& x = target.matrix();
+  if (x.is_sparse() && sparse::assign_or_expand(x, part.rows, part.cols, value)) return target;
   double* out = x.mutable_data() + part.offset_in(x);
   if (fits) {
-    copy_block(value.matrix().data(), cols, out, x.cols(), rows, cols);
+    copy_cells(value.matrix(), out, x.cols());
   } else {
     for (Index row = 0; row < rows; ++row) std::fill_n(out + (row * x.cols()), cols, value.number());
   }

@@ -1,57 +1,29 @@
 // Sums, means and extremes of a matrix, its rows or its columns, and their running and positional relatives.
 #include <algorithm>
-#include <array>
 
 #include "matrix/blocks.h"
 #include "matrix/compensated_sum.h"
+#include "matrix/fold.h"
 #include "matrix/ops/arguments.h"
 #include "matrix/ops/topics.h"
 #include "matrix/scratch.h"
+#include "matrix/sparse/aggregates.h"
+#include "matrix/sparse/csr.h"
 
 namespace fanfold::ops {
 namespace {
 
-template <Reduction reduction>
-double step(double so_far, double cell) {
-  return cell_meaning(reduction_step(reduction), so_far, cell, 0.0);
-}
-
-// Halving long runs makes a sum's rounding error grow with the logarithm of its length.
-template <Reduction reduction>
-double fold(const double* cells, Index count) {
-  constexpr Index kLanes = 8;
-  constexpr Index kLongestRun = 512;
-  if (count > kLongestRun) {
-    const Index half = count / 2 / kLanes * kLanes;
-    return step<reduction>(fold<reduction>(cells, half), fold<reduction>(cells + half, count - half));
-  }
-  double result = reduction_identity(reduction);
-  Index i = 0;
-  if (count >= 2 * kLanes) {
-    std::array<double, kLanes> lanes{};
-    lanes.fill(result);
-    for (; i + kLanes <= count; i += kLanes) {
-#pragma GCC unroll 8
-      for (Index lane = 0; lane < kLanes; ++lane) lanes[lane] = step<reduction>(lanes[lane], cells[i + lane]);
-    }
-    for (const double lane : lanes) result = step<reduction>(result, lane);
-  }
-  for (; i < count; ++i) result = step<reduction>(result, cells[i]);
-  return result;
-}
-
-template <Reduction reduction>
-double finish(double folded, Index count) {
-  return reduction == Reduction::mean ? folded / static_cast<double>(count) : folded;
-}
+using folding::finish, folding::fold, folding::step;
 
 template <Reduction reduction>
 double reduce_cells(const Matrix& x) {
+  const Matrix& held = x.is_sparse() ? x.csr().values : x;
   double result = 0;
   reduce_row_blocks(
-      x.size(), 1, {&result, 1},
-      [&](Index begin, Index end, double* partial) { *partial = fold<reduction>(x.data() + begin, end - begin); },
+      held.size(), 1, {&result, 1},
+      [&](Index begin, Index end, double* partial) { *partial = fold<reduction>(held.data() + begin, end - begin); },
       [](double* earlier, const double* later) { *earlier = step<reduction>(*earlier, *later); });
+  if (held.size() < x.size()) result = step<reduction>(result, 0);
   return finish<reduction>(result, x.size());
 }
 
@@ -74,8 +46,9 @@ Matrix per_row(const Matrix& x, OfRow of_row) {
 
 template <Reduction reduction>
 Value reduce_rows(const Arguments& arguments) {
-  return per_row(matrix_argument(arguments, 0),
-                 [](const double* row, Index cols) { return finish<reduction>(fold<reduction>(row, cols), cols); });
+  const Matrix& x = matrix_argument(arguments, 0);
+  if (x.is_sparse()) return sparse::reduce_rows(x, reduction);
+  return per_row(x, [](const double* row, Index cols) { return finish<reduction>(fold<reduction>(row, cols), cols); });
 }
 
 template <Reduction reduction>
@@ -83,6 +56,7 @@ Value reduce_columns(const Arguments& arguments) {
   const Matrix& x = matrix_argument(arguments, 0);
   const Index cols = x.cols();
   if (cols == 0) return Matrix::uninitialized(1, 0);
+  if (x.is_sparse()) return sparse::reduce_columns(x, reduction);
   if (cols == 1) return Matrix::filled(1, 1, reduce_cells<reduction>(x));
   Matrix result = Matrix::uninitialized(1, cols);
   const std::span out(result.mutable_data(), cols);
@@ -105,6 +79,7 @@ template <Reduction extreme>
 Value row_index(const Arguments& arguments) {
   const Matrix& x = matrix_argument(arguments, 0);
   if (x.cols() == 0) wrong_argument(arguments, 0, "at least one column");
+  if (x.is_sparse()) return sparse::row_index(x, extreme);
   return per_row(x, [](const double* row, Index cols) {
     double best = reduction_identity(extreme);
     Index position = 0;

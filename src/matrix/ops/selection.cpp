@@ -9,20 +9,41 @@
 #include "matrix/ops/topics.h"
 #include "matrix/scratch.h"
 #include "matrix/sorting.h"
+#include "matrix/sparse/aggregates.h"
+#include "matrix/sparse/parts.h"
+#include "matrix/sparse/storage.h"
 
 namespace fanfold::ops {
 namespace {
 
 bool matches(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
 
+// A row holds the pattern if all its entries match, and as many of them are not zero.
+bool contains_sparse_row(const Matrix& x, std::span<const double> pattern) {
+  const Index non_zeros = std::ssize(pattern) - std::ranges::count(pattern, 0.0);
+  const sparse::Csr& csr = x.csr();
+  const double* values = csr.values.data();
+  for (Index row = 0; row < x.rows(); ++row) {
+    const Index end = csr.starts()[row + 1];
+    Index entry = csr.starts()[row];
+    Index found = 0;
+    for (; entry < end && matches(values[entry], pattern[csr.columns()[entry]]); ++entry) found += values[entry] != 0 ? 1 : 0;
+    if (entry == end && found == non_zeros) return true;
+  }
+  return false;
+}
+
 // The pattern is a number, or a whole row.
 Value contains(const Arguments& arguments) {
   const Matrix& x = matrix_argument(arguments, 0);
   if (!arguments[1].is(Kind::matrix)) {
     const double pattern = real_argument(arguments, 1);
-    return Value(std::ranges::any_of(x.cells(), [=](double cell) { return matches(cell, pattern); }));
+    const Matrix& held = x.is_sparse() ? x.csr().values : x;
+    if (pattern == 0 && held.size() < x.size()) return Value(true);
+    return Value(std::ranges::any_of(held.cells(), [=](double cell) { return matches(cell, pattern); }));
   }
   const auto pattern = vector_argument(arguments, 1, x.cols()).cells();
+  if (x.is_sparse()) return Value(contains_sparse_row(x, pattern));
   for (Index row = 0; row < x.rows(); ++row) {
     if (std::equal(pattern.begin(), pattern.end(), x.data() + (row * x.cols()), matches)) return Value(true);
   }
@@ -31,6 +52,7 @@ Value contains(const Arguments& arguments) {
 
 template <class SourceRow>
 Matrix gather_rows(const Matrix& x, Index count, SourceRow source_row) {
+  if (x.is_sparse()) return sparse::chosen_rows(x, count, source_row);
   const Index cols = x.cols();
   Matrix result = Matrix::uninitialized(count, cols);
   double* out = result.mutable_data();
@@ -81,6 +103,7 @@ Value order(const Arguments& arguments) {
 
 // A vector with a 1 for each row, or each column, that holds something other than zero.
 Matrix occupied_lines(const Matrix& x, bool by_rows) {
+  if (x.is_sparse()) return sparse::occupied_lines(x, by_rows);
   Matrix occupied = Matrix::filled(by_rows ? x.rows() : x.cols(), 1, 0);
   if (x.size() == 0) return occupied;
   double* out = occupied.mutable_data();
@@ -98,7 +121,7 @@ Value remove_empty(const Arguments& arguments) {
   const Matrix& x = matrix_argument(arguments, 0);
   const bool by_rows = choice_argument(arguments, 1, {"rows", "cols"}) == 0;
   const Index lines = by_rows ? x.rows() : x.cols();
-  const Matrix select = is_given(arguments, 2) ? vector_argument(arguments, 2, lines) : occupied_lines(x, by_rows);
+  const Matrix select = is_given(arguments, 2) ? sparse::expanded(vector_argument(arguments, 2, lines)) : occupied_lines(x, by_rows);
   const bool never_empty = boolean_argument(arguments, 3);
   const Scratch<Index> kept(lines);
   Index count = 0;
@@ -109,6 +132,7 @@ Value remove_empty(const Arguments& arguments) {
   if (count == 0 && never_empty) return Matrix::filled(by_rows ? 1 : x.rows(), by_rows ? x.cols() : 1, 0);
   if (count == lines) return x;
   if (by_rows) return gather_rows(x, count, [&](Index row) { return kept[row]; });
+  if (x.is_sparse()) return sparse::chosen_columns(x, {kept.data(), static_cast<std::size_t>(count)});
   Matrix result = Matrix::uninitialized(x.rows(), count);
   double* out = result.mutable_data();
   for_row_blocks(x.rows(), count, [&](Index begin, Index end) {

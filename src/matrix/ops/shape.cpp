@@ -1,11 +1,14 @@
 // Operators that measure matrices or rearrange their cells.
 #include <algorithm>
+#include <vector>
 
 #include "base/error.h"
 #include "matrix/copy.h"
 #include "matrix/number_text.h"
 #include "matrix/ops/arguments.h"
 #include "matrix/ops/topics.h"
+#include "matrix/sparse/arrange.h"
+#include "matrix/sparse/storage.h"
 
 namespace fanfold::ops {
 namespace {
@@ -28,13 +31,15 @@ Value diagonal(const Arguments& arguments) {
   const Matrix& x = matrix_argument(arguments, 0);
   const Index n = x.rows();
   if (x.cols() == 1) {
+    if (sparse::prefers_sparse(n, n, n)) return sparse::diagonal_matrix(x);
     Matrix square = Matrix::filled(n, n, 0);
     copy_block(x.data(), 1, square.mutable_data(), n + 1, n, 1);
     return square;
   }
   if (x.cols() != n) wrong_argument(arguments, 0, "a column vector or a square matrix");
   Matrix column = Matrix::uninitialized(n, 1);
-  copy_block(x.data(), n + 1, column.mutable_data(), 1, n, 1);
+  double* out = column.mutable_data();
+  for (Index i = 0; i < n; ++i) out[i] = x.at(i, i);
   return column;
 }
 
@@ -53,11 +58,24 @@ Matrix parse_cells(std::string_view numbers, Index rows, Index cols) {
   return result;
 }
 
+Matrix filled(Index rows, Index cols, double value) {
+  // Most matrices of zeros are about to be written to, so only one that would be a burden starts out sparse.
+  constexpr double kMostDenseZeros = 1 << 26;
+  const bool is_huge = static_cast<double>(rows) * static_cast<double>(cols) > kMostDenseZeros;
+  return value == 0 && is_huge ? sparse::zeros(rows, cols) : Matrix::filled(rows, cols, value);
+}
+
+Matrix reshaped(Matrix x, Index rows, Index cols) {
+  if (x.is_sparse()) return sparse::reshaped(x, rows, cols);
+  x.reshape(rows, cols);
+  return x;
+}
+
 Value make_matrix(const Arguments& arguments) {
   const Index rows = count_argument(arguments, 1);
   const Index cols = count_argument(arguments, 2);
   const bool by_row = boolean_argument(arguments, 3);
-  if (arguments[0].is_number()) return Matrix::filled(rows, cols, arguments[0].number());
+  if (arguments[0].is_number()) return filled(rows, cols, arguments[0].number());
   // As in SystemDS, a string fills row by row whatever `byrow` says.
   if (arguments[0].is(Kind::string)) return parse_cells(arguments[0].string(), rows, cols);
   Matrix x = take_matrix(arguments, 0);
@@ -66,13 +84,8 @@ Value make_matrix(const Arguments& arguments) {
     fail<JobError>("cannot reshape a {} matrix to {}x{}", x.shape_text(), rows, cols);
   }
   if (cells == 0) return Matrix::uninitialized(rows, cols);
-  if (by_row) {
-    x.reshape(rows, cols);
-    return x;
-  }
-  x = transposed(std::move(x));
-  x.reshape(cols, rows);
-  return transposed(std::move(x));
+  if (by_row) return reshaped(std::move(x), rows, cols);
+  return transposed(reshaped(transposed(std::move(x)), cols, rows));
 }
 
 // A list stands for its entries.
@@ -94,6 +107,7 @@ Value join(const Arguments& arguments) {
   const auto along = [](const Matrix& part) { return kSideBySide ? part.cols() : part.rows(); };
   const Matrix* first = nullptr;
   Index total = 0;
+  bool any_sparse = false;
   for_each_part(arguments, [&](const Matrix& part) {
     if (first == nullptr) first = &part;
     if (across(part) != across(*first)) {
@@ -101,15 +115,26 @@ Value join(const Arguments& arguments) {
                      kSideBySide ? "row" : "column", first->shape_text(), part.shape_text());
     }
     total += along(part);
+    any_sparse |= part.is_sparse();
   });
   if (first == nullptr) return Matrix::uninitialized(0, 0);
+  const Index rows = kSideBySide ? first->rows() : total;
+  const Index cols = kSideBySide ? total : first->cols();
+  if (any_sparse) {
+    std::vector<Matrix> parts;
+    Index entries = 0;
+    for_each_part(arguments, [&](const Matrix& part) {
+      if (part.size() > 0) parts.push_back(part);
+      entries += sparse::entries_in(part);
+    });
+    if (sparse::prefers_sparse(rows, cols, entries)) return sparse::joined(parts, kSideBySide, rows, cols);
+  }
 
-  Matrix result =
-      kSideBySide ? Matrix::uninitialized(first->rows(), total) : Matrix::uninitialized(total, first->cols());
+  Matrix result = Matrix::uninitialized(rows, cols);
   double* out = result.mutable_data();
   for_each_part(arguments, [&](const Matrix& part) {
     if (part.size() == 0) return;
-    copy_block(part.data(), part.cols(), out, result.cols(), part.rows(), part.cols());
+    copy_cells(part, out, cols);
     out += kSideBySide ? part.cols() : part.size();
   });
   return result;

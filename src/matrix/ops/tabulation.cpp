@@ -9,6 +9,7 @@
 #include "matrix/ops/arguments.h"
 #include "matrix/ops/topics.h"
 #include "matrix/scratch.h"
+#include "matrix/sparse/storage.h"
 
 namespace fanfold::ops {
 namespace {
@@ -30,12 +31,17 @@ Cells cells_like(const Arguments& arguments, std::size_t i, const Matrix& model)
   return {.cells = x.data()};
 }
 
-Index checked_position(const Arguments& arguments, double value, Index cell) {
+[[gnu::noinline]] Index truncated_position(const Arguments& arguments, double value, Index cell) {
   const Index position = truncate(value);
   if (position < 1) {
     fail<JobError>("`{}` counts from 1, but cell {} holds {}", arguments.op().name, cell + 1, real_text(value));
   }
   return position;
+}
+
+Index checked_position(const Arguments& arguments, double value, Index cell) {
+  const bool is_plain = value >= 1 && value < 0x1p52 && static_cast<double>(static_cast<Index>(value)) == value;
+  return is_plain ? static_cast<Index>(value) : truncated_position(arguments, value, cell);
 }
 
 // table(a, b [, weights] [, rows, cols] [, hint]): how many arguments there are tells which they are.
@@ -68,6 +74,14 @@ Value table(const Arguments& arguments) {
   if (given_rows != -1) rows = given_rows;
   if (given_cols != -1) cols = given_cols;
 
+  if (sparse::prefers_sparse(rows, cols, model.size())) {
+    const Scratch<sparse::Triple> triples(model.size());
+    std::size_t count = 0;
+    for_each_entry([&](Index row, Index col, double weight) {
+      if (row <= rows && col <= cols && weight != 0) triples[count++] = {row - 1, col - 1, weight};
+    });
+    return sparse::summed_triples(rows, cols, {triples.data(), count});
+  }
   Matrix result = Matrix::filled(rows, cols, 0);
   double* out = result.mutable_data();
   for_each_entry([&](Index row, Index col, double weight) {

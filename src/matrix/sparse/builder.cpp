@@ -2,6 +2,9 @@
 
 #include <unistd.h>
 
+#include <atomic>
+#include <vector>
+
 #include "base/error.h"
 #include "base/parallel.h"
 
@@ -11,7 +14,7 @@ namespace fanfold::sparse {
 void check_room(Index rows, double entries) {
   static const auto physical_bytes = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   if ((static_cast<double>(rows) * sizeof(Index)) + (entries * (sizeof(Column) + sizeof(double))) > physical_bytes) {
-    fail<JobError>("not enough memory for a sparse matrix with {} rows and {:.0f} entries", rows, entries);
+    fail<JobError>("not enough memory for a sparse matrix with {} rows{}", rows, entries > 0 ? " and so many entries" : "");
   }
 }
 
@@ -22,6 +25,17 @@ LargeVector<Index> row_starts(Index rows) {
   return starts;
 }
 
+void RowWriter::reserve(Index entries) {
+  if (entries <= room_) return;
+  auto memory = std::make_unique<Scratch<std::byte>>(entries * (sizeof(double) + sizeof(Column)));
+  auto* values = reinterpret_cast<double*>(memory->data());
+  auto* columns = reinterpret_cast<Column*>(values + entries);
+  std::copy_n(std::exchange(values_, values), count_, values);
+  std::copy_n(std::exchange(columns_, columns), count_, columns);
+  memory_ = std::move(memory);
+  room_ = entries;
+}
+
 Csr write_rows(Index rows, Index row_cost, FunctionRef<void(Index, Index, RowWriter&)> write) {
   const Index range_rows = 4 * rows_per_block(row_cost);
   const Index ranges = (rows + range_rows - 1) / range_rows;
@@ -29,23 +43,25 @@ Csr write_rows(Index rows, Index row_cost, FunctionRef<void(Index, Index, RowWri
   auto pattern = std::make_shared<Pattern>(row_starts(rows));
   Index* ends = pattern->starts.data() + 1;
   std::vector<RowWriter> writers(ranges);
+  std::atomic<Index> written = 0;
   parallel_for(ranges, [&](Index range) {
     RowWriter writer;  // apart from its neighbours' cache lines while it is written
     writer.row_end_ = ends + (range * range_rows);
     write(range * range_rows, end_of(range), writer);
+    check_room(rows, 2 * static_cast<double>(written += writer.count_));  // they are copied once
     writers[range] = std::move(writer);
   });
 
   std::vector<Index> offsets(ranges + 1);
   for (Index range = 0; range < ranges; ++range)
-    offsets[range + 1] = offsets[range] + std::ssize(writers[range].values_);
+    offsets[range + 1] = offsets[range] + writers[range].count_;
   Matrix values = Matrix::uninitialized(offsets.back(), 1);
   pattern->columns.resize(offsets.back());
   double* out = values.mutable_data();
   parallel_for(ranges, [&](Index range) {
     const RowWriter writer = std::move(writers[range]);
-    std::ranges::copy(writer.columns_, pattern->columns.data() + offsets[range]);
-    std::ranges::copy(writer.values_, out + offsets[range]);
+    std::copy_n(writer.columns_, writer.count_, pattern->columns.data() + offsets[range]);
+    std::copy_n(writer.values_, writer.count_, out + offsets[range]);
     for (Index row = range * range_rows; row < end_of(range); ++row) ends[row] += offsets[range];
   });
   return {std::move(pattern), std::move(values)};

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <memory>
 #include <numeric>
-#include <vector>
 
 #include "matrix/blocks.h"
+#include "matrix/scratch.h"
 #include "matrix/sparse/csr.h"
 
 // Two ways to make compressed rows on several threads: with the rows' lengths known beforehand, and without.
@@ -42,19 +42,27 @@ Csr fill_rows(Index rows, Index row_cost, Length length, Fill fill) {
 // Takes one range's rows in order, and each row's cells in rising order of their columns. Zeros are dropped.
 class RowWriter {
  public:
+  // Makes room for so many entries in all.
+  void reserve(Index entries);
   void add(Index column, double value) {
-    if (value == 0) return;
-    columns_.push_back(static_cast<Column>(column));
-    values_.push_back(value);
+    if (count_ == room_) reserve(std::max(kLeastRoom, 2 * room_));
+    columns_[count_] = static_cast<Column>(column);
+    values_[count_] = value;
+    count_ += static_cast<Index>(value != 0);
   }
-  void end_row() { *row_end_++ = std::ssize(values_); }
+  void end_row() { *row_end_++ = count_; }
 
  private:
   friend Csr write_rows(Index rows, Index row_cost, FunctionRef<void(Index, Index, RowWriter&)> write);
+  static constexpr Index kLeastRoom = 1024;
 
   Index* row_end_ = nullptr;
-  std::vector<Column> columns_;
-  std::vector<double> values_;
+  Index count_ = 0;
+  Index room_ = 0;
+  // From the arena, so that an operator in a loop pays for no fresh pages.
+  std::unique_ptr<Scratch<std::byte>> memory_;
+  double* values_ = nullptr;
+  Column* columns_ = nullptr;
 };
 
 // Calls `write` on ranges [begin, end) that cover the rows.

@@ -36,10 +36,33 @@ Assembled assemble_dense(Index rows, Index cols, std::span<const Triple> triples
   return result;
 }
 
+// Needs the triples in order, with no cell twice.
+Csr copy_in_order(Index rows, std::span<const Triple> triples) {
+  const Index count = std::ssize(triples);
+  auto pattern = std::make_shared<Pattern>(row_starts(rows), LargeVector<Column>(count));
+  Matrix values = Matrix::uninitialized(count, 1);
+  double* out = values.mutable_data();
+  Index* starts = pattern->starts.data();
+  for_row_blocks(count, 4, [&](Index begin, Index end) {
+    Index row = begin == 0 ? 0 : triples[begin - 1].row;
+    for (Index entry = begin; entry < end; ++entry) {
+      while (row < triples[entry].row) starts[++row] = entry;
+      pattern->columns[entry] = static_cast<Column>(triples[entry].col);
+      out[entry] = triples[entry].value;
+    }
+  });
+  std::fill(starts + (count == 0 ? 0 : triples.back().row) + 1, starts + rows + 1, count);
+  return {std::move(pattern), std::move(values)};
+}
+
 template <bool kSums>
 Assembled assemble(Index rows, Index cols, std::span<const Triple> triples) {
   const Index count = std::ssize(triples);
   if (!prefers_sparse(rows, cols, count)) return assemble_dense<kSums>(rows, cols, triples);
+  const auto out_of_order = [](const Triple& a, const Triple& b) { return a.row != b.row ? a.row > b.row : a.col >= b.col; };
+  if (std::ranges::adjacent_find(triples, out_of_order) == triples.end()) {
+    return {Matrix::of(rows, cols, copy_in_order(rows, triples)), count};
+  }
 
   // A counting sort by row. Filling moves each row's start up to its end.
   LargeVector<Index> ends = row_starts(rows);
@@ -86,6 +109,14 @@ Matrix dense_copy(Index rows, Index cols, const Csr& csr) {
 
 }  // namespace
 
+Index entries_in(const Matrix& matrix) {
+  if (matrix.is_sparse()) return matrix.csr().entries();
+  const double* cells = matrix.data();
+  std::atomic<Index> zeros = 0;
+  for_row_blocks(matrix.size(), 1, [&](Index begin, Index end) { zeros += std::count(cells + begin, cells + end, 0.0); });
+  return matrix.size() - zeros.load();
+}
+
 Matrix stored(Index rows, Index cols, Csr csr) {
   if (prefers_sparse(rows, cols, csr.entries())) return Matrix::of(rows, cols, std::move(csr));
   return dense_copy(rows, cols, csr);
@@ -94,14 +125,7 @@ Matrix stored(Index rows, Index cols, Csr csr) {
 Matrix compressed_if_sparse(Matrix matrix) {
   const Index rows = matrix.rows();
   const Index cols = matrix.cols();
-  if (matrix.is_sparse() || !prefers_sparse(rows, cols, 0)) return matrix;
-  const double* cells = matrix.data();
-  std::atomic<Index> entries = 0;
-  for_row_blocks(matrix.size(), 1, [&](Index begin, Index end) {
-    if (prefers_sparse(rows, cols, entries.load()))
-      entries += end - begin - std::count(cells + begin, cells + end, 0.0);
-  });
-  if (!prefers_sparse(rows, cols, entries.load())) return matrix;
+  if (matrix.is_sparse() || !prefers_sparse(rows, cols, 0) || !prefers_sparse(rows, cols, entries_in(matrix))) return matrix;
   return Matrix::of(rows, cols, compress(matrix));
 }
 

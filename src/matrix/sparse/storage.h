@@ -20,6 +20,9 @@ inline bool prefers_sparse(Index rows, Index cols, Index entries) {
          kCellsPerEntry * (static_cast<double>(entries) + static_cast<double>(rows)) <= cells;
 }
 
+// A sparse matrix's entries, or a dense one's cells that are not zero.
+Index entries_in(const Matrix& matrix);
+
 // The matrix with these entries, in the storage that it prefers. If that is sparse, it shares their pattern.
 Matrix stored(Index rows, Index cols, Csr csr);
 // The same cells, compressed if few enough are not zero. It counts them, so it is for readers and not for every result.
