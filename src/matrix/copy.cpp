@@ -35,7 +35,8 @@ void copy_cells(const Matrix& from, double* to, Index to_stride) {
     return;
   }
   for_row_blocks(from.rows(), cols, [&](Index begin, Index end) {
-    for (Index row = begin; row < end; ++row) sparse::expand_rows(from.csr(), cols, row, row + 1, to + (row * to_stride));
+    for (Index row = begin; row < end; ++row)
+      sparse::expand_rows(from.csr(), cols, row, row + 1, to + (row * to_stride));
   });
 }
 

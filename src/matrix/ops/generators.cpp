@@ -65,12 +65,13 @@ Matrix sparse_random(Index rows, Index cols, double density, std::uint64_t key, 
     }
   };
   const Index row_cost = tries_all ? cols : 8 * (1 + static_cast<Index>(entries_per_row));
-  return sparse::stored(rows, cols, sparse::write_rows(rows, row_cost, [&](Index begin, Index end, sparse::RowWriter& writer) {
-    for (Index row = begin; row < end; ++row) {
-      if (density > 0) tries_all ? try_all(row, writer) : leap(row, writer);
-      writer.end_row();
-    }
-  }));
+  return sparse::stored(rows, cols,
+                        sparse::write_rows(rows, row_cost, [&](Index begin, Index end, sparse::RowWriter& writer) {
+                          for (Index row = begin; row < end; ++row) {
+                            if (density > 0) tries_all ? try_all(row, writer) : leap(row, writer);
+                            writer.end_row();
+                          }
+                        }));
 }
 
 Value random_matrix(const Arguments& arguments) {

@@ -27,7 +27,8 @@ bool contains_sparse_row(const Matrix& x, std::span<const double> pattern) {
     const Index end = csr.starts()[row + 1];
     Index entry = csr.starts()[row];
     Index found = 0;
-    for (; entry < end && matches(values[entry], pattern[csr.columns()[entry]]); ++entry) found += values[entry] != 0 ? 1 : 0;
+    for (; entry < end && matches(values[entry], pattern[csr.columns()[entry]]); ++entry)
+      found += values[entry] != 0 ? 1 : 0;
     if (entry == end && found == non_zeros) return true;
   }
   return false;
@@ -121,7 +122,8 @@ Value remove_empty(const Arguments& arguments) {
   const Matrix& x = matrix_argument(arguments, 0);
   const bool by_rows = choice_argument(arguments, 1, {"rows", "cols"}) == 0;
   const Index lines = by_rows ? x.rows() : x.cols();
-  const Matrix select = is_given(arguments, 2) ? sparse::expanded(vector_argument(arguments, 2, lines)) : occupied_lines(x, by_rows);
+  const Matrix select =
+      is_given(arguments, 2) ? sparse::expanded(vector_argument(arguments, 2, lines)) : occupied_lines(x, by_rows);
   const bool never_empty = boolean_argument(arguments, 3);
   const Scratch<Index> kept(lines);
   Index count = 0;

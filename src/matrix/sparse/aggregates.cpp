@@ -16,11 +16,13 @@ Matrix per_row(const Matrix& x, OfRow of_row) {
   const Csr& csr = x.csr();
   Matrix result = Matrix::uninitialized(x.rows(), 1);
   double* out = result.mutable_data();
-  for_entry_ranges(*csr.pattern, 1, [=, starts = csr.starts(), columns = csr.columns(), values = csr.values.data()](Index begin, Index end) {
-    for (Index row = begin; row < end; ++row) {
-      out[row] = of_row(columns + starts[row], values + starts[row], starts[row + 1] - starts[row]);
-    }
-  });
+  for_entry_ranges(
+      *csr.pattern, 1,
+      [=, starts = csr.starts(), columns = csr.columns(), values = csr.values.data()](Index begin, Index end) {
+        for (Index row = begin; row < end; ++row) {
+          out[row] = of_row(columns + starts[row], values + starts[row], starts[row + 1] - starts[row]);
+        }
+      });
   return result;
 }
 

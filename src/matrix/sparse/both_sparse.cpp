@@ -15,7 +15,8 @@ namespace {
 
 // A Csr's arrays, with no indirection left.
 struct Rows {
-  explicit Rows(const Csr& csr) : starts(csr.starts()), columns(csr.columns()), values(csr.values.data()), entries(csr.entries()) {}
+  explicit Rows(const Csr& csr)
+      : starts(csr.starts()), columns(csr.columns()), values(csr.values.data()), entries(csr.entries()) {}
   [[nodiscard]] Index length(Index row) const { return starts[row + 1] - starts[row]; }
 
   const Index* starts;
@@ -151,17 +152,20 @@ Matrix product(const Csr& left, const Csr& right, Index cols) {
 
   // Terms may well fall on the same few cells, so a large result is never made dense on this guess.
   constexpr double kMostCellsOnAGuess = 1 << 27;
-  const double entries = static_cast<double>(rows) * static_cast<double>(cols) <= kMostCellsOnAGuess ? expected.most_entries : expected.least_entries;
+  const double entries = static_cast<double>(rows) * static_cast<double>(cols) <= kMostCellsOnAGuess
+                             ? expected.most_entries
+                             : expected.least_entries;
   if (!prefers_sparse(rows, cols, static_cast<Index>(entries))) {
     Matrix result = Matrix::uninitialized(rows, cols);
     double* out = result.mutable_data();
-    for_entry_ranges(*left.pattern, 1 + ((row_cost + cols) * rows / (left.entries() + rows)), [=](Index begin, Index end) {
-      for (Index row = begin; row < end; ++row) {
-        double* sums = out + (row * cols);
-        std::fill_n(sums, cols, 0.0);
-        for_each_term(a, b, row, [=](Column column, double term) { sums[column] += term; });
-      }
-    });
+    for_entry_ranges(*left.pattern, 1 + ((row_cost + cols) * rows / (left.entries() + rows)),
+                     [=](Index begin, Index end) {
+                       for (Index row = begin; row < end; ++row) {
+                         double* sums = out + (row * cols);
+                         std::fill_n(sums, cols, 0.0);
+                         for_each_term(a, b, row, [=](Column column, double term) { sums[column] += term; });
+                       }
+                     });
     return result;
   }
 
@@ -169,11 +173,11 @@ Matrix product(const Csr& left, const Csr& right, Index cols) {
   if (expected.only_selects) {
     const auto length = [=](Index row) { return a.length(row) == 0 ? 0 : b.length(a.columns[a.starts[row]]); };
     return stored(rows, cols, fill_rows(rows, row_cost, length, [=](Index row, Column* columns, double* values) {
-      for_each_term(a, b, row, [&](Column column, double term) {
-        *columns++ = column;
-        *values++ = term;
-      });
-    }));
+                    for_each_term(a, b, row, [&](Column column, double term) {
+                      *columns++ = column;
+                      *values++ = term;
+                    });
+                  }));
   }
   const auto sum = cols <= SpreadRow::kWidest ? sum_rows<SpreadRow> : sum_rows<SortedRow>;
   return stored(rows, cols, sum(a, b, rows, cols, row_cost));

@@ -14,7 +14,8 @@ namespace fanfold::sparse {
 void check_room(Index rows, double entries) {
   static const auto physical_bytes = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   if ((static_cast<double>(rows) * sizeof(Index)) + (entries * (sizeof(Column) + sizeof(double))) > physical_bytes) {
-    fail<JobError>("not enough memory for a sparse matrix with {} rows{}", rows, entries > 0 ? " and so many entries" : "");
+    fail<JobError>("not enough memory for a sparse matrix with {} rows{}", rows,
+                   entries > 0 ? " and so many entries" : "");
   }
 }
 
@@ -53,8 +54,7 @@ Csr write_rows(Index rows, Index row_cost, FunctionRef<void(Index, Index, RowWri
   });
 
   std::vector<Index> offsets(ranges + 1);
-  for (Index range = 0; range < ranges; ++range)
-    offsets[range + 1] = offsets[range] + writers[range].count_;
+  for (Index range = 0; range < ranges; ++range) offsets[range + 1] = offsets[range] + writers[range].count_;
   Matrix values = Matrix::uninitialized(offsets.back(), 1);
   pattern->columns.resize(offsets.back());
   double* out = values.mutable_data();

@@ -143,7 +143,8 @@ Matrix tidied(Index rows, Index cols, Csr csr) {
   const double* values = csr.values.data();
   const auto write = [&](Index begin, Index end, RowWriter& writer) {
     for (Index row = begin; row < end; ++row) {
-      for (Index entry = csr.starts()[row]; entry < csr.starts()[row + 1]; ++entry) writer.add(columns[entry], values[entry]);
+      for (Index entry = csr.starts()[row]; entry < csr.starts()[row + 1]; ++entry)
+        writer.add(columns[entry], values[entry]);
       writer.end_row();
     }
   };

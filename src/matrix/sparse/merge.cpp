@@ -59,22 +59,23 @@ void write_ones(const Runs& /*runs*/, double* out, Index count) { std::fill_n(ou
 
 Csr merged(const Csr& a, const Csr& b, bool only_common, CellLoop loop, const double* third) {
   const Index rows = std::ssize(a.pattern->starts) - 1;
-  return write_rows(rows, cost_per_row(rows, a.entries() + b.entries()), [&](Index begin, Index end, RowWriter& writer) {
-    Pairs pairs(a.starts()[end] - a.starts()[begin] + b.starts()[end] - b.starts()[begin]);
-    const Scratch<Index> ends(end - begin);
-    for (Index row = begin; row < end; ++row) {
-      only_common ? pairs.add_row<true>(a, b, row) : pairs.add_row<false>(a, b, row);
-      ends[row - begin] = pairs.count;
-    }
-    double* results = pairs.left.data();
-    loop({{{results, 1}, {pairs.right.data(), 1}, {third, 0}}}, results, pairs.count);
-    writer.reserve(pairs.count);
-    Index pair = 0;
-    for (const Index row_end : ends) {
-      for (; pair < row_end; ++pair) writer.add(pairs.columns[pair], results[pair]);
-      writer.end_row();
-    }
-  });
+  return write_rows(rows, cost_per_row(rows, a.entries() + b.entries()),
+                    [&](Index begin, Index end, RowWriter& writer) {
+                      Pairs pairs(a.starts()[end] - a.starts()[begin] + b.starts()[end] - b.starts()[begin]);
+                      const Scratch<Index> ends(end - begin);
+                      for (Index row = begin; row < end; ++row) {
+                        only_common ? pairs.add_row<true>(a, b, row) : pairs.add_row<false>(a, b, row);
+                        ends[row - begin] = pairs.count;
+                      }
+                      double* results = pairs.left.data();
+                      loop({{{results, 1}, {pairs.right.data(), 1}, {third, 0}}}, results, pairs.count);
+                      writer.reserve(pairs.count);
+                      Index pair = 0;
+                      for (const Index row_end : ends) {
+                        for (; pair < row_end; ++pair) writer.add(pairs.columns[pair], results[pair]);
+                        writer.end_row();
+                      }
+                    });
 }
 
 Csr united(const Csr& a, const Csr& b) { return a.pattern == b.pattern ? a : merged(a, b, false, write_ones, nullptr); }

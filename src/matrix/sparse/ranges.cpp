@@ -28,7 +28,8 @@ struct LayerTree {
       return;
     }
     const Scratch<double> later(partial_size);
-    parallel_for(2, [&](Index side) { reduce(first + (side * count / 2), count / 2, side == 0 ? result : later.data()); });
+    parallel_for(2,
+                 [&](Index side) { reduce(first + (side * count / 2), count / 2, side == 0 ? result : later.data()); });
     combine(result, later.data());
   }
 };
@@ -48,7 +49,8 @@ void for_entry_ranges(const Pattern& pattern, Index entry_cells, FunctionRef<voi
   const Index rows = row_count(pattern);
   const double steps = static_cast<double>(pattern.starts.back() + rows) * static_cast<double>(entry_cells);
   const auto count = static_cast<Index>(std::min(1 + (steps / kStepsPerTask), static_cast<double>(rows)));
-  parallel_for(count, [&](Index number) { work(range_start(pattern, number, count), range_start(pattern, number + 1, count)); });
+  parallel_for(
+      count, [&](Index number) { work(range_start(pattern, number, count), range_start(pattern, number + 1, count)); });
 }
 
 Index layer_count(double steps, Index partial_size) {

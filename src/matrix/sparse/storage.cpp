@@ -59,7 +59,9 @@ template <bool kSums>
 Assembled assemble(Index rows, Index cols, std::span<const Triple> triples) {
   const Index count = std::ssize(triples);
   if (!prefers_sparse(rows, cols, count)) return assemble_dense<kSums>(rows, cols, triples);
-  const auto out_of_order = [](const Triple& a, const Triple& b) { return a.row != b.row ? a.row > b.row : a.col >= b.col; };
+  const auto out_of_order = [](const Triple& a, const Triple& b) {
+    return a.row != b.row ? a.row > b.row : a.col >= b.col;
+  };
   if (std::ranges::adjacent_find(triples, out_of_order) == triples.end()) {
     return {Matrix::of(rows, cols, copy_in_order(rows, triples)), count};
   }
@@ -113,7 +115,8 @@ Index entries_in(const Matrix& matrix) {
   if (matrix.is_sparse()) return matrix.csr().entries();
   const double* cells = matrix.data();
   std::atomic<Index> zeros = 0;
-  for_row_blocks(matrix.size(), 1, [&](Index begin, Index end) { zeros += std::count(cells + begin, cells + end, 0.0); });
+  for_row_blocks(matrix.size(), 1,
+                 [&](Index begin, Index end) { zeros += std::count(cells + begin, cells + end, 0.0); });
   return matrix.size() - zeros.load();
 }
 
@@ -125,7 +128,8 @@ Matrix stored(Index rows, Index cols, Csr csr) {
 Matrix compressed_if_sparse(Matrix matrix) {
   const Index rows = matrix.rows();
   const Index cols = matrix.cols();
-  if (matrix.is_sparse() || !prefers_sparse(rows, cols, 0) || !prefers_sparse(rows, cols, entries_in(matrix))) return matrix;
+  if (matrix.is_sparse() || !prefers_sparse(rows, cols, 0) || !prefers_sparse(rows, cols, entries_in(matrix)))
+    return matrix;
   return Matrix::of(rows, cols, compress(matrix));
 }
 
