@@ -10,13 +10,27 @@ ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = Path(os.environ.get("FANFOLD_PROGRAM", ROOT / "build/bin/fanfold")).resolve()
 
 
+@pytest.fixture(scope="session", autouse=True)
+def kernel_cache(tmp_path_factory):
+    """Keeps the suite's kernels out of the user's own cache."""
+    folder = str(tmp_path_factory.mktemp("kernels"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("FANFOLD_CACHE", folder)
+        patch.delenv("FANFOLD_CACHE_SIZE", raising=False)
+        yield folder
+
+
 @pytest.fixture
-def fanfold(tmp_path):
+def fanfold(tmp_path, kernel_cache):
     """Runs the program in the test's own folder, and checks its exit status."""
 
     def run(*words, status=0, **options):
         options.setdefault("text", True)
         command = [PROGRAM, *map(str, words)]
+        # Statistics must not depend on what earlier runs have left in the suite's cache.
+        environment = options.get("env", os.environ)
+        if {"-stats", "--stats"} & set(command) and environment.get("FANFOLD_CACHE") == kernel_cache:
+            options["env"] = {**environment, "FANFOLD_CACHE_SIZE": "0"}
         done = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=120, check=False, **options)
         assert done.returncode == status, done.stderr
         return done

@@ -13,8 +13,10 @@
 #include <bit>
 #include <cstdlib>
 #include <memory>
+#include <mutex>
 
 #include "base/error.h"
+#include "jit/build_id.h"
 #include "jit/emitter.h"
 #include "jit/layouts.h"
 
@@ -52,12 +54,19 @@ struct Host {
   Vectors vectors;
 };
 
+void initialize_llvm() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    LLVMInitializeNativeTarget();
+    LLVMInitializeNativeAsmPrinter();
+  });
+}
+
 // ORC only links: each compilation makes its own object file, with no lock held.
 class Linker {
  public:
   Linker() {
-    LLVMInitializeNativeTarget();
-    LLVMInitializeNativeAsmPrinter();
+    initialize_llvm();
     check(LLVMOrcCreateLLJIT(&jit_, nullptr));
     // By its path, because a library that fanfold is loaded into may keep its symbols to itself.
     Dl_info sleef{};
@@ -68,9 +77,10 @@ class Linker {
     LLVMOrcJITDylibAddGenerator(LLVMOrcLLJITGetMainJITDylib(jit_), symbols);
   }
 
-  // Takes `object`.
-  fusion::KernelFunction load(LLVMMemoryBufferRef object, const std::string& symbol) const {
-    check(LLVMOrcLLJITAddObjectFile(jit_, LLVMOrcLLJITGetMainJITDylib(jit_), object));
+  [[nodiscard]] fusion::KernelFunction load(std::string_view object, const std::string& symbol) const {
+    check(LLVMOrcLLJITAddObjectFile(
+        jit_, LLVMOrcLLJITGetMainJITDylib(jit_),
+        LLVMCreateMemoryBufferWithMemoryRangeCopy(object.data(), object.size(), symbol.c_str())));
     LLVMOrcExecutorAddress address = 0;
     check(LLVMOrcLLJITLookup(jit_, &address, symbol.c_str()));
     return std::bit_cast<fusion::KernelFunction>(address);
@@ -81,6 +91,7 @@ class Linker {
 };
 
 auto make_target_machine(const Host& host) {
+  initialize_llvm();
   LLVMTargetRef target = nullptr;
   char* message = nullptr;
   if (LLVMGetTargetFromTriple(host.triple.c_str(), &target, &message) != 0) throw JobError(take_message(message));
@@ -89,7 +100,7 @@ auto make_target_machine(const Host& host) {
                LLVMDisposeTargetMachine);
 }
 
-LLVMMemoryBufferRef compile_object(const fusion::Kernel& kernel, const std::string& symbol, const Host& host) {
+std::string compile_object(const fusion::Kernel& kernel, const std::string& symbol, const Host& host) {
   const auto machine = make_target_machine(host);
   const auto context = owned(LLVMContextCreate(), LLVMContextDispose);
   const auto module = owned(LLVMModuleCreateWithNameInContext(symbol.c_str(), context.get()), LLVMDisposeModule);
@@ -110,17 +121,56 @@ LLVMMemoryBufferRef compile_object(const fusion::Kernel& kernel, const std::stri
   if (LLVMTargetMachineEmitToMemoryBuffer(machine.get(), module.get(), LLVMObjectFile, &message, &object) != 0) {
     throw JobError(take_message(message));
   }
-  return object;
+  const auto buffer = owned(object, LLVMDisposeMemoryBuffer);
+  return {LLVMGetBufferStart(buffer.get()), LLVMGetBufferSize(buffer.get())};
 }
+
+const Linker& linker() {
+  static const Linker linker;
+  return linker;
+}
+
+const Host& host() {
+  static const Host host;
+  return host;
+}
+
+// All that a kernel's object code depends on. Empty if this build cannot be told from others.
+std::string disk_key(const fusion::Kernel& kernel) {
+  static const std::string build = build_id();
+  if (build.empty()) return "";
+  unsigned major = 0;
+  unsigned minor = 0;
+  unsigned patch = 0;
+  LLVMGetVersion(&major, &minor, &patch);
+  return text("build {}\nLLVM {}.{}.{}\ntarget {} {} {}\nkernel {}\n", build, major, minor, patch, host().triple,
+              host().cpu, host().features, kernel.key());
+}
+
+std::string symbol_for(const std::string& key) { return "fanfold_stored_kernel_" + digest(key); }
 
 }  // namespace
 
 fusion::KernelFunction compile_kernel(const fusion::Kernel& kernel) {
-  static const Linker linker;
-  static const Host host;
   static std::atomic<int> serial = 0;
   const std::string symbol = text("fanfold_kernel_{}", serial++);
-  return linker.load(compile_object(kernel, symbol, host), symbol);
+  return linker().load(compile_object(kernel, symbol, host()), symbol);
+}
+
+fusion::KernelFunction compile_and_store_kernel(const fusion::Kernel& kernel, DiskCache& disk) {
+  const std::string key = disk_key(kernel);
+  if (key.empty()) return compile_kernel(kernel);
+  const std::string symbol = symbol_for(key);
+  const std::string object = compile_object(kernel, symbol, host());
+  const fusion::KernelFunction function = linker().load(object, symbol);
+  disk.store(key, object);
+  return function;
+}
+
+fusion::KernelFunction load_stored_kernel(const fusion::Kernel& kernel, const DiskCache& disk) {
+  const std::string key = disk_key(kernel);
+  const std::optional<std::string> object = key.empty() ? std::nullopt : disk.find(key);
+  return object ? linker().load(*object, symbol_for(key)) : nullptr;
 }
 
 }  // namespace fanfold::jit

@@ -8,7 +8,14 @@
 namespace fanfold::jit {
 
 KernelCache& KernelCache::shared() {
-  static KernelCache cache(compile_kernel);
+  static const DiskCache::Settings settings = DiskCache::Settings::from_environment();
+  // No folder is made until a kernel is needed.
+  static constexpr auto kDisk = []() -> DiskCache& {
+    static DiskCache disk(settings);
+    return disk;
+  };
+  static KernelCache cache([](const fusion::Kernel& kernel) { return compile_and_store_kernel(kernel, kDisk()); },
+                           [](const fusion::Kernel& kernel) { return load_stored_kernel(kernel, kDisk()); });
   return cache;
 }
 
@@ -23,8 +30,11 @@ fusion::KernelFunction KernelCache::get(const fusion::Kernel& kernel) {
     const auto began = std::chrono::steady_clock::now();
     fusion::KernelFunction function = nullptr;
     std::string failure;
+    bool was_loaded = false;
     try {
-      function = compile_(kernel);
+      if (load_) function = load_(kernel);
+      was_loaded = function != nullptr;
+      if (!was_loaded) function = compile_(kernel);
     } catch (const std::exception& error) {
       failure = text("cannot compile a kernel: {}; --no-fuse runs without compiling", error.what());
     }
@@ -34,8 +44,12 @@ fusion::KernelFunction KernelCache::get(const fusion::Kernel& kernel) {
     entry->function = function;
     entry->failure = failure;
     entry->settled.notify_all();
-    counts_.compile_seconds += taken.count();
-    if (function == nullptr) entries_.erase(position);
+    (was_loaded ? counts_.load_seconds : counts_.compile_seconds) += taken.count();
+    if (function == nullptr) {
+      entries_.erase(position);
+    } else {
+      ++(was_loaded ? counts_.loaded : counts_.compiled);
+    }
   } else {
     ++counts_.waiting;
     entry->settled.wait(lock, [&] { return entry->function != nullptr || !entry->failure.empty(); });
@@ -43,7 +57,7 @@ fusion::KernelFunction KernelCache::get(const fusion::Kernel& kernel) {
   }
 
   if (entry->function == nullptr) throw JobError(entry->failure);
-  ++(is_first ? counts_.compiled : counts_.reused);
+  if (!is_first) ++counts_.reused;
   return entry->function;
 }
 

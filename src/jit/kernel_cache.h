@@ -16,17 +16,22 @@ class KernelCache {
  public:
   // Called with no lock held, and for different kernels at the same time.
   using Compile = std::function<fusion::KernelFunction(const fusion::Kernel&)>;
+  // Likewise. It is tried first, and gives null if the kernel has to be compiled.
+  using Load = Compile;
 
   struct Counts {
     int compiled = 0;
+    int loaded = 0;
     int reused = 0;  // includes those that waited
     int waiting = 0;
     double compile_seconds = 0;
+    double load_seconds = 0;
   };
 
-  explicit KernelCache(Compile compile) : compile_(std::move(compile)) {}
+  explicit KernelCache(Compile compile, Load load = nullptr) : compile_(std::move(compile)), load_(std::move(load)) {}
 
-  // The process's own cache, which compiles with LLVM.
+  // The process's own cache, which compiles with LLVM and keeps the code on disk. Throws InputError if the environment
+  // gives that a bad size.
   static KernelCache& shared();
 
   // If another thread is compiling this kernel, waits for it. If that fails, each waiter gets the error as a JobError,
@@ -43,6 +48,7 @@ class KernelCache {
   };
 
   Compile compile_;
+  Load load_;
   mutable std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Entry>> entries_;
   Counts counts_;

@@ -37,10 +37,12 @@ std::string Executable::statistics(int costliest) const {
   for (const RegionPlans& region : bytecode_->regions) plans += region.count();
   const jit::KernelCache::Counts kernels = jit::KernelCache::shared().counts();
   const std::scoped_lock lock(bytecode_->profile_mutex);
-  return text("optimised in {:.3f} s: {}, {}\nkernels: {} compiled in {:.3f} s, {} reused\n{}",
-              std::chrono::duration<double>(bytecode_->optimization_time).count(),
-              counted(std::ssize(bytecode_->regions), "region"), counted(plans, "plan"), kernels.compiled,
-              kernels.compile_seconds, kernels.reused, bytecode_->profile.report(costliest));
+  return text(
+      "optimised in {:.3f} s: {}, {}\nkernels: {} compiled in {:.3f} s, {} loaded from disk in {:.3f} s, {} reused\n{}",
+      std::chrono::duration<double>(bytecode_->optimization_time).count(),
+      counted(std::ssize(bytecode_->regions), "region"), counted(plans, "plan"), kernels.compiled,
+      kernels.compile_seconds, kernels.loaded, kernels.load_seconds, kernels.reused,
+      bytecode_->profile.report(costliest));
 }
 
 }  // namespace fanfold::runtime
