@@ -5,12 +5,23 @@
 #include "base/error.h"
 #include "dml/diagnostic.h"
 #include "dml/lowering.h"
+#include "dml/parfor_options.h"
+#include "ir/parfor.h"
 
 namespace fanfold::dml {
 
 ir::Body Lowering::lower_block(const Block& block) {
   ir::Body outer = std::exchange(body_, {});
   for (const Statement& statement : block) std::visit([this](const auto& each) { lower(each); }, statement.is);
+  // Indices may follow from anything earlier, so parallel loops are planned once the function is whole.
+  const Script& script = module_->script;
+  const auto is_this = [&](const FunctionDefinition& function) { return &function.body == &block; };
+  if (&block == &script.statements || std::ranges::any_of(script.functions, is_this)) {
+    if (const std::optional<ir::Conflict> conflict = ir::plan_parfors(function_, body_)) {
+      reject(conflict->place, "`parfor` " + conflict->message,
+             "use `for`, or add `check=0` to the loop's header if they never meet");
+    }
+  }
   return std::exchange(body_, std::move(outer));
 }
 
@@ -23,15 +34,21 @@ void Lowering::lower(const Assignment& assignment) {
   }
   const ir::Operand addend = lower(assignment.value);
   const Operator& add = cell_operator(CellOp::add);
+  const auto accumulating = [&](ir::Operand result) {
+    std::get<ir::Instruction>(body_.back().is).accumulates = true;
+    return result;
+  };
   if (!target.subscript) {
-    assign(target, apply(add, {read(target.variable.text, target.variable.span), addend}, *assignment.adds, whole));
+    const ir::Operand before = read(target.variable.text, target.variable.span);
+    assign(target, accumulating(apply(add, {before, addend}, *assignment.adds, whole)));
     return;
   }
   const Operands bounds = lower_subscript(*target.subscript);
   Operands inputs = bounds;
   inputs.insert(inputs.begin(), read(target.variable.text, target.variable.span));
-  const ir::Operand part = apply(operator_of(Form::index), std::move(inputs), target.span);
-  assign_part(target, apply(add, {part, addend}, *assignment.adds), bounds);
+  const ir::Operand part = accumulating(apply(operator_of(Form::index), std::move(inputs), target.span));
+  assign_part(target, accumulating(apply(add, {part, addend}, *assignment.adds)), bounds);
+  accumulating({});
 }
 
 void Lowering::assign(const Target& target, const ir::Operand& value) {
@@ -106,12 +123,18 @@ void Lowering::lower(const While& loop) {
 }
 
 void Lowering::lower(const For& loop) {
-  ir::For lowered{
-      .first = lower(*loop.first), .last = lower(*loop.last), .parallel = loop.parallel, .site = {loop.bounds}};
+  ir::For lowered{.first = lower(*loop.first), .last = lower(*loop.last), .site = {loop.bounds}};
   if (loop.step) lowered.step = lower(*loop.step);
+  ir::Parfor parfor;
   for (const Argument& option : loop.options) {
-    if (std::holds_alternative<ScriptArgument>(option.value->is)) lower(*option.value);  // it must have been given
+    const auto& written = option.value->is;
+    Value value;
+    if (const auto* word = std::get_if<Reference>(&written)) value = Value(word->variable);
+    if (std::holds_alternative<Literal>(written) || std::holds_alternative<ScriptArgument>(written))
+      value = lower(*option.value).constant;
+    set_parfor_option(parfor, option.name->text, value);
   }
+  if (loop.parallel) lowered.parallel = std::move(parfor);
 
   const Assigned skipped = assigned_;
   const NamedVariable& counter = named(loop.counter.text);

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "ir/evaluate.h"
+#include "ir/parfor.h"
 
 namespace fanfold::ir {
 namespace {
@@ -46,6 +47,7 @@ class ResultEstimator {
 
   [[nodiscard]] Estimate result() const {
     if (op_.results > 1) return of_unknown_shape(Type::any);
+    if (&op_ == &read_part_operator()) return index();
     switch (op_.form) {
       case Form::cell: return cell();
       case Form::reduce_all: return scalar(Type::real, content_);

@@ -85,6 +85,7 @@ class Inference {
                          visit_loop(statement, [&] {
                            variables_[loop.counter] = Estimate::of_constant(Value(std::int64_t{1}));
                            variables_[loop.counter].content = {};
+                           if (loop.parallel) forget_contents(*loop.parallel);
                            visit(loop.body);
                          });
                        }},
@@ -105,6 +106,11 @@ class Inference {
     }
     results.resize(instruction.outputs.size());
     assign(instruction.outputs, results);
+  }
+
+  // Iterations change these without assigning them.
+  void forget_contents(const Parfor& parfor) {
+    for (const Parfor::Result& result : parfor.results) variables_[result.variable].content = {};
   }
 
   Estimates call(std::uint32_t callee, const Estimates& arguments) {

@@ -58,6 +58,9 @@ class Transplant {
       for (Variable& output : instruction->outputs) output = renamed(output);
     } else if (auto* loop = std::get_if<For>(&statement.is)) {
       loop->counter = renamed(loop->counter);
+      if (!loop->parallel) return;
+      for (Parfor::Result& result : loop->parallel->results) result.variable = renamed(result.variable);
+      for (Parfor::Assumption& assumed : loop->parallel->assumptions) assumed.variable = renamed(assumed.variable);
     }
   }
 

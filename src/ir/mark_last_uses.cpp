@@ -71,6 +71,13 @@ void walk_back(For& loop, Live& live, Walk walk) {
   Live carried;
   walk_back(loop.body, carried, Walk::survey);
   carried.erase(loop.counter);
+  if (loop.parallel) {
+    for (const Parfor::Result& result : loop.parallel->results) carried.insert(result.variable);
+    if (walk == Walk::mark) {
+      loop.parallel->live_in.assign(carried.begin(), carried.end());
+      loop.parallel->live_out.assign(live.begin(), live.end());
+    }
+  }
   if (walk == Walk::mark) {
     carried.insert(live.begin(), live.end());
     walk_back(loop.body, carried, walk);
@@ -80,6 +87,8 @@ void walk_back(For& loop, Live& live, Walk walk) {
   }
   live.merge(carried);
   for (const Operand* bound : {&loop.first, &loop.last, &loop.step}) use(*bound, live);
+  if (!loop.parallel) return;
+  for (const Parfor::Assumption& assumption : loop.parallel->assumptions) live.insert(assumption.variable);
 }
 
 void walk_back(Body& body, Live& live, Walk walk) {

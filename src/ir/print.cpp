@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "base/error.h"
+#include "ir/parfor.h"
 #include "ir/walk.h"
 #include "matrix/convert.h"
 
@@ -45,8 +46,11 @@ class Printer {
                        },
                        [&](const For& loop) {
                          const std::string step = name(loop.step);
-                         line(depth, text("for {} from {} to {}{}{}", name(loop.counter), name(loop.first),
-                                          name(loop.last), step.empty() ? "" : " by ", step));
+                         line(depth,
+                              text("{} {} from {} to {}{}{}", loop.parallel ? "parfor" : "for", name(loop.counter),
+                                   name(loop.first), name(loop.last), step.empty() ? "" : " by ", step));
+                         for (const std::string& decision : describe_parfor(loop, *function_))
+                           line(depth + 1, "# " + decision);
                          print(loop.body, depth + 1);
                        }},
                  statement.is);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -67,6 +68,7 @@ struct Instruction {
   std::vector<Operand> inputs;
   std::vector<Variable> outputs;  // the leading results; the rest are dropped
   Site site;
+  bool accumulates = false;  // one of the steps of `x += e` that read, add to or replace x
 };
 
 // Matrix algebra with no effects, which is planned as a whole once the shapes of its inputs are known.
@@ -104,6 +106,47 @@ struct While {
   Abandoned abandoned;
 };
 
+// How the iterations of a loop run side by side.
+struct Parfor {
+  enum class Tasks : std::uint8_t { automatic, fixed, naive, even, factoring, factoring_at_least, factoring_at_most };
+
+  // A variable from before the loop that iterations change, but never replace.
+  struct Result {
+    enum class Merge : std::uint8_t {
+      in_place,  // no two iterations touch the same cell
+      in_order,  // parts are written or added to in the order of the iterations, and never read
+      sum,       // each block of iterations adds to a zero of its own
+    };
+    Variable variable;
+    Merge merge;
+    bool is_read = false;
+  };
+
+  // What the proof for an in_place result took for granted. If it is false on entry, the loop runs as a plain one.
+  struct Assumption {
+    enum class Is : std::uint8_t { whole, at_least_one, not_empty };
+    Variable variable;
+    Is is;
+  };
+
+  // Asked for by the script. Only `check` can change what it does.
+  bool check = true;
+  std::int64_t workers = 0;  // at most; 0 is no limit
+  Tasks tasks = Tasks::automatic;
+  std::int64_t task_size = 1;
+  std::optional<bool> partitions_data;
+
+  // Set by plan_parfors.
+  std::string serial_because;  // if not empty, this is a plain loop
+  std::vector<Result> results;
+  std::vector<Assumption> assumptions;
+  bool assumes_rising = false;
+
+  // Set by mark_last_uses: the variables that an iteration may read before it sets them, and those read afterwards.
+  std::vector<Variable> live_in;
+  std::vector<Variable> live_out;
+};
+
 // Counts from `first` to `last` inclusive, truncated to integers and read once. A `step` of none means 1 or -1,
 // whichever leads to `last`; any other that leads away from it means no iterations.
 struct For {
@@ -112,7 +155,7 @@ struct For {
   Operand last;
   Operand step;
   Body body;
-  bool parallel = false;  // the iterations are declared independent
+  std::optional<Parfor> parallel;
   Site site;
   Abandoned abandoned;
 };

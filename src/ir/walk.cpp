@@ -81,14 +81,17 @@ void rewrite_runs(Body& body, FunctionRef<std::vector<Instruction>(std::vector<I
   body = std::move(rewritten);
 }
 
-std::vector<Variable> assigned_by(const Statement& statement) {
+std::vector<Variable> assigned_by(const Statement& statement) { return assigned_by(std::span(&statement, 1)); }
+
+std::vector<Variable> assigned_by(std::span<const Statement> statements) {
   std::vector<Variable> assigned;
-  const std::span alone(&statement, 1);
-  for_each_statement(alone, [&](const Statement& inner) {
+  for_each_statement(statements, [&](const Statement& inner) {
     if (const auto* instruction = std::get_if<Instruction>(&inner.is)) {
       assigned.insert(assigned.end(), instruction->outputs.begin(), instruction->outputs.end());
     } else if (const auto* loop = std::get_if<For>(&inner.is)) {
       assigned.push_back(loop->counter);
+      if (!loop->parallel) return;
+      for (const Parfor::Result& result : loop->parallel->results) assigned.push_back(result.variable);
     }
   });
   std::ranges::sort(assigned);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "base/function_ref.h"
 #include "ir/program.h"
 
@@ -21,5 +23,6 @@ void rewrite_runs(Body& body, FunctionRef<std::vector<Instruction>(std::vector<I
 
 // The variables that a statement, or any inside it, may assign. Sorted.
 std::vector<Variable> assigned_by(const Statement& statement);
+std::vector<Variable> assigned_by(std::span<const Statement> statements);
 
 }  // namespace fanfold::ir

@@ -22,6 +22,9 @@ enum class Opcode : std::uint8_t {
   release,     // empties `released`
   arithmetic,  // `apply` for a cell operator of one or two operands, with a short cut for numbers
   apply,
+  update_part,  // ir::write_part_operator() or ir::add_to_part_operator()
+  read_column,  // `apply` for X[, j], which a parallel loop may have laid out
+  use_file,     // `apply` for an operator that reads or writes files
   region,
   call,
   finish,       // returns `inputs`
@@ -30,6 +33,25 @@ enum class Opcode : std::uint8_t {
   // A loop keeps its next value, its last and its step in `outputs`, and then comes its counter.
   start_loop,  // from the first, last and step in `inputs`
   next_turn,   // or jumps to `target` if there is none
+  // Between those two, runs `loop` on workers and jumps to `target`, unless it has to run as a plain loop.
+  parfor,
+  end_iteration,  // `jump`, unless a worker is running `loop`
+};
+
+// A parallel loop's variables as slots; ir::Roles says what each list is.
+struct ParallelLoop {
+  const ir::Parfor* plan = nullptr;
+  std::size_t number = 0;  // among the program's
+  std::uint32_t body = 0;  // its position in the routine
+  bool writes_files = false;
+  Register counter = 0;
+  std::vector<Register> results;  // these two in the order of the plan's
+  std::vector<Register> assumed;
+  std::vector<Register> captured;
+  std::vector<Register> fresh;
+  std::vector<Register> kept;
+  std::vector<Register> by_columns;
+  std::vector<Register> touched;  // all that a worker may fill
 };
 
 struct Code {
@@ -46,6 +68,7 @@ struct Code {
   std::uint64_t last_uses = 0;
   const Operator* op = nullptr;
   RegionPlans* plans = nullptr;
+  const ParallelLoop* loop = nullptr;
   const ir::Site* site = nullptr;
   std::vector<Register> inputs;
   std::vector<Register> outputs;
@@ -66,6 +89,7 @@ struct Bytecode {
   std::vector<Routine> routines;
   std::vector<Value> constants;
   std::deque<RegionPlans> regions;
+  std::deque<ParallelLoop> parallel_loops;
 
   mutable std::mutex profile_mutex;
   mutable Profile profile;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <new>
 #include <ranges>
+#include <span>
 
 #include "base/error.h"
 #include "base/script_error.h"
@@ -47,9 +48,11 @@ template <class Kind>
 
 }  // namespace
 
-void rethrow_at(const ir::Site& site, std::span<const ir::Site::Call> calls) {
+void report(const Interruption& interruption) {
+  const ir::Site& site = *interruption.site;
+  const std::vector<ir::Site::Call>& calls = interruption.calls;
   try {
-    throw;
+    std::rethrow_exception(interruption.error);
   } catch (const InputError& error) {
     throw_at<InputError>(site, calls, error.what());
   } catch (const JobError& error) {

@@ -1,13 +1,21 @@
 #pragma once
 
-#include <span>
+#include <exception>
+#include <vector>
 
 #include "ir/program.h"
 
 namespace fanfold::runtime {
 
-// Rethrows the exception being handled as a ScriptFailure, or a ScriptError if it was an InputError, that shows `site`
-// and the chain of calls. `calls` are those that were not inlined, outermost first. Other exceptions pass unchanged.
-[[noreturn]] void rethrow_at(const ir::Site& site, std::span<const ir::Site::Call> calls);
+// An error with its place. A parallel loop's worker throws it, and each interpreter that it passes adds its calls.
+struct Interruption {
+  std::exception_ptr error;
+  const ir::Site* site = nullptr;
+  std::vector<ir::Site::Call> calls;  // those that were not inlined, outermost first
+};
+
+// Throws a ScriptFailure, or a ScriptError for an InputError, that shows the place and the chain of calls. Other
+// exceptions pass unchanged.
+[[noreturn]] void report(const Interruption& interruption);
 
 }  // namespace fanfold::runtime

@@ -1,8 +1,10 @@
+#include <algorithm>
 #include <map>
 #include <set>
 #include <tuple>
 
 #include "ir/evaluate.h"
+#include "ir/parfor.h"
 #include "ir/walk.h"
 #include "runtime/bytecode.h"
 
@@ -23,6 +25,32 @@ ResultKinds result_kinds_of(const Operator& op) {
     }
   }
   return kinds;
+}
+
+bool may_write_files(const ir::Body& body, const ir::Program& program) {
+  bool writes = false;
+  std::set<std::uint32_t> seen;
+  std::vector<const ir::Body*> pending{&body};
+  while (!pending.empty()) {
+    const ir::Body& next = *pending.back();
+    pending.pop_back();
+    ir::for_each_instruction(next, [&](const ir::Instruction& instruction) {
+      if (instruction.action == ir::Instruction::Action::call && seen.insert(instruction.callee).second)
+        pending.push_back(&program.functions[instruction.callee].body);
+      if (instruction.action == ir::Instruction::Action::apply) {
+        const std::string_view name = instruction.op->name;
+        writes = writes || name == "write" || name == "eval" || name == "evalList";
+      }
+    });
+  }
+  return writes;
+}
+
+Opcode opcode_for(const ir::Instruction& application, bool in_parallel_loop) {
+  const Operator* op = application.op;
+  if (op == &ir::write_part_operator() || op == &ir::add_to_part_operator()) return Opcode::update_part;
+  if (op->name == "read" || op->name == "write") return Opcode::use_file;
+  return in_parallel_loop && ir::reads_one_column(application) ? Opcode::read_column : Opcode::apply;
 }
 
 class Lowering {
@@ -68,7 +96,7 @@ class Lowering {
         code.plans = &bytecode_.regions.emplace_back(instruction, bytecode_.regions.size());
         break;
       case ir::Instruction::Action::apply:
-        code.opcode = Opcode::apply;
+        code.opcode = opcode_for(instruction, open_parallel_loops_ > 0);
         if (code.op->form == Form::cell && code.op->cell != CellOp::power && code.inputs.size() <= 2 &&
             code.outputs.size() == 1) {
           const auto [known, is_new] = result_kinds_.try_emplace(code.op);
@@ -112,12 +140,55 @@ class Lowering {
           .site = &loop.site,
           .inputs = {read(loop.first), read(loop.last), read(loop.step)},
           .outputs = state});
+    if (loop.parallel && loop.parallel->serial_because.empty()) {
+      lower_in_parallel(loop, state);
+    } else {
+      lower_turns(loop, state, {.opcode = Opcode::jump});
+    }
+    release(loop.abandoned.if_not);
+  }
+
+  // `back` is the jump from the body's end.
+  void lower_turns(const ir::For& loop, const std::vector<Register>& state, Code back) {
     const std::uint32_t head = emit({.opcode = Opcode::next_turn, .site = &loop.site, .outputs = state});
     release(loop.abandoned.if_taken);
     lower(loop.body);
-    emit({.opcode = Opcode::jump, .target = head, .site = &loop.site});
+    back.target = head;
+    back.site = &loop.site;
+    emit(std::move(back));
     land(head);
-    release(loop.abandoned.if_not);
+  }
+
+  void lower_in_parallel(const ir::For& loop, const std::vector<Register>& state) {
+    ParallelLoop& parallel = bytecode_.parallel_loops.emplace_back();
+    parallel.plan = &*loop.parallel;
+    parallel.number = bytecode_.parallel_loops.size() - 1;
+    parallel.writes_files = may_write_files(loop.body, bytecode_.program);
+    parallel.counter = slot(loop.counter);
+    const std::uint32_t fork = emit({.opcode = Opcode::parfor, .loop = &parallel, .site = &loop.site, .inputs = state});
+    parallel.body = position() + 1;  // after next_turn
+    ++open_parallel_loops_;
+    lower_turns(loop, state, {.opcode = Opcode::end_iteration, .loop = &parallel});
+    --open_parallel_loops_;
+    land(fork);
+
+    for (const ir::Parfor::Result& result : loop.parallel->results) parallel.results.push_back(slot(result.variable));
+    for (const auto& assumption : loop.parallel->assumptions) parallel.assumed.push_back(slot(assumption.variable));
+    const ir::Roles roles = ir::roles_in(loop);
+    parallel.captured = slots_of(roles.captured);
+    parallel.fresh = slots_of(roles.fresh);
+    parallel.kept = slots_of(roles.kept);
+    parallel.by_columns = slots_of(roles.by_columns);
+    parallel.touched = slots_of(ir::assigned_by(loop.body));
+    for (const auto* more : {&parallel.captured, &parallel.results})
+      parallel.touched.insert(parallel.touched.end(), more->begin(), more->end());
+    parallel.touched.push_back(parallel.counter);
+  }
+
+  std::vector<Register> slots_of(const std::vector<ir::Variable>& variables) {
+    std::vector<Register> slots;
+    for (const ir::Variable variable : variables) slots.push_back(slot(variable));
+    return slots;
   }
 
   std::vector<Register> slots_to_release(const std::vector<ir::Variable>& variables) {
@@ -165,6 +236,7 @@ class Lowering {
   Routine routine_;
   std::map<ir::Variable, Register> slots_;
   std::set<ir::Variable> not_only_scalar_;
+  int open_parallel_loops_ = 0;
 };
 
 }  // namespace

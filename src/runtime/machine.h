@@ -16,6 +16,8 @@ struct Limits {
   const std::atomic<bool>* cancelled = nullptr;
 };
 
+class Interpreter;
+
 // One thread's state for running an Executable again and again. The executable and the context must outlive it.
 class Machine {
  public:
@@ -27,7 +29,6 @@ class Machine {
   std::span<Value> run(std::span<Value> arguments);
 
  private:
-  class Interpreter;
   std::unique_ptr<Interpreter> interpreter_;
 };
 

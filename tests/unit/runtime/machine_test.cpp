@@ -7,8 +7,11 @@
 #include <array>
 #include <cstdlib>
 #include <new>
+#include <thread>
 
+#include "base/parallel.h"
 #include "base/script_error.h"
+#include "ir/parfor.h"
 #include "ir/program.h"
 
 namespace {
@@ -86,6 +89,57 @@ TEST(Machine, RunsAgainAfterAFailure) {
 
   EXPECT_THROW(slope(machine, 1), ScriptFailure);
   EXPECT_NEAR(slope(machine, 10), 6, 1e-9);
+}
+
+// f(X) { parfor (i in 1:nrow(X)) X[i, 1] = i }, or with `while (TRUE) {}` after the assignment.
+ir::Program numbering(bool is_endless) {
+  ir::Function function{.name = "f"};
+  const ir::Variable x = function.add_variable("X");
+  const ir::Variable rows = function.add_variable();
+  const ir::Operand one = ir::Operand::of(Value(std::int64_t{1}));
+  const ir::Operand i = ir::Operand::of(function.add_variable("i"));
+  const auto apply = [](const Operator& op, std::vector<ir::Operand> inputs, ir::Variable output) {
+    return ir::Statement{ir::Instruction{
+        .action = ir::Instruction::Action::apply, .op = &op, .inputs = std::move(inputs), .outputs = {output}}};
+  };
+  ir::For loop{.counter = i.variable, .first = one, .last = ir::Operand::of(rows), .parallel = ir::Parfor{}};
+  loop.body.push_back(apply(assign_index_operator(), {ir::Operand::of(x), i, i, {}, one, {}}, x));
+  if (is_endless) loop.body.push_back({ir::While{.condition = one}});
+  function.parameters = function.results = {x};
+  function.body = {apply(operator_of(Form::row_count), {ir::Operand::of(x)}, rows), {std::move(loop)}};
+  EXPECT_FALSE(ir::plan_parfors(function, function.body));
+  return {.functions = {function}, .entry_columns = {1}};
+}
+
+TEST(Parfor, WritesInPlaceAndAllocatesNothingOnceItIsWarm) {
+  const Executable executable(numbering(false), {});
+  run_with_threads(1, [&] {
+    Context context;
+    Machine machine(executable, context);
+    const auto run_groups = [&] {
+      for (Index rows = 1; rows < 20; ++rows) {
+        std::array<Value, 1> arguments{Matrix::filled(rows, 1, 0)};
+        const double* cells = arguments[0].matrix().data();
+        EXPECT_EQ(machine.run(arguments)[0].matrix().data(), cells);
+        EXPECT_EQ(cells[rows - 1], rows);
+      }
+    };
+    run_groups();
+    run_groups();
+    allocations = 0;
+    run_groups();
+    EXPECT_EQ(allocations, 0);
+  });
+}
+
+TEST(Parfor, CancellationReachesEveryWorker) {
+  const Executable executable(numbering(true), {});
+  std::atomic<bool> cancelled = false;
+  std::array<Value, 1> arguments{Matrix::filled(8, 1, 0)};
+  Context context;
+  Machine machine(executable, context, {.cancelled = &cancelled});
+  const std::jthread canceller([&] { cancelled = true; });
+  EXPECT_THROW(run_with_threads(3, [&] { machine.run(arguments); }), ScriptFailure);
 }
 
 }  // namespace

@@ -1,0 +1,85 @@
+// The interpreter's part in parallel loops: as the one that meets a loop, and as one that runs its iterations.
+#include <algorithm>
+
+#include "ir/parfor.h"
+#include "matrix/convert.h"
+#include "matrix/sparse/csr.h"
+#include "runtime/parfor.h"
+
+namespace fanfold::runtime {
+
+Interpreter::Interpreter(const Interpreter& outer, Context& context, Worker& worker)
+    : Interpreter(outer.bytecode_, context, outer.limits_) {
+  worker_ = &worker;
+  nesting_ = outer.nesting_ + 1;
+}
+
+bool Interpreter::run_in_parallel(const Code& code) {
+  if (!team_) team_ = std::make_unique<Team>(*this);
+  const auto state = [&](std::size_t i) { return frame_[code.inputs[i]].integer(); };
+  return team_->run(*code.loop, state(0), state(1), state(2));
+}
+
+Value* Interpreter::enter_loop_of(const Interpreter& outer) {
+  outer_calls_ = outer.outer_calls_ + outer.activations_.size() - 1;
+  prepared_on_entry_ = preparation_time();
+  began_ = outer.began_ + outer.preparation_time() - prepared_on_entry_;
+  enter(*outer.activations_.back().routine, nullptr);
+  return frame_;
+}
+
+void Interpreter::run_body(const ParallelLoop& loop, Value*& frame) {
+  loop_ = &loop;
+  try {
+    interpret(loop.body);
+  } catch (...) {
+    throw unwind();
+  }
+  frame = frame_;
+}
+
+Clock::duration Interpreter::leave_loop(const ParallelLoop& loop) {
+  if (!activations_.empty()) {
+    for (const Register slot : loop.touched) frame_[slot].reset();
+    activations_.clear();
+  }
+  return preparation_time() - prepared_on_entry_;
+}
+
+void Interpreter::update_part(const Code& code) {
+  using Sharing = SharedVariables::Sharing;
+  PartUpdate update = checked_update(gather(code), code.op == &ir::add_to_part_operator(), context_);
+  release(code);
+  Worker* const worker = worker_of_frame();
+  switch (worker != nullptr ? worker->variables().sharing_of(code.left) : Sharing::none) {
+    case Sharing::none: update_own(frame_[code.left], update, context_); break;
+    case Sharing::in_place: update_shared(frame_[code.left], update); break;
+    case Sharing::in_order: worker->record({Deed::Is::update, code.left, std::move(update)}); break;
+  }
+}
+
+void Interpreter::read_column(const Code& code) {
+  const Worker* const worker = worker_of_frame();
+  const Value* const columns = worker != nullptr ? worker->variables().columns_of(code.left) : nullptr;
+  const Value& position = at(code.inputs[3]);
+  const Index column = columns != nullptr && position.is_number() ? truncate(position.number()) : 0;
+  if (column < 1 || column > columns->matrix().rows()) return apply(code, context_);
+
+  const Matrix& laid_out = columns->matrix();
+  const Index length = laid_out.cols();
+  Matrix result = Matrix::uninitialized(length, 1);
+  if (laid_out.is_sparse()) {
+    sparse::expand_rows(laid_out.csr(), length, column - 1, column, result.mutable_data());
+  } else {
+    std::copy_n(laid_out.data() + ((column - 1) * length), length, result.mutable_data());
+  }
+  release(code);
+  frame_[code.result] = std::move(result);
+}
+
+void Interpreter::use_file(const Code& code) {
+  const bool takes_turn = worker_ != nullptr && (code.op->results == 0 || worker_->must_read_in_turn());
+  apply(code, takes_turn ? worker_->wait_for_turn() : context_);
+}
+
+}  // namespace fanfold::runtime

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <vector>
+
+#include "runtime/interpreter.h"
+#include "runtime/shared_variables.h"
+
+namespace fanfold::runtime {
+
+class Team;
+
+// Runs iterations of its team's loop on one thread, in a frame of its own.
+class Worker final : public SharedVariables::Outer {
+ public:
+  explicit Worker(Team& team);
+
+  // The worker whose context this is, if the calling thread is running one of its iterations. A program that an
+  // iteration starts, as `eval` does, takes its turns through it.
+  static Worker* with_context(const Context& context);
+  [[nodiscard]] int nesting() const { return interpreter_.nesting(); }
+
+  // Tasks are run between these two.
+  void join();
+  void leave();
+  // Throws nothing: an error goes to the sequencer.
+  void run(Task task);
+
+  // For the interpreter, while it runs an iteration.
+  void record(Deed deed) override;
+  [[nodiscard]] const SharedVariables& variables() const override;
+  // Throws if an earlier iteration of this loop or of an enclosing one has failed.
+  void check_wanted() const;
+  // Whether a file that this iteration reads could be written by an earlier one.
+  [[nodiscard]] bool must_read_in_turn() const;
+  // Waits until all earlier iterations have finished, those of enclosing loops too. Gives the job's own context.
+  Context& wait_for_turn();
+
+ private:
+  void run_iteration(std::int64_t iteration);
+
+  Team& team_;
+  Context context_;
+  Interpreter interpreter_;
+  Value* frame_ = nullptr;
+  Task task_;
+  Journal journal_;
+  std::vector<Value> latest_;  // of the loop's kept variables, within the task
+};
+
+// Runs the parallel loops that one interpreter meets. It keeps its workers, so a small loop costs no allocation.
+class Team {
+ public:
+  explicit Team(Interpreter& owner);
+
+  // Runs the loop in the owner's present frame, or returns false if it has to run as a plain loop. Which of the two
+  // depends on the program's values alone.
+  bool run(const ParallelLoop& loop, std::int64_t first, std::int64_t last, std::int64_t step);
+
+ private:
+  friend class Worker;
+
+  void run_blocks();
+  std::int64_t run_alone(std::int64_t blocks, Clock::time_point until);
+  void run_together(Task rest, std::int64_t workers);
+  Worker& worker(std::size_t number);
+
+  Interpreter& owner_;
+  int nesting_;  // how many teams enclose this one
+  SharedVariables variables_;
+  Sequencer sequencer_;
+  std::vector<std::unique_ptr<Worker>> workers_;
+  std::vector<char> was_brief_;  // by loop: whether its last run was too short for threads to help
+
+  // Of the loop that is running.
+  const ParallelLoop* loop_ = nullptr;
+  std::int64_t first_ = 0;
+  std::int64_t step_ = 0;
+  std::int64_t iterations_ = 0;
+  std::int64_t block_size_ = 1;
+  std::uint64_t random_key_ = 0;
+  std::atomic<bool> has_drawn_ = false;
+  std::atomic<Clock::rep> longest_preparation_ = 0;
+};
+
+}  // namespace fanfold::runtime
