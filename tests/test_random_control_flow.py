@@ -5,6 +5,7 @@ Every matrix is 3x3 and every number a small whole one, so no reordering of the 
 
 import os
 import random
+import re
 
 import pytest
 
@@ -122,3 +123,18 @@ def test_the_optimiser_changes_nothing(seed, fanfold, tmp_path):
     )
     assert fused == unfused
     assert len(fused.splitlines()[-1].split()) == 6
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("FANFOLD_TEST_SEEDS", "15"))))
+def test_an_unchecked_parfor_is_a_for(seed, fanfold, tmp_path):
+    # Few statements, so that many loops carry nothing between iterations and do run on workers.
+    writer = Writer(random.Random(seed), 2, FUNCTIONS)
+    loops = "".join(f"for (i in 1:3) {{\n{writer.statements(2)}\n}}\n" for _ in range(5))
+    program = random_program(seed).replace("\nW = ", f"\n{loops}W = ")
+    (tmp_path / "for.dml").write_text(program)
+    (tmp_path / "parfor.dml").write_text(re.sub(r"for (\(\w in .*?)\) {", r"parfor \1, check=0) {", program))
+    serial, parallel = (
+        fanfold("run", "-f", *words).stdout.replace("-0.0", "0.0")
+        for words in (["for.dml", "--no-fuse"], ["parfor.dml", "--threads", 3])
+    )
+    assert parallel == serial
