@@ -1,7 +1,9 @@
 #include "matrix/sparse/parts.h"
 
 #include <algorithm>
+#include <utility>
 
+#include "base/memory.h"
 #include "matrix/scratch.h"
 #include "matrix/sparse/builder.h"
 #include "matrix/sparse/storage.h"
@@ -75,6 +77,15 @@ Index cost_after_another_copy(const Matrix& x) {
   return (tally == nullptr ? 0 : tally->cells) + kCellsPerCopy + (kCellsPerEntry * (x.csr().entries() + x.rows()));
 }
 
+// The machine has a say only beyond 4 GiB, where the choice is between a loop that never ends and running out of
+// memory.
+bool fits_dense(const Matrix& x) {
+  constexpr Index kAlwaysFits = Index{1} << 29;
+  if (x.size() <= kAlwaysFits) return true;
+  static const std::size_t most_cells = default_memory_limit() / sizeof(double);
+  return std::cmp_less_equal(x.size(), most_cells);
+}
+
 Csr with_patch(const Matrix& x, Range rows, Range cols, const Csr& patch) {
   const Csr& csr = x.csr();
   const auto is_patched = [&](Index row) { return row >= rows.begin && row < rows.end(); };
@@ -131,12 +142,11 @@ Matrix chosen_columns(const Matrix& x, std::span<const Index> kept) {
 }
 
 bool assign_or_expand(Matrix& x, Range rows, Range cols, const Value& value) {
-  constexpr Index kMostCellsToExpand = Index{1} << 29;
   const bool clears = value.is_number() && value.number() == 0;
   const Index filled_cells = clears ? 0 : rows.count * cols.count;
   const Index new_entries = value.is_number() ? filled_cells : entries_in(value.matrix());
   const Index cost = cost_after_another_copy(x);
-  if (!prefers_sparse(x.rows(), x.cols(), new_entries) || (cost >= x.size() && x.size() <= kMostCellsToExpand)) {
+  if (!prefers_sparse(x.rows(), x.cols(), new_entries) || (cost >= x.size() && fits_dense(x))) {
     x = expanded(std::move(x));
     return false;
   }
