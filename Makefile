@@ -2,7 +2,7 @@
 IN_ENV := tools/in-env
 TEST_JOBS ?= 2
 
-.PHONY: build program demo test test-asan test-tsan lint format bench clean help
+.PHONY: build program demo test test-asan test-tsan lint format bench check-systemds clean help
 .NOTPARALLEL:
 
 build: ## build/bin/fanfold and the unit tests
@@ -39,8 +39,11 @@ format: ## rewrite the code in the project's layout; takes FILES too
 bench: program ## fanfold beside its peers; BENCH="--help" lists the options
 	@peers=$$(tools/environment bench/environment.yml) && $(IN_ENV) "$$peers/bin/python" -m bench $(BENCH)
 
+check-systemds: program ## SystemDS's script builtins on fanfold and on SystemDS; CHECK="lm pca" runs only those
+	@$(IN_ENV) python -m bench.agreement $(CHECK)
+
 clean: ## remove the build folders
 	rm -rf build build-asan build-tsan
 
 help: ## this list
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-10s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' Makefile

@@ -1,6 +1,6 @@
 """Real SystemDS, from the environment that systemds-environment.yml describes.
 
-`python -m bench.systemds` prints the folder of its scripts, and `python -m bench.systemds FILE [k=v ...]` runs a script.
+`python -m bench.systemds` prints the folder of its scripts, and `python -m bench.systemds FILE [k=v ...]` runs one.
 """
 
 import argparse

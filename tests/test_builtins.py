@@ -373,6 +373,27 @@ def test_svd_and_qr(evaluate, random, shape, kind):
         assert_allclose(got, wanted, atol=1e-12, strict=True)
 
 
+def test_dense_only_operators_take_sparse_matrices(check, random):
+    size = 300
+    columns, weights = random.permutation(size), random.integers(1, 9, size)
+    a = np.eye(size)[columns] * weights[:, None]
+    expected = {
+        "colSds(A)": a.std(axis=0, ddof=1, keepdims=True),
+        "unique(A)": np.unique(a)[:, None],
+        "colCountDistinct(A)": np.full((1, size), 2),
+        "rowSums(rev(upper.tri(target=A, values=TRUE)))": np.triu(a, 1).sum(axis=1, keepdims=True)[::-1],
+        "rowSums(inv(A))": np.linalg.inv(a).sum(axis=1, keepdims=True),
+        "det(A / w)": np.linalg.det(a / weights[:, None]),
+        "diag(S)": np.sort(weights)[::-1, None],
+        "abs(diag(R))": a.sum(axis=0)[:, None],
+        "diag(cholesky(A %*% t(A)))": weights[:, None],
+        "sum(A)": weights.sum(),
+    }
+    check(
+        expected, setup="A = table(seq(1, nrow(c)), c, w); [U, S, V] = svd(A); [H, R] = qr(A)", c=columns + 1, w=weights
+    )
+
+
 DISTRIBUTIONS = [
     ("norm", "normal", "mean=-k, sd=k", lambda k: scipy.stats.norm(-k, k)),
     ("t", "t", "df=k", scipy.stats.t),

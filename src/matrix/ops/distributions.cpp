@@ -74,6 +74,10 @@ void require_parameter(const Arguments& arguments, std::size_t i, Family family)
   }
 }
 
+[[noreturn]] void too_extreme(const Arguments& arguments) {
+  fail<JobError>("`{}` does not converge for arguments this extreme", arguments.op().name);
+}
+
 // The family's parameters start at argument `first`, and `lower.tail` is the last argument.
 Value evaluate(const Arguments& arguments, Family family, bool is_inverse, std::size_t first) {
   const std::size_t last = family == Family::normal || family == Family::f ? first + 1 : first;
@@ -87,9 +91,10 @@ Value evaluate(const Arguments& arguments, Family family, bool is_inverse, std::
     return map_cells(arguments, {0, first, last}, cost,
                      [&](double x, double a, double b) { return question.answer(x, a, b); });
   } catch (const boost::math::evaluation_error&) {
+    too_extreme(arguments);
   } catch (const boost::math::rounding_error&) {
+    too_extreme(arguments);
   }
-  fail<JobError>("`{}` does not converge for arguments this extreme", arguments.op().name);
 }
 
 template <Family kFamily, bool kInverse>
