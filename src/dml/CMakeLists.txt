@@ -1,14 +1,26 @@
 fanfold_layer(dml USES ir)
 
-# The library's text is compiled in, so that the program is one file.
+function(read_as_literal path result)
+  file(READ ${path} bytes HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")
+  set(${result} "\"${bytes}\"" PARENT_SCOPE)
+endfunction()
+
+# The library's text is compiled in, so that the program is one file. The shared helpers are appended to every file,
+# which keeps their names from scripts.
 file(GLOB library CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/stdlib/*.dml)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${library})
+file(GLOB helpers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/stdlib/shared/*.dml)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${library} ${helpers})
+set(SHARED_TEXT "")
+foreach(path ${helpers})
+  read_as_literal(${path} literal)
+  string(APPEND SHARED_TEXT " ${literal}")
+endforeach()
 set(BUNDLED_FILES "")
 foreach(path ${library})
   cmake_path(GET path STEM name)
-  file(READ ${path} bytes HEX)
-  string(REGEX REPLACE "(..)" "\\\\x\\1" bytes "${bytes}")
-  string(APPEND BUNDLED_FILES "      {\"${name}\", \"${bytes}\"},\n")
+  read_as_literal(${path} literal)
+  string(APPEND BUNDLED_FILES "      {\"${name}\", ${literal}${SHARED_TEXT}},\n")
 endforeach()
 configure_file(bundled.cpp.in bundled.cpp @ONLY)
 target_sources(fanfold_dml PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/bundled.cpp)

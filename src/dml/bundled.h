@@ -5,7 +5,7 @@
 
 namespace fanfold::dml {
 
-// stdlib/<name>.dml, which defines the function `name` and any helpers of its own.
+// stdlib/<name>.dml, which defines the function `name` and any helpers of its own, followed by stdlib/shared/*.dml.
 struct BundledFile {
   std::string_view name;
   std::string_view text;
