@@ -38,6 +38,12 @@ class LineReader {
     return {word, span};
   }
 
+  std::string_view take_rest() {
+    const std::string_view rest = skip_spaces();
+    rest_.begin = rest_.end;
+    return rest.substr(0, rest.find_last_not_of(" \t\r") + 1);
+  }
+
   [[noreturn]] void unexpected(std::string_view what, std::string_view help = {}) const {
     reject(rest_, text("expected {}", what), help);
   }
@@ -69,24 +75,77 @@ std::vector<LineReader> structured_lines(const SourceSpan& preamble) {
   return lines;
 }
 
-class TagReader {
- public:
-  TagReader(const FunctionDefinition& function, Signature& signature) : function_(function), signature_(signature) {}
+std::string_view spelling_of(Type type) {
+  switch (type) {
+    case Type::boolean: return "Boolean";
+    case Type::integer: return "Integer";
+    case Type::real: return "Double";
+    case Type::string: return "String";
+    case Type::scalar: return "Scalar[Unknown]";
+    case Type::matrix: return "Matrix[Double]";
+    case Type::list: return "List[Unknown]";
+    default: return "Unknown";
+  }
+}
 
+FunctionDescription::Entry entry_of(const Declaration& declaration) {
+  FunctionDescription::Entry entry{.name = declaration.name.text, .type = std::string(spelling_of(declaration.type))};
+  if (declaration.default_value != nullptr) {
+    const SourceSpan& span = declaration.default_value->span;
+    entry.default_text = span.file->text.substr(span.begin, span.end - span.begin);
+  }
+  return entry;
+}
+
+// Reads a function's header, and then the comment above it.
+class HeaderReader {
+ public:
+  explicit HeaderReader(const FunctionDefinition& function) : function_(function) {
+    signature_.name = description_.name = function.name.text;
+    for (const Declaration& parameter : function.parameters) {
+      Signature::Input input{parameter.name.text, parameter.type, parameter.default_value != nullptr};
+      if (const auto* literal = input.has_default ? std::get_if<Literal>(&parameter.default_value->is) : nullptr)
+        input.literal_default = literal->value;
+      signature_.inputs.push_back(std::move(input));
+      description_.parameters.push_back(entry_of(parameter));
+    }
+    for (const Declaration& result : function.results) {
+      signature_.outputs.push_back({result.name.text, result.type});
+      description_.results.push_back(entry_of(result));
+    }
+    for (LineReader& line : structured_lines(function.preamble)) read(line);
+  }
+
+  [[nodiscard]] const Signature& signature() const { return signature_; }
+  [[nodiscard]] const FunctionDescription& description() const { return description_; }
+
+ private:
   void read(LineReader& line) {
-    if (!line.take_if("@")) return;
+    if (line.take_if("@")) read_tag(line);
+    const std::string_view words = line.take_rest();
+    if (words.empty()) {
+      continued_ = nullptr;
+    } else if (continued_ != nullptr) {
+      continued_->append(continued_->empty() ? "" : " ").append(words);
+    } else if (description_.summary.empty()) {
+      description_.summary = words;
+    } else {
+      continued_ = &description_.details.append(description_.details.empty() ? "" : "\n").append(words);
+    }
+  }
+
+  void read_tag(LineReader& line) {
     const std::vector<std::string> tags = {"param", "return", "rows"};
     const std::string tag = line.choose(tags, "a tag", "tags").text;
     if (tag == "param") {
-      choose(line, signature_.inputs, "parameter");
+      continued_ = &choose(line, description_.parameters, "parameter").first.meaning;
     } else if (tag == "return") {
-      choose(line, signature_.outputs, "result");
+      continued_ = &choose(line, description_.results, "result").first.meaning;
     } else {
       read_rows(line);
     }
   }
 
- private:
   // The input or output that the next word names, and where that word is.
   template <class Entry>
   std::pair<Entry&, SourceSpan> choose(LineReader& line, std::vector<Entry>& entries, std::string_view noun) {
@@ -144,24 +203,15 @@ class TagReader {
   }
 
   const FunctionDefinition& function_;
-  Signature& signature_;
+  Signature signature_;
+  FunctionDescription description_;
+  std::string* continued_ = nullptr;  // the text in `description_` that a line without a tag adds to
 };
 
 }  // namespace
 
-Signature signature_of(const FunctionDefinition& function) {
-  Signature signature{.name = function.name.text};
-  for (const Declaration& parameter : function.parameters) {
-    Signature::Input input{parameter.name.text, parameter.type, parameter.default_value != nullptr};
-    if (const auto* literal = input.has_default ? std::get_if<Literal>(&parameter.default_value->is) : nullptr)
-      input.literal_default = literal->value;
-    signature.inputs.push_back(std::move(input));
-  }
-  for (const Declaration& result : function.results) signature.outputs.push_back({result.name.text, result.type});
+Signature signature_of(const FunctionDefinition& function) { return HeaderReader(function).signature(); }
 
-  TagReader tags(function, signature);
-  for (LineReader& line : structured_lines(function.preamble)) tags.read(line);
-  return signature;
-}
+FunctionDescription description_of(const FunctionDefinition& function) { return HeaderReader(function).description(); }
 
 }  // namespace fanfold::dml

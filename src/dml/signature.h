@@ -2,6 +2,7 @@
 
 #include "dml/compile.h"
 #include "dml/syntax.h"
+#include "fanfold/functions.h"
 
 namespace fanfold::dml {
 
@@ -13,5 +14,9 @@ namespace fanfold::dml {
 //   #' @rows fitted: input
 //   #' @rows forecast: future
 Signature signature_of(const FunctionDefinition& function);
+
+// The same, for people to read. The first line is the summary, an empty line ends a paragraph or a tag's text, and
+// any other line without a tag continues the one before.
+FunctionDescription description_of(const FunctionDefinition& function);
 
 }  // namespace fanfold::dml
