@@ -10,7 +10,7 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from bench import events, expressions, groups, parfor, threads
+from bench import events, expressions, groups, models, parfor, threads
 from bench.contest import Options, report
 
 USUAL_WORKLOADS = {
@@ -19,6 +19,7 @@ USUAL_WORKLOADS = {
     "threads": threads.measure,
     "parfor": parfor.measure,
     "expressions": expressions.measure,
+    "models": models.measure,
 }
 WORKLOADS = {**USUAL_WORKLOADS, "events-large": events.measure_large}
 
