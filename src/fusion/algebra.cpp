@@ -3,12 +3,17 @@
 #include <algorithm>
 #include <cmath>
 
+#include "fusion/sparsity.h"
 #include "ir/print.h"
 
 namespace fanfold::fusion {
 
-Algebra::Algebra(const Signature& signature) : signature_(signature) {
+Algebra::Algebra(const Signature& signature) : graph_{.magnitudes = signature.magnitudes} {
   for (const Shape& shape : signature.inputs) graph_.nodes.push_back({.is = Node::Is::input, .shape = shape});
+  for (NodeId id = 0; id < std::ssize(signature.sparsity_classes); ++id) {
+    const int sparsity = signature.sparsity_classes[id];
+    if (sparsity > 0) graph_.nodes[id].sparsity = {.density = std::ldexp(0.5, -2 * sparsity), .fills = {{id, 0.0}}};
+  }
 }
 
 NodeId Algebra::add(Node node) {
@@ -17,6 +22,7 @@ NodeId Algebra::add(Node node) {
       graph_.size());
   if (is_new) {
     node.site = site_;
+    if (node.is == Node::Is::operation) node.sparsity = infer_sparsity(graph_, node);
     graph_.nodes.push_back(std::move(node));
   }
   return entry->second;
@@ -122,18 +128,19 @@ NodeId Algebra::multiply(NodeId left, NodeId right) {
   const auto left_inner = transposed(left);
   const auto right_inner = transposed(right);
   const Shape result = Shape::matrix(shape(left).rows, shape(right).cols);
-  if (left_inner && right_inner) return transpose(multiply(*right_inner, *left_inner));
+  // Passes over a sparse matrix take it as the left factor, and a dense one row by row on the right.
+  const bool is_left_sparse = graph_[left].is_sparse();
+  const bool is_right_sparse = graph_[right].is_sparse();
+  if (is_left_sparse && !is_right_sparse) {
+    return operation(operator_of(left_inner ? Form::product_tn : Form::product), {left_inner.value_or(left), right},
+                     result);
+  }
+  if (left_inner && (right_inner || (is_right_sparse && !is_left_sparse))) {
+    return transpose(multiply(transpose(right), *left_inner));
+  }
   if (left_inner) return operation(operator_of(Form::product_tn), {*left_inner, right}, result);
   if (right_inner) return operation(operator_of(Form::product_nt), {left, *right_inner}, result);
   return operation(operator_of(Form::product), {left, right}, result);
-}
-
-double Algebra::estimate(Size size) const {
-  if (size.is_fixed()) return size.count();
-  if (size.number() < signature_.magnitudes.size()) return std::ldexp(0.75, signature_.magnitudes[size.number()]);
-  double sum = 0;
-  for (const Size part : graph_.sizes.sums[size.number() - signature_.magnitudes.size()]) sum += estimate(part);
-  return sum;
 }
 
 NodeId Algebra::product(std::span<const NodeId> factors) {
@@ -142,20 +149,25 @@ NodeId Algebra::product(std::span<const NodeId> factors) {
     double cost = 0;
     std::size_t split = 0;
     bool is_diagonal = false;
+    double density = 1;
   };
   const std::size_t count = factors.size();
   std::vector best(count, std::vector<Choice>(count));
   for (std::size_t first = count; first-- > 0;) {
     best[first][first].is_diagonal = diagonal(factors[first]).has_value();
+    best[first][first].density = graph_[factors[first]].sparsity.density;
     for (std::size_t last = first + 1; last < count; ++last) {
-      const double cells = estimate(shape(factors[first]).rows) * estimate(shape(factors[last]).cols);
+      const double cells = graph_.estimate(shape(factors[first]).rows) * graph_.estimate(shape(factors[last]).cols);
       for (std::size_t split = last; split > first; --split) {
         const Choice& left = best[first][split - 1];
         const Choice& right = best[split][last];
-        const double per_cell = left.is_diagonal || right.is_diagonal ? 1 : estimate(shape(factors[split]).rows);
+        // The terms in a cell of the result. Where they are fewer than one, that is its density.
+        double per_cell = graph_.estimate(shape(factors[split]).rows) * left.density * right.density;
+        if (left.is_diagonal || right.is_diagonal) per_cell = left.is_diagonal ? right.density : left.density;
+        if (left.density == 1 || right.density == 1) per_cell = std::max(per_cell, 1.0);
         const double cost = left.cost + right.cost + (cells * per_cell);
         if (split == last || cost < best[first][last].cost) {
-          best[first][last] = {cost, split, left.is_diagonal && right.is_diagonal};
+          best[first][last] = {cost, split, left.is_diagonal && right.is_diagonal, std::min(per_cell, 1.0)};
         }
       }
     }

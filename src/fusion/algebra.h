@@ -39,9 +39,7 @@ class Algebra {
   // The matrix that `id` is the transpose of, or the column that it is the diagonal matrix of.
   [[nodiscard]] std::optional<NodeId> transposed(NodeId id) const;
   [[nodiscard]] std::optional<NodeId> diagonal(NodeId id) const;
-  [[nodiscard]] double estimate(Size size) const;
 
-  const Signature& signature_;
   Graph graph_;
   const ir::Site* site_ = nullptr;
   std::map<std::tuple<Node::Is, const Operator*, std::vector<NodeId>, std::string, Size, Size>, NodeId> known_;

@@ -30,6 +30,7 @@ std::string name_of(const Graph& graph, NodeId id) {
 }
 
 std::string_view template_of(const Graph& graph, const Group& group) {
+  if (std::ranges::any_of(group.members, [&](NodeId id) { return graph[id].is_sampled_product(); })) return "outer";
   int aggregates = 0;
   for (const NodeId id : group.members) {
     const Node& node = graph[id];
@@ -88,6 +89,8 @@ std::vector<std::string> describe(const Graph& graph, const Group& group, std::s
     std::vector<std::string> names;
     for (const NodeId operand : operands) names.push_back(name_of(graph, operand));
     lines.push_back(text("{}({})", template_of(graph, group), fmt::join(names, ", ")));
+    const Node& result = graph[group.results[0]];
+    if (result.has_driver()) lines.back() += text(" over the non-zeros of {}", name_of(graph, result.at.driver));
   }
   const Formulas formulas(graph, group);
   for (const NodeId id : group.members) {
@@ -97,12 +100,20 @@ std::vector<std::string> describe(const Graph& graph, const Group& group, std::s
   return lines;
 }
 
+std::string describe(const Choice& choice) {
+  if (choice.plans_costed == 1) return {};
+  return text("the cheapest of {} plans: fusing everything costs {:.2f}x, never recomputing {:.2f}x",
+              choice.plans_costed, choice.fusing_everything, choice.never_recomputing);
+}
+
 std::string describe(const ir::Region& region, const Signature& signature) {
   std::vector<std::string> inputs;
   for (std::size_t i = 0; i < signature.inputs.size(); ++i) {
     const Shape& shape = signature.inputs[i];
     if (shape.is_matrix()) {
       inputs.push_back(text("{}: {} x {}", region.names[i], size_text(shape.rows), size_text(shape.cols)));
+      const unsigned sparsity = signature.sparsity_classes.empty() ? 0 : signature.sparsity_classes[i];
+      if (sparsity > 0) inputs.back() += text(" sparse (1 in {})", std::uint64_t{1} << (2 * sparsity));
     } else if (shape.is == Shape::Is::other) {
       inputs.push_back(text("{}: empty or not numeric", region.names[i]));
     }

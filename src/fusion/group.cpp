@@ -11,7 +11,9 @@ namespace {
 // results that stream over the same data then share a pass.
 class Grouper {
  public:
-  explicit Grouper(const Graph& graph) : graph_(graph), info_(graph.nodes.size()) {}
+  Grouper(const Graph& graph, const std::set<NodeId>& stored) : graph_(graph), info_(graph.nodes.size()) {
+    for (const NodeId id : stored) info_[id].stored = true;
+  }
 
   std::vector<Group> group() {
     mark_needed();
@@ -46,7 +48,6 @@ class Grouper {
     Role role = Role::unfused;
     std::vector<bool> fuses;  // per input: whether it may be computed in this node's pass
     Layouts layouts;          // of the node with all that it fuses
-    bool costly = false;      // likewise
     int level = 0;
     int deadline = kNever;  // the last level that suits all its users
     int last_use = 0;       // the last level at which a pass would compute it
@@ -58,6 +59,7 @@ class Grouper {
     }
     for (NodeId id = graph_.size(); id-- > 0;) {
       for (const NodeId input : graph_[id].inputs) info_[input].needed |= info_[id].needed;
+      if (graph_[id].has_driver()) info_[graph_[id].at.driver].needed |= info_[id].needed;
     }
   }
 
@@ -67,17 +69,13 @@ class Grouper {
     info.role = role_of(graph_, id);
     info.stored |= info.role != Role::per_row;
     info.fuses.resize(inputs.size());
-    if (info.role != Role::unfused) {
-      info.layouts = layouts_of(graph_, id);
-      info.costly = is_costly(graph_, id);
-    }
+    if (info.role != Role::unfused) info.layouts = layouts_of(graph_, id);
+    if (graph_[id].has_driver()) info.level = info_[graph_[id].at.driver].level + 1;
     for (std::size_t i = 0; i < inputs.size(); ++i) {
       Info& input = info_[inputs[i]];
-      info.fuses[i] = info.role != Role::unfused && input.role == Role::per_row && is_streamed(graph_, id, i) &&
-                      info.layouts.with(input.layouts).any();
+      info.fuses[i] = info.role != Role::unfused && may_fuse(graph_, id, i) && info.layouts.with(input.layouts).any();
       if (info.fuses[i]) {
         info.layouts = info.layouts.with(input.layouts);
-        info.costly |= input.costly;
       } else {
         input.stored = true;
       }
@@ -85,15 +83,10 @@ class Grouper {
     }
   }
 
-  // Called on users first. A per-row node moves up to its first user, and is stored if it is too costly to repeat.
+  // Called on users first. A per-row node moves up to its first user.
   void settle(NodeId id) {
     Info& info = info_[id];
-    if (info.role == Role::per_row && !info.stored) {
-      info.level = info.deadline;
-      info.stored = info.costly && info.last_use > info.level;
-    } else if (info.role == Role::per_row && info.last_use > 0) {
-      info.level = info.deadline;
-    }
+    if (info.role == Role::per_row && info.last_use > 0) info.level = info.deadline;
     const int last_computed = info.stored ? info.level : info.last_use;
     for (std::size_t i = 0; i < info.fuses.size(); ++i) {
       Info& input = info_[graph_[id].inputs[i]];
@@ -116,6 +109,7 @@ class Grouper {
   [[nodiscard]] std::set<NodeId> streams(const Group& group) const {
     std::set<NodeId> touched = group.members;
     for (const NodeId member : group.members) {
+      if (graph_[member].has_driver()) touched.insert(graph_[member].at.driver);
       for (std::size_t i = 0; i < graph_[member].inputs.size(); ++i) {
         if (is_streamed(graph_, member, i)) touched.insert(graph_[member].inputs[i]);
       }
@@ -133,7 +127,8 @@ class Grouper {
     collect_members(id, info_[id].level, group);
     const std::set<NodeId> own = streams(group);
     for (auto other = level.begin(); other != level.end();) {
-      const bool merges = other->fused && pass_rows(graph_, other->results[0]) == pass_rows(graph_, id) &&
+      const bool merges = other->fused && graph_[other->results[0]].at.driver == graph_[id].at.driver &&
+                          pass_rows(graph_, other->results[0]) == pass_rows(graph_, id) &&
                           group.layouts.with(other->layouts).any() &&
                           std::ranges::any_of(streams(*other), [&](NodeId node) { return own.contains(node); });
       if (!merges) {
@@ -154,10 +149,11 @@ class Grouper {
     if (group.members.size() > 1) return true;
     const NodeId id = group.results[0];
     const Node& node = graph_[id];
+    if (node.has_driver()) return !node.at.is_ending || node.at.fill != 0;
+    if (multiplies_sparse_rows(graph_, id)) return false;
     const bool many_rows = !pass_rows(graph_, id).is_fixed();
-    if (node.has(Form::cell)) return is_costly(graph_, id) && (many_rows || !node.shape.cols.is_fixed());
-    return many_rows && group.layouts.narrow &&
-           (node.has(Form::product) || node.has(Form::product_tn) || node.has(Form::product_nt));
+    if (node.has(Form::cell)) return is_costly(node) && (many_rows || !node.shape.cols.is_fixed());
+    return many_rows && group.layouts.narrow && node.is_product();
   }
 
   const Graph& graph_;
@@ -166,6 +162,8 @@ class Grouper {
 
 }  // namespace
 
-std::vector<Group> group_nodes(const Graph& graph) { return Grouper(graph).group(); }
+std::vector<Group> group_nodes(const Graph& graph, const std::set<NodeId>& stored) {
+  return Grouper(graph, stored).group();
+}
 
 }  // namespace fanfold::fusion

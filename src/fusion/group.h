@@ -16,8 +16,8 @@ struct Group {
   Layouts layouts;
 };
 
-// Decides what is stored and what shares a pass, for the nodes that the graph's outputs need. The groups are in an
-// order that they can run in. A cheap node may be a member of several.
-std::vector<Group> group_nodes(const Graph& graph);
+// Decides what shares a pass, for the nodes that the graph's outputs need. The groups are in an order that they can run
+// in. A node that need not be stored, and is not among `stored`, is a member of each group that needs it.
+std::vector<Group> group_nodes(const Graph& graph, const std::set<NodeId>& stored);
 
 }  // namespace fanfold::fusion

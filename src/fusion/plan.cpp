@@ -6,8 +6,9 @@
 
 #include "fusion/build_graph.h"
 #include "fusion/build_kernel.h"
+#include "fusion/choose.h"
 #include "fusion/describe.h"
-#include "fusion/group.h"
+#include "fusion/restrict.h"
 
 namespace fanfold::fusion {
 namespace {
@@ -77,8 +78,13 @@ Plan plan_unfused(const ir::Region& region) {
 }
 
 Plan plan_fused(const ir::Region& region, const Signature& signature) {
-  const std::optional<Graph> graph = build_graph(region, signature);
-  return graph ? plan_groups(*graph, group_nodes(*graph)) : plan_unfused(region);
+  std::optional<Graph> rewritten = build_graph(region, signature);
+  if (!rewritten) return plan_unfused(region);
+  const Graph graph = restrict_to_entries(std::move(*rewritten));
+  const Choice choice = choose_groups(graph);
+  Plan plan = plan_groups(graph, choice.groups);
+  plan.choice = describe(choice);
+  return plan;
 }
 
 }  // namespace fanfold::fusion

@@ -25,6 +25,42 @@ struct SizeStep {
   Size cols;
 };
 
+// How a kernel's operand comes from the step's inputs.
+struct Feed {
+  enum class Does : std::uint8_t {
+    whole,            // all of `input`
+    rows,             // its rows, written out if it is sparse
+    sparse_times,     // the rows of input %*% right, where `input` is sparse
+    entries,          // its cells at the driver's entries, broadcast if it is a vector
+    sampled_product,  // those of input %*% t(right)
+  };
+  bool operator==(const Feed&) const = default;
+
+  Does does = Does::whole;
+  int input = 0;
+  int right = -1;
+};
+
+// How a kernel's output becomes the step's.
+struct Sink {
+  enum class Does : std::uint8_t {
+    rows,                     // as it is
+    total,                    // by `reduction` of what it is over each range of rows or entries
+    sparse_transposed_times,  // t(other) %*% its rows, where `other` is sparse
+    // The output has a value for each entry of the driver. With `fill` in the other cells, it is a matrix S.
+    entries,           // S
+    row_totals,        // `reduction` along the rows of S,
+    column_totals,     // or down its columns
+    times,             // S %*% other
+    transposed_times,  // t(S) %*% other
+  };
+
+  Does does = Does::rows;
+  Reduction reduction = Reduction::sum;
+  double fill = 0;
+  int other = -1;  // among the step's inputs
+};
+
 struct KernelStep {
   Kernel kernel;
   std::vector<double> literals;
@@ -34,6 +70,10 @@ struct KernelStep {
   Size cols;
   bool flat = false;
   std::vector<Shape> shapes;  // of the outputs
+  std::vector<Feed> feeds;    // by operand of the kernel
+  std::vector<Sink> sinks;    // by output
+  int driver = -1;            // the input whose entries a flat pass takes for its rows, if any
+  bool expects_sparse = false;
 };
 
 struct Step {
@@ -61,6 +101,7 @@ struct Plan {
   std::vector<Step> steps;
   std::vector<Slot> outputs;  // one per output of the region; a slot may appear twice
   Slot slot_count = 0;
+  std::string choice;  // for people: how it compares with the other plans, if there were any
 };
 
 // The region's instructions as they stand. Right for any inputs, and reports any error in their own terms.

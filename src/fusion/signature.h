@@ -41,13 +41,20 @@ struct Shape {
   Size cols;
 };
 
-// All that a plan may know of a region's inputs. It is a function of their shapes alone, and the plan a function of
-// it, so a group gets the same plan whichever groups came before.
+// From this size on, a diagonal matrix is planned as sparse.
+inline constexpr Index kLargeSize = 256;
+
+// 0 for all but a sparse matrix. Otherwise at most 1 / 4^class of its cells are stored, or for class 1 any share.
+std::uint8_t sparsity_class(const Matrix& matrix);
+
+// All that a plan may know of a region's inputs. It is a function of their shapes and storage alone, and the plan a
+// function of it, so a group gets the same plan whichever groups came before.
 struct Signature {
   bool operator==(const Signature&) const = default;
 
   std::vector<Shape> inputs;
-  // Per symbol: its bit length where the order of a product depends on it, and otherwise 0.
+  std::vector<std::uint8_t> sparsity_classes;  // per input; empty if all are 0
+  // Per symbol: its bit length where the order of a product or the use of sparsity depends on it, and otherwise 0.
   std::vector<std::uint8_t> magnitudes;
 };
 
@@ -62,6 +69,7 @@ class SignatureReader {
  private:
   std::vector<ir::Facts> facts_;
   bool has_product_chain_ = false;
+  bool has_diag_ = false;
 };
 
 }  // namespace fanfold::fusion

@@ -1,5 +1,7 @@
 #include "fusion/templates.h"
 
+#include <algorithm>
+
 namespace fanfold::fusion {
 namespace {
 
@@ -24,6 +26,15 @@ Role role_by_form(const Node& node) {
   }
 }
 
+// Without a driver, a kernel takes sparse matrices only to broadcast or write out their rows, or to multiply them by
+// something dense.
+bool needs_sparse_operator(const Graph& graph, const Node& node) {
+  if (node.is_sparse()) return true;
+  if (node.has(Form::cell)) return false;
+  if (node.has(Form::product) || node.has(Form::product_tn)) return graph[node.inputs[1]].is_sparse();
+  return std::ranges::any_of(node.inputs, [&](NodeId input) { return graph[input].is_sparse(); });
+}
+
 }  // namespace
 
 Layouts Layouts::with(const Layouts& other) const {
@@ -32,13 +43,18 @@ Layouts Layouts::with(const Layouts& other) const {
 }
 
 Role role_of(const Graph& graph, NodeId id) {
-  const Role role = role_by_form(graph[id]);
-  return role != Role::unfused && layouts_of(graph, id).any() ? role : Role::unfused;
+  const Node& node = graph[id];
+  if (node.has_driver()) return node.at.is_ending ? Role::closing : Role::per_row;
+  const Role role = role_by_form(node);
+  if (role == Role::unfused || needs_sparse_operator(graph, node)) return Role::unfused;
+  return layouts_of(graph, id).any() ? role : Role::unfused;
 }
 
 Layouts layouts_of(const Graph& graph, NodeId id) {
   const Node& node = graph[id];
+  if (node.has_driver()) return {};
   Layouts layouts = layouts_for(node.shape.cols);
+  if (multiplies_sparse_rows(graph, id)) return layouts;
   for (std::size_t i = 0; i < node.inputs.size(); ++i) {
     if (node.has(Form::cell) || is_streamed(graph, id, i))
       layouts = layouts.with(layouts_for(graph[node.inputs[i]].shape.cols));
@@ -52,21 +68,31 @@ Layouts layouts_of(const Graph& graph, NodeId id) {
 
 Size pass_rows(const Graph& graph, NodeId id) {
   const Node& node = graph[id];
+  if (node.has_driver()) return graph[node.at.driver].shape.rows;
   return role_by_form(node) == Role::closing ? graph[node.inputs[0]].shape.rows : node.shape.rows;
 }
 
 bool is_streamed(const Graph& graph, NodeId id, std::size_t input) {
   const Node& node = graph[id];
   const Shape& given = graph[node.inputs[input]].shape;
-  if (!given.is_matrix()) return false;
+  if (!given.is_matrix() || node.is_sampled_product()) return false;
+  if (node.has_driver()) return node.at.is_ending ? input == 0 : !(given.rows.is_one() && given.cols.is_one());
   if (node.has(Form::cell)) return given.rows.is_one() == node.shape.rows.is_one();
   return input == 0 || !(node.has(Form::product) || node.has(Form::product_nt));
 }
 
-bool is_costly(const Graph& graph, NodeId id) {
-  const Node& node = graph[id];
-  if (node.has(Form::cell)) return node.op->cost >= kCostlyOperator;
-  return !node.has(Form::index) && !node.has(Form::join_columns);
+bool may_fuse(const Graph& graph, NodeId id, std::size_t input) {
+  const NodeId source = graph[id].inputs[input];
+  if (input == 0 && multiplies_sparse_rows(graph, id)) return false;
+  return is_streamed(graph, id, input) && role_of(graph, source) == Role::per_row &&
+         graph[source].at.driver == graph[id].at.driver;
 }
+
+bool multiplies_sparse_rows(const Graph& graph, NodeId id) {
+  const Node& node = graph[id];
+  return node.is_product() && !node.has_driver() && graph[node.inputs[0]].is_sparse();
+}
+
+bool is_costly(const Node& cell) { return cell.op->cost >= kCostlyOperator; }
 
 }  // namespace fanfold::fusion

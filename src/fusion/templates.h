@@ -29,7 +29,11 @@ Layouts layouts_of(const Graph& graph, NodeId id);
 Size pass_rows(const Graph& graph, NodeId id);
 // Whether an input is read a row at a time. The others are read whole, or broadcast, and must be complete beforehand.
 bool is_streamed(const Graph& graph, NodeId id, std::size_t input);
-// Whether it costs more to compute again than to store and read back.
-bool is_costly(const Graph& graph, NodeId id);
+// Whether an input that is streamed may be computed in the node's own pass.
+bool may_fuse(const Graph& graph, NodeId id, std::size_t input);
+// Whether it is a product, in a pass over rows, whose left factor is sparse. The kernel sees only the dense side.
+bool multiplies_sparse_rows(const Graph& graph, NodeId id);
+// Whether a cell-wise operator is bound by arithmetic rather than by memory.
+bool is_costly(const Node& cell);
 
 }  // namespace fanfold::fusion

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "matrix/blocks.h"
+#include "runtime/tiled_pass.h"
 
 namespace fanfold::runtime {
 
@@ -30,7 +31,11 @@ struct KernelLauncher::Pass {
 void KernelLauncher::launch(const fusion::Step& step, fusion::KernelFunction function, Value* const* slots,
                             const Index* symbols) {
   const auto& pass_step = std::get<fusion::KernelStep>(step.does);
-  const std::size_t input_count = step.inputs.size();
+  if (pass_step.expects_sparse) {
+    run_tiled_pass(step, function, slots, symbols);
+    return;
+  }
+  const std::size_t input_count = pass_step.feeds.size();
   const std::size_t output_count = step.outputs.size();
   if (numbers_.size() < input_count + output_count) {
     numbers_.resize(input_count + output_count);
@@ -39,8 +44,13 @@ void KernelLauncher::launch(const fusion::Step& step, fusion::KernelFunction fun
   }
 
   for (std::size_t i = 0; i < input_count; ++i) {
-    const Value& input = *slots[step.inputs[i]];
+    const fusion::Feed& feed = pass_step.feeds[i];
+    const Value& input = *slots[step.inputs[feed.input]];
     if (input.is(Kind::matrix)) {
+      if (input.matrix().is_sparse() && feed.does == fusion::Feed::Does::rows) [[unlikely]] {
+        run_tiled_pass(step, function, slots, symbols);
+        return;
+      }
       operands_[i] = input.matrix().data();
     } else {
       numbers_[i] = input.number();

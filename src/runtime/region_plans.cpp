@@ -67,6 +67,7 @@ std::vector<std::string> RegionPlans::describe() const {
   std::vector<std::string> lines;
   for (const auto& [signature, plan] : sorted) {
     lines.push_back("plan for " + signature);
+    if (!plan->choice.empty()) lines.push_back("  " + plan->choice);
     for (const fusion::Step& step : plan->steps) {
       for (std::size_t i = 0; i < step.description.size(); ++i)
         lines.push_back((i == 0 ? "  " : "    ") + step.description[i]);

@@ -9,9 +9,10 @@ namespace fanfold::runtime {
 namespace {
 
 // All that a signature depends on.
-std::pair<Index, Index> shape_of(const Value& value) {
-  if (value.is(Kind::matrix)) return {value.matrix().rows(), value.matrix().cols()};
-  return {-1, value.is_number() ? 1 : 0};
+std::tuple<Index, Index, int> shape_of(const Value& value) {
+  if (!value.is(Kind::matrix)) return {-1, value.is_number() ? 1 : 0, 0};
+  const Matrix& matrix = value.matrix();
+  return {matrix.rows(), matrix.cols(), matrix.is_sparse() ? fusion::sparsity_class(matrix) : 0};
 }
 
 // Adds the symbols that the rules define.

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <span>
-#include <utility>
+#include <tuple>
 #include <vector>
 
 #include "runtime/kernel_launcher.h"
@@ -26,7 +26,7 @@ class RegionRunner {
  private:
   // A loop meets the same shapes again and again, and comparing those is quicker than reading their signature.
   struct LastRun {
-    std::vector<std::pair<Index, Index>> shapes;
+    std::vector<std::tuple<Index, Index, int>> shapes;
     std::vector<Index> symbols;
     const ReadyPlan* plan = nullptr;
   };

@@ -92,16 +92,13 @@ class Program:
 
     def __init__(self, seed, rows=None, statements=30):
         self.random = np.random.default_rng(seed)
-        self.rows = self.pick(ROWS) if rows is None else rows
-        self.widths = [1, self.pick(COLUMNS), self.pick(COLUMNS)]
-        self.special_share = self.pick([0, 0, 0.02, 0.2]) / max(1, self.rows / 20)
+        self.choose_sizes(rows)
         self.inputs = {}
         self.terms = []
         self.statements = []
         for width in self.widths:
             self.terms.append(self.matrix(self.rows, width))
-        moves = [self.cell] * 8 + [self.reduce] * 3 + [self.product, self.cross] * 2
-        moves += [self.transpose, self.diag, self.columns, self.join, self.size]
+        moves = self.moves()
         with np.errstate(all="ignore"):
             while len(self.statements) < statements:
                 self.keep(self.pick(moves)())
@@ -109,14 +106,28 @@ class Program:
         used = " ".join(statement.split("=", 1)[1] for statement in self.statements)
         self.outputs = [term for term in computed if term.text not in used or self.random.random() < 0.1]
 
+    def choose_sizes(self, rows):
+        self.rows = self.pick(ROWS) if rows is None else rows
+        self.widths = [1, self.pick(COLUMNS), self.pick(COLUMNS)]
+        self.special_share = self.pick([0, 0, 0.02, 0.2]) / max(1, self.rows / 20)
+        self.most_cells = 50 * max(self.rows, 50)
+
+    def moves(self):
+        common = [self.cell] * 8 + [self.reduce] * 3 + [self.product, self.cross] * 2
+        return [*common, self.transpose, self.diag, self.columns, self.join, self.size]
+
+    def definition(self, name, rows, cols):
+        value = self.inputs[name]
+        cells = " ".join(map(str, value.ravel())).replace("nan", "NaN").replace("inf", "Infinity")
+        source = f'"{cells}"' if value.size else "0"
+        return f"matrix({source}, rows={rows}, cols={cols})"
+
     def script(self, steady):
         """Without `steady`, the inputs' shapes seem to change from turn to turn of a loop."""
         lines = ["for (turn in 1:1) {"]
         for name, value in self.inputs.items():
             rows, cols = (str(size) if steady else f"{size} * turn" for size in value.shape)
-            cells = " ".join(map(str, value.ravel())).replace("nan", "NaN").replace("inf", "Infinity")
-            source = f'"{cells}"' if value.size else "0"
-            lines.append(f"{name} = matrix({source}, rows={rows}, cols={cols})")
+            lines.append(f"{name} = {self.definition(name, rows, cols)}")
         lines += self.statements
         for term in self.outputs:
             shown = f"as.matrix({term.text})"
@@ -168,7 +179,7 @@ class Program:
         return Term(pattern.format(*(term.text for term in operands)), twins, regroups)
 
     def keep(self, term):
-        if term is None or term.value.size > 50 * max(self.rows, 50):
+        if term is None or term.value.size > self.most_cells:
             return
         is_steady = all(np.allclose(twin, term.value, rtol=1e-11, atol=1e-11, equal_nan=True) for twin in term.twins)
         if is_steady and np.all(np.abs(term.value[np.isfinite(term.value)]) < 1e5):
