@@ -1,4 +1,4 @@
-"""Four dense expressions on matrices in memory: as NumPy evaluates them, and as loops written by hand for Numba.
+"""Five expressions on matrices in memory: as NumPy evaluates them, and as loops written by hand for Numba.
 
 In each round, a contestant evaluates an expression once to warm up and compile, and its best of the next five counts.
 """
@@ -9,19 +9,25 @@ from typing import cast
 
 import numba
 import numpy as np
-from numpy.typing import ArrayLike
+import scipy.sparse
+from numpy.typing import ArrayLike, NDArray
 
 from bench.contest import FANFOLD, Array, Contest, Options, Trial, timed
 
 FULL_ROWS = 4_000_000
 COLS = 10
+FULL_SIDE = 10_000
+RANK = 20
 TRIALS = 6
 FORMULAS = {
     "cell": "sum(X * Y * Z)",
     "cell-exp": "sum(log(1 + exp(-X * Y)))",
     "multi": "sum(X * Y), sum(X * Z)",
     "row": "t(X) %*% (w * (X %*% v))",
+    "outer": "sum(S * log(U %*% t(V) + eps))",
 }
+# As shares of the time that the kernels written by hand take.
+MOST_TIME = dict.fromkeys(FORMULAS, 1.25) | {"cell-exp": 0.6}
 
 
 def compiled[Function](function: Function) -> Function:
@@ -70,27 +76,46 @@ def weighted_chain(x: Array, w: Array, v: Array, threads: int) -> Array:
     return total[:cols]
 
 
+@compiled
+def sampled_loss(starts: NDArray[np.int32], columns: NDArray[np.int32], values: Array, u: Array, v: Array) -> float:
+    total = 0.0
+    for i in numba.prange(len(u)):
+        for entry in range(starts[i], starts[i + 1]):
+            dot = 0.0
+            for j in range(u.shape[1]):
+                dot += u[i, j] * v[columns[entry], j]
+            total += values[entry] * np.log(dot + 1e-15)
+    return total
+
+
 def spread(count: int, stride: int) -> Array:
     """The values of `spread` in expressions.dml."""
     return (np.arange(1, count + 1) * stride % 1_000_003) / 1_000_003
 
 
-def peers(rows: int) -> dict[str, dict[str, Callable[[], ArrayLike]]]:
+def peers(rows: int, side: int) -> dict[str, dict[str, Callable[[], ArrayLike]]]:
     x, y, z = (spread(rows * COLS, stride) for stride in (618_035, 414_215, 732_053))
     w, v = spread(rows, 236_069), spread(COLS, 645_753)
     matrix = x.reshape(rows, COLS)
+    k = np.arange(1, side * side // 100 + 1)
+    places = (k * 618_035 % 1_000_003 % side, k * 414_215 % 999_983 % side)
+    s = scipy.sparse.csr_matrix((spread(k.size, 732_053), places), (side, side))
+    dense = s.toarray()
+    left, right = (spread(side * RANK, stride).reshape(side, RANK) for stride in (236_069, 645_753))
     return {
         "NumPy": {
             "cell": lambda: np.sum(x * y * z),
             "cell-exp": lambda: np.sum(np.log(1 + np.exp(-x * y))),
             "multi": lambda: [np.sum(x * y), np.sum(x * z)],
             "row": lambda: matrix.T @ (w * (matrix @ v)),
+            "outer": lambda: np.sum(dense * np.log(left @ right.T + 1e-15)),
         },
         "Numba by hand": {
             "cell": lambda: triple_product(x, y, z),
             "cell-exp": lambda: logistic_loss(x, y),
             "multi": lambda: two_products(x, y, z),
             "row": lambda: weighted_chain(matrix, w, v, numba.get_num_threads()),
+            "outer": lambda: sampled_loss(s.indptr, s.indices, s.data, left, right),
         },
     }
 
@@ -104,9 +129,10 @@ def with_peer(expression: Callable[[], ArrayLike]) -> Trial:
     return best([Trial(seconds, np.array(answer, dtype=float, ndmin=1)) for seconds, answer in runs])
 
 
-def with_fanfold(options: Options, rows: int) -> dict[str, Trial]:
+def with_fanfold(options: Options, rows: int, side: int) -> dict[str, Trial]:
     script = Path(__file__).with_name("expressions.dml")
-    finished = options.fanfold("run", "-f", script, "-nvargs", f"rows={rows}", f"cols={COLS}", f"trials={TRIALS}")
+    sizes = f"rows={rows} cols={COLS} side={side} rank={RANK} trials={TRIALS}"
+    finished = options.fanfold("run", "-f", script, "-nvargs", *sizes.split())
     trials: dict[str, list[Trial]] = {name: [] for name in FORMULAS}
     for line in finished.output.splitlines():
         name, nanoseconds, *answer = line.split()
@@ -116,16 +142,21 @@ def with_fanfold(options: Options, rows: int) -> dict[str, Trial]:
 
 def measure(options: Options) -> list[Contest]:
     rows = max(1, int(FULL_ROWS * options.scale))
+    side = max(100, int(FULL_SIDE * options.scale**0.5))
+    sizes = dict.fromkeys(FORMULAS, f"{rows:,} x {COLS}") | {"outer": f"{side:,} x {side:,}, 1% non-zero, rank {RANK}"}
     contests = {
-        name: Contest(f"{name}: {formula}, {rows:,} x {COLS}", targets={"NumPy": 3}, tolerance=1e-9)
+        name: Contest(f"{name}: {formula}, {sizes[name]}", targets={"NumPy": 3}, tolerance=1e-9)
         for name, formula in FORMULAS.items()
     }
-    expressions = peers(rows)
+    expressions = peers(rows, side)
     for turn in range(options.repeats):
         print(f"expressions: round {turn + 1} of {options.repeats}", flush=True)
-        for name, trial in with_fanfold(options, rows).items():
+        for name, trial in with_fanfold(options, rows, side).items():
             contests[name].record(FANFOLD, trial)
         for peer, by_name in expressions.items():
             for name, expression in by_name.items():
                 contests[name].record(peer, with_peer(expression))
+    for name, contest in contests.items():
+        share = contest.median_seconds(FANFOLD) / contest.median_seconds("Numba by hand")
+        contest.limit("time as a share of Numba's", share, MOST_TIME[name])
     return list(contests.values())
