@@ -9,9 +9,6 @@ namespace {
 using Does = Kernel::Node::Does;
 using Ending = Kernel::Output::Does;
 
-// From this width on, a row fills enough vectors by itself, and transposing it into lanes only costs.
-constexpr int kNarrowestWide = 16;
-
 // Adds the item if it is not there.
 template <class Item>
 int position_in(std::vector<Item>& items, const Item& item) {

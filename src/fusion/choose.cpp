@@ -36,7 +36,6 @@ class Search {
 
  private:
   Candidate evaluate(std::set<NodeId> stored) {
-    ++costed_;
     std::vector<Group> groups = group_nodes(graph_, stored);
     const double cost = cost_of(graph_, groups);
     Candidate candidate{std::move(stored), std::move(groups), cost};
@@ -46,6 +45,12 @@ class Search {
         if (!seen.insert(member).second && !candidate.stored.contains(member)) candidate.repeated.insert(member);
       }
     }
+    for (const NodeId id : candidate.repeated) {
+      if (!rounds_by_layout(graph_, id)) continue;
+      candidate.stored.insert(id);
+      return evaluate(std::move(candidate.stored));
+    }
+    ++costed_;
     return candidate;
   }
 

@@ -21,6 +21,10 @@ Known value_outside(const Graph& graph, const Node& user, std::size_t input, Nod
   return fill != operand.sparsity.fills.end() && fills_shape(operand.shape, user.shape) ? Known(fill->second) : Known();
 }
 
+bool holds_product(const Graph& graph, NodeId id) {
+  return graph[id].sparsity.holds_product || is_dense_product(graph, id);
+}
+
 // What a cell-wise node holds where `driver` has no entry.
 Known propagate(const Graph& graph, const Node& node, NodeId driver) {
   std::array<Known, 3> given{0.0, 0.0, 0.0};
@@ -31,7 +35,7 @@ Known propagate(const Graph& graph, const Node& node, NodeId driver) {
   if (a && b && c) return cell_meaning(op, *a, *b, *c);
   if (op == CellOp::if_else && a) return *a != 0 ? b : c;
   // Any other divisor is searched for zeros, since scripts count on the NaN of an empty row over its sum.
-  if (op == CellOp::divide && a == 0.0 && graph[node.inputs[1]].sparsity.holds_product) return 0.0;
+  if (op == CellOp::divide && a == 0.0 && holds_product(graph, node.inputs[1])) return 0.0;
   return std::nullopt;
 }
 
@@ -58,7 +62,7 @@ Sparsity of_cells(const Graph& graph, const Node& node) {
   for (const NodeId input : node.inputs) {
     const Node& operand = graph[input];
     if (!operand.shape.is_matrix() || !fills_shape(operand.shape, node.shape)) continue;
-    sparsity.holds_product |= operand.sparsity.holds_product || is_dense_product(graph, input);
+    sparsity.holds_product |= holds_product(graph, input);
     if (operand.is_sparse()) sparse_operands += operand.sparsity.density;
     for (const auto& [driver, fill] : operand.sparsity.fills) drivers.insert(driver);
   }

@@ -93,6 +93,13 @@ bool multiplies_sparse_rows(const Graph& graph, NodeId id) {
   return node.is_product() && !node.has_driver() && graph[node.inputs[0]].is_sparse();
 }
 
+bool rounds_by_layout(const Graph& graph, NodeId id) {
+  const Node& node = graph[id];
+  if (node.has_driver() || (!node.is_product() && !node.has(Form::reduce_rows))) return false;
+  const Size terms = graph[node.inputs[0]].shape.cols;
+  return terms.is_fixed() && terms.count() >= kNarrowestWide && node.shape.cols.is_one();
+}
+
 bool is_costly(const Node& cell) { return cell.op->cost >= kCostlyOperator; }
 
 }  // namespace fanfold::fusion

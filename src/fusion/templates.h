@@ -5,6 +5,9 @@
 // Which operators a pass over rows can take, and in which layouts.
 namespace fanfold::fusion {
 
+// From this width on, a row fills enough vectors by itself, and transposing it into lanes only costs.
+inline constexpr int kNarrowestWide = 16;
+
 enum class Role : std::uint8_t {
   unfused,  // no kernel can compute it
   per_row,  // a row of it needs only the same row of its streamed inputs
@@ -33,6 +36,9 @@ bool is_streamed(const Graph& graph, NodeId id, std::size_t input);
 bool may_fuse(const Graph& graph, NodeId id, std::size_t input);
 // Whether it is a product, in a pass over rows, whose left factor is sparse. The kernel sees only the dense side.
 bool multiplies_sparse_rows(const Graph& graph, NodeId id);
+// Whether it adds along rows in an order that depends on its pass's layout. Two passes that both computed it could
+// differ in the last bit, and D == min(D) would then find nothing.
+bool rounds_by_layout(const Graph& graph, NodeId id);
 // Whether a cell-wise operator is bound by arithmetic rather than by memory.
 bool is_costly(const Node& cell);
 

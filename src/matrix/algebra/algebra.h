@@ -10,7 +10,7 @@ namespace fanfold::algebra {
 
 enum class Transposed : std::uint8_t { neither, left, right };
 
-// Never skips a zero, so NaN and infinities spread as IEEE 754 says.
+// Skips no zero of a dense operand, so NaN and infinities spread as IEEE 754 says.
 Matrix multiply(const Matrix& a, const Matrix& b, Transposed transposed = Transposed::neither);
 
 // Both solve a * x = b. Each throws JobError if only rounding error tells `a` from a singular matrix, and gives NaN if

@@ -7,6 +7,7 @@
 #include "matrix/blocks.h"
 #include "matrix/cell_loop.h"
 #include "matrix/convert.h"
+#include "matrix/number_text.h"
 #include "matrix/ops/topics.h"
 #include "matrix/sparse/cell_wise.h"
 
@@ -136,6 +137,12 @@ Value on_matrices(const Arguments& arguments, CellLoop loop) {
     if (i >= arguments.size()) continue;
     if (arguments[i].is_number()) {
       numbers[i] = arguments[i].number();
+      continue;
+    }
+    if (arguments.op().cell == CellOp::replace && i > 0 && arguments[i].is(Kind::string)) {
+      const std::optional<double> written = parse_real(arguments[i].string());
+      if (!written) cannot_apply(arguments);
+      numbers[i] = *written;
       continue;
     }
     if (!arguments[i].is(Kind::matrix)) cannot_apply(arguments);

@@ -92,10 +92,7 @@ Value random_matrix(const Arguments& arguments) {
     fail<JobError>("`rand` needs a finite `lambda` above 0, not {}", real_text(mean));
   }
 
-  // Unseeded draws count from 1, so that none repeats a draw that was given the job's seed.
-  Context& context = arguments.context();
-  const std::uint64_t key =
-      seed == -1 ? RandomStream::key_for(context.random_seed, ++context.random_calls) : RandomStream::key_for(seed, 0);
+  const std::uint64_t key = key_of_draw(seed, arguments.context());
   const auto draw = [=](RandomStream& stream) {
     if (distribution == Distribution::normal) return stream.normal();
     if (distribution == Distribution::poisson) return stream.poisson(mean);

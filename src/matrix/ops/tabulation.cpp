@@ -25,7 +25,8 @@ struct Cells {
 Cells cells_like(const Arguments& arguments, std::size_t i, const Matrix& model) {
   if (arguments[i].is_number()) return {.number = arguments[i].number()};
   const Matrix& x = matrix_argument(arguments, i);
-  if (x.rows() != model.rows() || x.cols() != model.cols()) {
+  const bool are_vectors = std::min(x.rows(), x.cols()) == 1 && std::min(model.rows(), model.cols()) == 1;
+  if (are_vectors ? x.size() != model.size() : x.rows() != model.rows() || x.cols() != model.cols()) {
     wrong_argument(arguments, i, text("a number or a {} matrix", model.shape_text()));
   }
   return {.cells = x.data()};
