@@ -11,7 +11,8 @@ namespace {
 
 class Survey {
  public:
-  explicit Survey(const Function& function) : function_(function) {}
+  Survey(const Function& function, FunctionRef<bool(const If&)> is_steady)
+      : function_(function), is_steady_(is_steady) {}
 
   std::map<Variable, Uses> of(For& loop) && {
     replace(loop.counter, loop.site.span);
@@ -23,6 +24,7 @@ class Survey {
   // The variables that the iteration has assigned so far.
   struct Set {
     std::set<Variable> surely;
+    std::set<Variable> steadily;  // surely, for some outcome of the branches that all iterations take alike
     std::set<Variable> maybe;
   };
 
@@ -39,29 +41,34 @@ class Survey {
     visit(branch.otherwise);
     --open_branches_;
     std::erase_if(set_.surely, [&](Variable variable) { return !other.surely.contains(variable); });
+    if (is_steady_(branch)) {
+      set_.steadily.merge(other.steadily);
+    } else {
+      std::erase_if(set_.steadily, [&](Variable variable) { return !other.steadily.contains(variable); });
+    }
     set_.maybe.merge(other.maybe);
   }
 
   void visit(While& loop) {
-    open_loops_.push_back(assigned_by(loop.body));
+    if (open_loops_++ == 0) assigned_in_loops_ = assigned_by(loop.body);
     visit(loop.test);
     use(loop.condition, {.span = loop.site.span});
     std::set<Variable> if_skipped = set_.surely;
     visit(loop.body);
     set_.surely = std::move(if_skipped);
-    open_loops_.pop_back();
+    --open_loops_;
   }
 
   void visit(For& loop) {
     for (const Operand* bound : {&loop.first, &loop.last, &loop.step}) use(*bound, {.span = loop.site.span});
-    std::set<Variable> if_skipped = set_.surely;
-    open_loops_.push_back(assigned_by(loop.body));
+    const bool runs_at_least_once = loop.step.is_constant() && loop.step.constant.is(Kind::none);
+    std::set<Variable> if_skipped = runs_at_least_once ? std::set<Variable>() : set_.surely;
+    if (open_loops_++ == 0) assigned_in_loops_ = assigned_by(loop.body);
     replace(loop.counter, loop.site.span);
     if (unchecked_ == nullptr && loop.parallel && !loop.parallel->check) unchecked_ = &loop;
     visit(loop.body);
     if (unchecked_ == &loop) unchecked_ = nullptr;
-    open_loops_.pop_back();
-    const bool runs_at_least_once = loop.step.is_constant() && loop.step.constant.is(Kind::none);
+    --open_loops_;
     if (!runs_at_least_once) set_.surely = std::move(if_skipped);
   }
 
@@ -106,14 +113,16 @@ class Survey {
     if (!is_named(variable) || set_.surely.contains(variable)) return;
     access.unchecked_in = unchecked_;
     access.is_conditional = open_branches_ > 0;
+    access.steadily_set = set_.steadily.contains(variable);
     access.maybe_set = set_.maybe.contains(variable);
-    access.maybe_set_by_loop = !open_loops_.empty() && std::ranges::binary_search(open_loops_.front(), variable);
+    access.maybe_set_by_loop = open_loops_ > 0 && std::ranges::binary_search(assigned_in_loops_, variable);
     uses_[variable].accesses.push_back(std::move(access));
   }
 
   void replace(Variable variable, const SourceSpan& span) {
     if (!is_named(variable)) return;
     set_.surely.insert(variable);
+    set_.steadily.insert(variable);
     set_.maybe.insert(variable);
     if (!uses_[variable].replaced) uses_[variable].replaced = span;
   }
@@ -126,16 +135,20 @@ class Survey {
   }
 
   const Function& function_;
+  FunctionRef<bool(const If&)> is_steady_;
   std::map<Variable, Uses> uses_;
   Set set_;
   std::map<Variable, Variable> stands_for_;
   const For* unchecked_ = nullptr;
   int open_branches_ = 0;
-  std::vector<std::vector<Variable>> open_loops_;  // what each assigns, outermost first
+  int open_loops_ = 0;
+  std::vector<Variable> assigned_in_loops_;  // in those that are open
 };
 
 }  // namespace
 
-std::map<Variable, Uses> uses_in(For& loop, const Function& function) { return Survey(function).of(loop); }
+std::map<Variable, Uses> uses_in(For& loop, const Function& function, FunctionRef<bool(const If&)> is_steady) {
+  return Survey(function, is_steady).of(loop);
+}
 
 }  // namespace fanfold::ir

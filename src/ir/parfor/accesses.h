@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/function_ref.h"
 #include "ir/program.h"
 
 namespace fanfold::ir {
@@ -20,7 +21,8 @@ struct Access {
   const For* unchecked_in = nullptr;  // the outermost inner loop around it that is not to be checked
   bool is_conditional = false;        // within a branch
   bool maybe_set = false;             // some path from the iteration's start assigns the variable
-  bool maybe_set_by_loop = false;     // or an earlier turn of an inner loop may have
+  bool steadily_set = false;          // and which path is taken does not follow from the iteration
+  bool maybe_set_by_loop = false;     // an earlier turn of an inner loop may have assigned it
 };
 
 struct Uses {
@@ -28,7 +30,7 @@ struct Uses {
   std::optional<SourceSpan> replaced;  // the first assignment of the whole variable, other than by `+=`
 };
 
-// How the body of `loop` uses each named variable.
-std::map<Variable, Uses> uses_in(For& loop, const Function& function);
+// How the body of `loop` uses each named variable. A steady branch goes the same way in every iteration.
+std::map<Variable, Uses> uses_in(For& loop, const Function& function, FunctionRef<bool(const If&)> is_steady);
 
 }  // namespace fanfold::ir

@@ -22,7 +22,10 @@ class LoopPlanner {
       : function_(function), run_(run), loop_(loop), parfor_(*loop.loop->parallel) {}
 
   std::optional<Conflict> plan(SharedParts& shared) && {
-    for (auto& [variable, uses] : uses_in(*loop_.loop, function_)) {
+    const auto is_steady = [&](const If& branch) {
+      return run_.condition_depths.at(&branch) < run_.symbols[loop_.counter].depth;
+    };
+    for (auto& [variable, uses] : uses_in(*loop_.loop, function_, is_steady)) {
       if (uses.replaced) {
         judge_replaced(variable, uses);
       } else if (std::ranges::any_of(uses.accesses, &Access::changes)) {
@@ -48,7 +51,8 @@ class LoopPlanner {
     for (const Access& access : uses.accesses) {
       const bool may_be_own = access.maybe_set || access.maybe_set_by_loop;
       if (origin == Origin::none && may_be_own) continue;  // reading it unset is an error when the loop runs
-      const bool is_likely_own = origin == Origin::plain ? access.maybe_set && access.is_conditional : may_be_own;
+      const bool is_likely_own =
+          origin == Origin::plain ? access.steadily_set || (access.maybe_set && access.is_conditional) : may_be_own;
       give_up(variable, replacement, access, !is_likely_own);
     }
   }
@@ -65,8 +69,9 @@ class LoopPlanner {
 
     const auto read = std::ranges::find(accesses, Does::read, &Access::does);
     const bool is_read = read != accesses.end();
-    const std::vector<const Access*> distinct = without_repeats(accesses);
     Premises premises;
+    const std::vector<const Access*> distinct =
+        stay_in_one_slice(accesses, premises) ? std::vector<const Access*>() : without_repeats(accesses);
     bool is_disjoint = true;
     for (const Access* change : distinct) {
       for (const Access* other : distinct) {
@@ -89,6 +94,19 @@ class LoopPlanner {
 
   [[nodiscard]] Extents extents_of(const Access& access) const {
     return access.indexing != nullptr ? run_.extents.at(access.indexing) : Extents();
+  }
+
+  // Whether all are to the same rows, or the same columns, and those are the iteration's own. That is the usual case,
+  // and spares comparing every pair.
+  bool stay_in_one_slice(const std::vector<Access>& accesses, Premises& premises) const {
+    for (std::size_t dimension = 0; dimension < 2; ++dimension) {
+      Extents slice;
+      slice[dimension] = extents_of(accesses.front())[dimension];
+      const auto is_within = [&](const Access& access) { return extents_of(access)[dimension] == slice[dimension]; };
+      if (std::ranges::all_of(accesses, is_within) && never_meet(slice, slice, loop_.counter, run_.symbols, premises))
+        return true;
+    }
+    return false;
   }
 
   [[nodiscard]] std::vector<const Access*> without_repeats(const std::vector<Access>& accesses) const {

@@ -47,6 +47,7 @@ class SymbolicMachine {
   }
 
   void visit(If& branch, const std::vector<Variable>& assigned) {
+    run_.condition_depths[&branch] = depth_of(value_of(branch.condition));
     std::vector<State> other;
     for (const Variable variable : assigned) other.push_back(states_[variable]);
     visit(branch.then);

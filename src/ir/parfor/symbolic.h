@@ -51,6 +51,7 @@ struct SymbolicLoop {
 struct SymbolicRun {
   std::vector<SymbolFacts> symbols;
   std::map<const Instruction*, Extents> extents;  // of each index and assign_index within a parallel loop
+  std::map<const If*, int> condition_depths;      // as in SymbolFacts
   std::vector<SymbolicLoop> parallel_loops;       // each after those inside it
 };
 
