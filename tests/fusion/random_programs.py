@@ -157,6 +157,9 @@ class Program:
         known = self.recent(lambda shape: shape == (rows, cols))
         return known if known and self.random.random() < 0.7 else self.matrix(rows, cols)
 
+    def width_beside(self, term):
+        return self.pick([width for width in self.widths if width * max(term.shape) <= 50 * self.most_cells])
+
     def partner(self, shape):
         rows, cols = shape
         choice = self.random.integers(8)
@@ -205,7 +208,8 @@ class Program:
         return self.apply(pattern, function, operands, regroups=True)
 
     def product(self):
-        left, width = self.recent(), self.pick(self.widths)
+        left = self.recent()
+        width = self.width_beside(left)
         if self.random.random() < 0.3:
             return self.multiply("{} %*% t({})", lambda a, b: a @ b.T, [left, self.shaped(width, left.shape[1])])
         return self.multiply("{} %*% {}", np.matmul, [left, self.shaped(left.shape[1], width)])
@@ -215,7 +219,7 @@ class Program:
         if self.random.random() < 0.3:
             weighted = self.apply("({} * {})", np.multiply, [right, self.shaped(right.shape[0], 1)])
             return self.multiply("t({}) %*% {}", lambda a, b: a.T @ b, [right, weighted])
-        left = self.shaped(right.shape[0], self.pick(self.widths))
+        left = self.shaped(right.shape[0], self.width_beside(right))
         return self.multiply("t({}) %*% {}", lambda a, b: a.T @ b, [left, right])
 
     def transpose(self):
@@ -238,7 +242,7 @@ class Program:
 
     def join(self):
         left = self.recent()
-        right = self.shaped(left.shape[0], self.pick(self.widths))
+        right = self.shaped(left.shape[0], self.width_beside(left))
         return self.apply("cbind({}, {})", lambda a, b: np.hstack([a, b]), [left, right])
 
     def size(self):
