@@ -28,13 +28,18 @@ SignatureReader::SignatureReader(const ir::Region& region) : facts_(region.input
 void SignatureReader::read(std::span<Value* const> inputs, Signature& signature, std::vector<Index>& symbols) const {
   // A size that equals a steady one is fixed too, or the planner could not tell that they match.
   const auto bit = [](Index count) { return count <= kWidestFixed ? std::uint64_t{1} << count : 0; };
+  // Over this many cells, a kernel for each width saves more than it costs, even if the widths keep changing.
+  constexpr Index kPaysForCompiling = Index{1} << 22;
   std::uint64_t fixed = bit(1);
   signature.sparsity_classes.clear();
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     if (!inputs[i]->is(Kind::matrix)) continue;
     if (facts_[i].steady_rows) fixed |= bit(inputs[i]->matrix().rows());
     if (facts_[i].steady_cols) fixed |= bit(inputs[i]->matrix().cols());
-    if (!inputs[i]->matrix().is_sparse()) continue;
+    if (!inputs[i]->matrix().is_sparse()) {
+      if (inputs[i]->matrix().size() >= kPaysForCompiling) fixed = ~std::uint64_t{1};
+      continue;
+    }
     signature.sparsity_classes.resize(inputs.size());
     signature.sparsity_classes[i] = sparsity_class(inputs[i]->matrix());
   }
