@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.contest import FANFOLD, Contest, Options, Trial
+from bench.contest import FANFOLD, Contest, Options, Trial, run_measured
 from bench.systemds import CODEGEN, SystemDS, SystemDSError
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -75,8 +75,10 @@ def heap() -> str:
 
 def run_round(options: Options, systemds: SystemDS, model: Model, contest: Contest) -> str:
     """Records a trial for each contestant, and returns how many steps fanfold took."""
-    command = ["run", "-f", str(model.script), "-nvargs", *(f"{k}={v}" for k, v in model.arguments.items())]
-    output = options.fanfold(*command, "--library", systemds.scripts).output
+    # SystemDS compiles afresh in each run, so fanfold does too. A FANFOLD_PATH would hide the bundled functions.
+    program = ["/usr/bin/env", "-u", "FANFOLD_PATH", "FANFOLD_CACHE_SIZE=0", str(options.program)]
+    command = [*program, "run", "-f", str(model.script), "-nvargs", *(f"{k}={v}" for k, v in model.arguments.items())]
+    output = run_measured(*command, "--library", systemds.scripts).output
     contest.record(FANFOLD, model.trial(output))
     steps = model.steps(output)
     for name, settings in SETTINGS.items():
@@ -86,14 +88,12 @@ def run_round(options: Options, systemds: SystemDS, model: Model, contest: Conte
             sys.exit(f"error: {name} failed on {model.script}:\n{error}")
         flaws = () if model.steps(output) == steps else (f"UNEQUAL WORK: {model.steps(output)}",)
         contest.record(name, model.trial(output, flaws))
-    contest.record(BUNDLED, model.trial(options.fanfold(*command).output))
+    contest.record(BUNDLED, model.trial(run_measured(*command).output))
     return steps
 
 
 def measure(options: Options) -> list[Contest]:
     systemds = SystemDS.install()
-    # With it, the bundled row would run SystemDS's scripts as well.
-    os.environ.pop("FANFOLD_PATH", None)
     contests = []
     # The scripts source their data from a path that starts here.
     with contextlib.chdir(ROOT):
