@@ -26,7 +26,7 @@ def obstacle(program: Path, scripts: Path, builtin: Path) -> str:
     if not done.stdout:
         if "cannot read the script" in done.stderr:
             return "A sourced file that the tree lacks"
-        return "Does not compile: " + done.stderr.splitlines()[0].partition("error: ")[2]
+        return "A compile error: " + done.stderr.splitlines()[0].split("error: ")[-1]
     if "frame" in done.stdout:
         return "Frames"
     names = {name for line in done.stdout.splitlines() for name in re.findall(r"`[^`]+`", line)[:1]}

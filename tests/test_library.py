@@ -123,6 +123,11 @@ def test_the_tree_wins_over_a_bundled_function(run):
     assert run("print(ols(seq(1, 4)))") == ["4.0"]
 
 
+def test_a_bundled_function_does_not_call_into_the_tree(run, tree):
+    plant(tree, {"builtin/lmDS.dml": 'm_lmDS = function(Matrix[Double] X) { print("mine") }'})
+    assert run("X = seq(1, 4); lmDS(X); print(round(sum(lm(X=X, y=3 * X, verbose=FALSE))))") == ["mine", "3.0"]
+
+
 def test_an_unknown_name_gets_a_hint(fanfold, run):
     assert "--library" in fanfold("run", "-s", "x = gmm(1)", status=2).stderr
     assert "--library" in fanfold("apply", "gmm", "t.csv", "--by", "k", status=2).stderr

@@ -163,6 +163,7 @@ BAD_FILES = [
     ("1 1:2\n1 0:2\n", LIBSVM, "in:2: found the index 0, but indices count from 1"),
     ("1 2:1 1:1 2:3\n", LIBSVM, "in:1: index 2 is given twice"),
     ("1 1:0,5\n", LIBSVM, 'in:1: expected `index:value`, but found "5"'),
+    ("#N/A 1:1\n1 1:2\n", LIBSVM, 'in:1: a line starts with its label, a number, but found "#N/A"'),
     ("1 qid:3 1:1\n", LIBSVM, "query ids are not supported"),
     ("1 3:1\n", LIBSVM + ", cols=3", "in:1: the index 3 does not fit in 3 columns"),
     ("1 99999999999:1\n", LIBSVM, "in:1: the index 99999999999 is too large"),

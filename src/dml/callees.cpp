@@ -36,22 +36,17 @@ constexpr Alias kAliases[] = {
     {"FDR", "fdr"},
 };
 
-// The builtins that SystemDS implements in Java, beyond the most basic, so that one which fanfold lacks is not mistaken
-// for a typing error. The operator table and the libraries are asked first.
+// The native builtins of SystemDS that fanfold lacks, so that none is mistaken for a typing error. The operator table
+// and the libraries are asked first.
 // clang-format off
 constexpr std::string_view kSystemDsBuiltins[] = {
     "applySchema", "as.frame", "autoDiff", "avg_pool", "avg_pool_backward", "batch_norm2d", "batch_norm2d_backward",
-    "bias_add", "bias_multiply", "bitwAnd", "bitwOr", "bitwShiftL", "bitwShiftR", "bitwXor", "cdf", "cholesky",
-    "colCountDistinct", "colCountDistinctApprox", "colProds", "colSds", "colVars", "colnames", "compress", "conv2d",
-    "conv2d_backward_data", "conv2d_backward_filter", "countDistinct", "countDistinctApprox", "cov", "cummax", "cummin",
-    "cumprod", "cumsumprod", "decompress", "det", "detectSchema", "dropInvalidLength", "dropInvalidType", "einsum",
-    "federated", "fft", "fft_linearized", "freplicate", "getCategoricalMask", "icdf", "ifft", "ifft_linearized", "interQuantile",
-    "inv", "lineage", "local", "lower.tri", "lstm", "lstm_backward", "lu", "map", "max_pool", "max_pool_backward",
-    "outer", "paramserv", "pchisq", "pexp", "pf", "pnorm", "ppred", "prod", "pt", "qchisq", "qexp", "qf", "qnorm", "qr",
-    "qt", "quantize_compress", "rev", "roll", "rowClassMeet", "rowCountDistinct", "rowCountDistinctApprox",
-    "rowProds", "rowSds", "rowVars", "rowcumsum", "sample", "sd", "sqrtMatrixJava", "stft", "svd", "tokenize", "trace",
-    "transformapply", "transformcolmap", "transformdecode", "transformencode", "transformmeta", "typeof", "unique",
-    "upper.tri", "valueSwap", "var",
+    "colCountDistinctApprox", "colnames", "compress", "conv2d", "conv2d_backward_data", "conv2d_backward_filter",
+    "countDistinctApprox", "decompress", "detectSchema", "dropInvalidLength", "dropInvalidType", "einsum", "federated",
+    "fft", "fft_linearized", "freplicate", "getCategoricalMask", "ifft", "ifft_linearized", "interQuantile", "lineage",
+    "local", "lstm", "lstm_backward", "map", "max_pool", "max_pool_backward", "paramserv", "quantize_compress", "roll",
+    "rowClassMeet", "rowCountDistinctApprox", "rowcumsum", "sqrtMatrixJava", "stft", "tokenize", "transformapply",
+    "transformcolmap", "transformdecode", "transformencode", "transformmeta", "typeof", "valueSwap",
 };
 // clang-format on
 

@@ -24,9 +24,10 @@ bool is_plain_name(std::string_view name) { return std::ranges::all_of(name, is_
   std::vector<std::string> names = bundled_names();
   std::ranges::move(library.builtin_names(), std::back_inserter(names));
   const auto similar = exists(name + ".dml") ? name + ".dml" : similar_name(name, names);
-  if (similar) fail<InputError>("the library has no function `{}`; did you mean `{}`?", name, *similar);
+  const std::string_view hint = library.empty() ? "\n  for one of SystemDS's script builtins, pass --library" : "";
+  if (similar) fail<InputError>("the library has no function `{}`; did you mean `{}`?{}", name, *similar, hint);
   fail<InputError>("the library has no function `{}`; it has {}, and a function of your own is `file.dml:name`{}", name,
-                   listed(names), library.empty() ? "; --library adds SystemDS's script builtins" : "");
+                   listed(names), hint);
 }
 
 // With an empty `name`, the only one.

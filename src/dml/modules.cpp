@@ -23,7 +23,7 @@ std::string real_path(const std::string& path) {
 }
 
 std::string locate(const Import& import, const Library& library) {
-  const std::string path = (fs::path(import.folder) / import.path).string();
+  std::string path = (fs::path(import.folder) / import.path).string();
   std::error_code ignored;
   if (fs::exists(path, ignored)) return path;
   return library.sourced_file(path).value_or(library.sourced_file(import.path).value_or(path));

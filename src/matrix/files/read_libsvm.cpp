@@ -8,6 +8,14 @@
 namespace fanfold::files {
 namespace {
 
+// A `#` with a word straight after it is left to be refused: a spreadsheet's #N/A would take the row's rest with it.
+std::string_view without_comment(std::string_view line) {
+  const std::size_t mark = line.find('#');
+  const bool is_comment =
+      mark != std::string_view::npos && (mark + 1 == line.size() || line.find_first_of(" \t#", mark + 1) == mark + 1);
+  return is_comment ? line.substr(0, mark) : line;
+}
+
 class LibsvmReader {
  public:
   explicit LibsvmReader(const Description& description) : file_(description) {}
@@ -38,7 +46,7 @@ class LibsvmReader {
   }
 
   void read_row(const Lines& lines) {
-    std::string_view rest = lines.line().substr(0, lines.line().find('#'));
+    std::string_view rest = without_comment(lines.line());
     if (trimmed(rest).empty()) return;
     const std::string_view written = take_field(rest);
     const std::optional<double> label = parse_real(written);
