@@ -15,6 +15,7 @@ NAMES = sorted((path.stem for path in (ROOT / "stdlib").glob("*.dml")), key=str.
 # Each fitting function's arguments beside X, its twin, and the results that make up the model.
 FITS = {
     "ols": ("y=y", "olsPredict", "B"),
+    "olsSummary": ("y=y", "olsPredict", "B"),
     "logistic": ("y=y", "logisticPredict", "B"),
     "lm": ("y=y icpt=1", "lmPredict", "B"),
     "lmDS": ("y=y", "lmPredict", "B"),
