@@ -20,7 +20,9 @@ struct Mask {
   Code code;
 };
 
-inline const Emitter& emitter_of(const Lanes& a, const Lanes& b) { return a.emitter != nullptr ? *a.emitter : *b.emitter; }
+inline const Emitter& emitter_of(const Lanes& a, const Lanes& b) {
+  return a.emitter != nullptr ? *a.emitter : *b.emitter;
+}
 
 inline Lanes arithmetic(LLVMOpcode opcode, const Lanes& a, const Lanes& b) {
   const Emitter& emitter = emitter_of(a, b);
@@ -32,7 +34,9 @@ inline Mask compare(LLVMRealPredicate predicate, const Lanes& a, const Lanes& b)
   return {emitter, LLVMBuildFCmp(emitter.builder(), predicate, a.in(emitter), b.in(emitter), "")};
 }
 
-inline Lanes intrinsic(std::string_view name, const Lanes& a) { return {*a.emitter, a.emitter->intrinsic(name, {a.code})}; }
+inline Lanes intrinsic(std::string_view name, const Lanes& a) {
+  return {*a.emitter, a.emitter->intrinsic(name, {a.code})};
+}
 inline Lanes sleef(std::string_view name, const Lanes& a) { return {*a.emitter, a.emitter->sleef(name, {a.code})}; }
 
 inline Lanes operator+(const Lanes& a, const Lanes& b) { return arithmetic(LLVMFAdd, a, b); }

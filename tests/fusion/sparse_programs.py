@@ -1,4 +1,4 @@
-"""Random programs over sparse matrices and low-rank products. Every value is finite, since 0 * NaN depends on storage."""
+"""Random programs over sparse matrices and low-rank products. All values are finite: 0 * NaN depends on storage."""
 
 import numpy as np
 from random_programs import Program, Term

@@ -39,9 +39,8 @@ void RowParts::reduce(std::span<double> result, FunctionRef<void(Index, Index, d
     }
     const Index middle = run_end(begin, end - 1, all_work / 2);
     const Scratch<double> later(std::max<Index>(1, std::ssize(result)));
-    parallel_for(2, [&](Index side) {
-      side == 0 ? self(self, begin, middle, partial) : self(self, middle, end, later.data());
-    });
+    parallel_for(
+        2, [&](Index side) { side == 0 ? self(self, begin, middle, partial) : self(self, middle, end, later.data()); });
     combine(partial, later.data());
   };
   halve(halve, 0, rows, result.data());
