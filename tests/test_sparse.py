@@ -291,6 +291,14 @@ def test_a_long_loop_of_assignments_goes_dense(fanfold):
     assert fanfold("run", "--no-fuse", "-s", script).stdout == "100000.0\n"
 
 
+def printed_and_peak(fanfold, script, flags):
+    # A child's peak includes its parent's, so a small process starts the program.
+    measure = "import os, sys; print(os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)[2].ru_maxrss)"
+    command = [sys.executable, "-S", "-c", measure, fanfold.program, "run", *flags, "-s", script]
+    printed, peak_kib = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.split()
+    return printed, int(peak_kib)
+
+
 @pytest.mark.parametrize("flags", [["--no-fuse"], []])
 def test_selecting_a_million_rows_builds_nothing_dense(fanfold, measures_memory, flags):
     script = """
@@ -299,9 +307,19 @@ def test_selecting_a_million_rows_builds_nothing_dense(fanfold, measures_memory,
         while (FALSE) {}
         print(sum(Y == ix))
     """
-    # A child's peak includes its parent's, so a small process starts the program.
-    measure = "import os, sys; print(os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)[2].ru_maxrss)"
-    command = [sys.executable, "-S", "-c", measure, fanfold.program, "run", *flags, "-s", script]
-    matches, peak_kib = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.split()
+    matches, peak_kib = printed_and_peak(fanfold, script, flags)
     assert matches == "4000000.0"
-    assert not measures_memory or int(peak_kib) < 400 * 1024
+    assert not measures_memory or peak_kib < 400 * 1024
+
+
+@pytest.mark.parametrize("flags", [["--no-fuse"], []])
+def test_long_sparse_rows_are_multiplied_without_a_dense_copy(fanfold, measures_memory, flags):
+    script = """
+        n = 200000000; k = seq(1, 100)
+        a = table(k ^ 0, 2 * k, 1, 1, n); b = table(k ^ 0, 3 * k, 1, 1, n)
+        while (FALSE) {}
+        print(sum(a * b * 2))
+    """
+    total, peak_kib = printed_and_peak(fanfold, script, flags)
+    assert total == "66.0"
+    assert not measures_memory or peak_kib < 400 * 1024

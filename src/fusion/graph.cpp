@@ -21,4 +21,10 @@ bool Graph::is_known_large(Size count) const {
          estimate(count) >= kLargeSize;
 }
 
+bool Graph::is_vast(NodeId id) const {
+  constexpr double kVastCells = 0x1p38;
+  const Shape& shape = nodes[id].shape;
+  return shape.is_matrix() && estimate(shape.rows) * estimate(shape.cols) >= kVastCells;
+}
+
 }  // namespace fanfold::fusion

@@ -63,6 +63,8 @@ struct Graph {
   // Within a factor of two where the signature has the magnitude, and otherwise a guess.
   [[nodiscard]] double estimate(Size count) const;
   [[nodiscard]] bool is_known_large(Size count) const;
+  // Too many cells to store or to visit, so a run can succeed only where the matrix turns out sparse.
+  [[nodiscard]] bool is_vast(NodeId id) const;
 
   std::vector<Node> nodes;
   std::vector<NodeId> outputs;

@@ -31,7 +31,10 @@ Known propagate(const Graph& graph, const Node& node, NodeId driver) {
   for (std::size_t i = 0; i < node.inputs.size(); ++i) given[i] = value_outside(graph, node, i, driver);
   const auto& [a, b, c] = given;
   const CellOp op = node.op->cell;
-  if (node.op->zeros == Zeros::kept_if_any && (a == 0.0 || b == 0.0)) return 0.0;
+  // As in the unfused operator, a zero wins against another matrix's NaN or infinity, but not against a constant's.
+  const bool has_constant =
+      std::ranges::any_of(node.inputs, [&](NodeId input) { return graph[input].is == Node::Is::constant; });
+  if (node.op->zeros == Zeros::kept_if_any && !has_constant && (a == 0.0 || b == 0.0)) return 0.0;
   if (a && b && c) return cell_meaning(op, *a, *b, *c);
   if (op == CellOp::if_else && a) return *a != 0 ? b : c;
   // Any other divisor is searched for zeros, since scripts count on the NaN of an empty row over its sum.
@@ -114,8 +117,9 @@ bool fills_shape(const Shape& operand, const Shape& result) {
 bool is_dense_product(const Graph& graph, NodeId id) {
   const Node& node = graph[id];
   if (node.has(Form::transpose)) return is_dense_product(graph, node.inputs[0]);
-  return node.is_product() && !graph[node.inputs[0]].is_sparse() && !graph[node.inputs[1]].is_sparse() &&
-         !node.shape.rows.is_one() && !node.shape.cols.is_one();
+  const auto is_dense = [&](NodeId factor) { return !graph[factor].is_sparse() && !graph.is_vast(factor); };
+  return node.is_product() && std::ranges::all_of(node.inputs, is_dense) && !node.shape.rows.is_one() &&
+         !node.shape.cols.is_one();
 }
 
 Sparsity infer_sparsity(const Graph& graph, const Node& node) {

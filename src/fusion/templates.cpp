@@ -28,8 +28,10 @@ Role role_by_form(const Node& node) {
 
 // Without a driver, a kernel takes sparse matrices only to broadcast or write out their rows, or to multiply them by
 // something dense.
-bool needs_sparse_operator(const Graph& graph, const Node& node) {
-  if (node.is_sparse()) return true;
+bool needs_sparse_operator(const Graph& graph, NodeId id) {
+  const Node& node = graph[id];
+  const auto would_be_scanned = [&](NodeId matrix) { return !graph[matrix].is_sparse() && graph.is_vast(matrix); };
+  if (node.is_sparse() || would_be_scanned(id) || std::ranges::any_of(node.inputs, would_be_scanned)) return true;
   if (node.has(Form::cell)) return false;
   if (node.has(Form::product) || node.has(Form::product_tn)) return graph[node.inputs[1]].is_sparse();
   return std::ranges::any_of(node.inputs, [&](NodeId input) { return graph[input].is_sparse(); });
@@ -46,7 +48,7 @@ Role role_of(const Graph& graph, NodeId id) {
   const Node& node = graph[id];
   if (node.has_driver()) return node.at.is_ending ? Role::closing : Role::per_row;
   const Role role = role_by_form(node);
-  if (role == Role::unfused || needs_sparse_operator(graph, node)) return Role::unfused;
+  if (role == Role::unfused || needs_sparse_operator(graph, id)) return Role::unfused;
   return layouts_of(graph, id).any() ? role : Role::unfused;
 }
 

@@ -16,14 +16,16 @@ bool shares_pattern(const Matrix& matrix, const Csr& driver) {
   return matrix.is_sparse() && matrix.csr().pattern == driver.pattern;
 }
 
-// Patterns that were built apart are often the same, so the next entry is tried before a search.
-void gather_sparse(const Csr& source, const Tile& tile, double* out) {
+// A row is broadcast. Patterns that were built apart are often the same, so the next entry is tried before a search.
+void gather_sparse(const Matrix& matrix, const Tile& tile, double* out) {
+  const Csr& source = matrix.csr();
+  const Index row_step = matrix.rows() == 1 ? 0 : 1;
   const Index* starts = tile.driver->starts();
   const Column* wanted = tile.driver->columns();
   const double* values = source.values.data();
   for (Index row = tile.begin; row < tile.end; ++row) {
-    const Column* next = source.columns() + source.starts()[row];
-    const Column* last = source.columns() + source.starts()[row + 1];
+    const Column* next = source.columns() + source.starts()[row * row_step];
+    const Column* last = source.columns() + source.starts()[(row * row_step) + 1];
     for (Index entry = starts[row]; entry < starts[row + 1]; ++entry) {
       if (next != last && *next < wanted[entry]) next = std::lower_bound(next + 1, last, wanted[entry]);
       *out++ = next != last && *next == wanted[entry] ? values[next++ - source.columns()] : 0.0;
@@ -71,8 +73,7 @@ const double* feed_tile(const Feed& feed, std::span<const Value* const> inputs, 
     }
     case Feed::Does::entries:
       if (shares_pattern(source, *tile.driver)) return RowRun::of(source.csr(), tile.begin, tile.end).values;
-      source.is_sparse() && source.rows() > 1 ? gather_sparse(source.csr(), tile, buffer)
-                                              : gather_dense(source, tile, buffer);
+      source.is_sparse() ? gather_sparse(source, tile, buffer) : gather_dense(source, tile, buffer);
       break;
     case Feed::Does::sampled_product:
       sparse::sample_product(RowRun::of(*tile.driver, tile.begin, tile.end),
