@@ -13,3 +13,4 @@ dependencies:
   - pyarrow=25
   - python-duckdb=1
   - threadpoolctl=3
+  - statsforecast=2

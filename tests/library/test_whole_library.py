@@ -29,6 +29,13 @@ FITS = {
     "alsCG": ("rank=1 reg=0.1 maxi=5", "alsCGPredict", "U V"),
     "cor": ("", None, "Y"),
 }
+# The same for those that take a series in place of X.
+FORECASTS = {
+    "seasonalNaive": ("", "seasonalNaivePredict", "state age sigma"),
+    "croston": ("", "crostonPredict", "state alpha sba"),
+    "ets": ("", "etsPredict", "state alpha beta gamma phi multiplicative sigma"),
+    "autoreg": ("", "autoregPredict", "state ar B sigma"),
+}
 
 
 def entries(page, title):
@@ -66,11 +73,13 @@ def test_an_unknown_name_is_bad_usage(fanfold, name, hint):
 
 def test_everything_is_documented_and_twins_take_the_model_by_name(fanfold):
     pages = {name: fanfold("functions", name).stdout for name in NAMES}
-    assert set(NAMES) == set(FITS) | {twin for _, twin, _ in FITS.values() if twin}
+    fits = FITS | FORECASTS
+    manual = (ROOT / "docs/models.md").read_text() + (ROOT / "docs/forecasting.md").read_text()
+    assert set(NAMES) == set(fits) | {twin for _, twin, _ in fits.values() if twin}
     for name, page in pages.items():
         assert all(entries(page, "Parameters").values()) and all(entries(page, "Results").values()), name
-        assert f"`{name}`" in (ROOT / "docs/models.md").read_text()
-    for name, (_, twin, model) in FITS.items():
+        assert f"`{name}`" in manual
+    for name, (_, twin, model) in fits.items():
         if twin:
             shared = entries(pages[name], "Results").keys() & entries(pages[twin], "Parameters").keys()
             assert shared == set(model.split()), name

@@ -29,6 +29,7 @@ Table running_operators();
 Table sampling_operators();
 Table selection_operators();
 Table shape_operators();
+Table smoothing_operators();
 Table spread_operators();
 Table statistics_operators();
 Table tabulation_operators();
@@ -37,7 +38,7 @@ inline constexpr std::array kTopics{
     algebra_operators,    bitwise_operators,      cast_operators,          cell_operators,  console_operators,
     distinct_operators,   distribution_operators, factorization_operators, file_operators,  generator_operators,
     index_operators,      list_operators,         pairing_operators,       part_operators,  reduce_operators,
-    running_operators,    sampling_operators,     selection_operators,     shape_operators, spread_operators,
+    running_operators,    sampling_operators,     selection_operators,     shape_operators, smoothing_operators, spread_operators,
     statistics_operators, tabulation_operators,
 };
 
