@@ -1,7 +1,7 @@
 """Random programs over sparse matrices and low-rank products. All values are finite: 0 * NaN depends on storage."""
 
 import numpy as np
-from random_programs import Program, Term
+from random_programs import REDUCTIONS, Program, Term
 
 ZERO_KEEPING = {
     "({} * {})": np.multiply,
@@ -87,3 +87,15 @@ class SparseProgram(Program):
             ]
         )
         return self.multiply(pattern, function, [source, self.shaped(rows, width)])
+
+
+class SparseTotals(SparseProgram):
+    """Only full aggregates, since a product or a row aggregate beside them turns their pass into another template."""
+
+    def moves(self):
+        return [self.total]
+
+    def total(self):
+        (name, _), function = self.pick(list(REDUCTIONS.items()))
+        source = self.pick([self.masked, self.mask])()
+        return self.apply(name + "({})", lambda a: function(a, axis=None), [source])

@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 from random_programs import Program
-from sparse_programs import SparseProgram
+from sparse_programs import SparseProgram, SparseTotals
 
 SEEDS = range(int(os.environ.get("FANFOLD_TEST_SEEDS", "60")))
 
@@ -63,5 +63,6 @@ def test_sparse_inputs(seed, fanfold, tmp_path):
 def test_sparse_inputs_reach_every_template(fanfold, tmp_path):
     runs = [check(SparseProgram([seed, 4], rows=2100), True, fanfold, tmp_path) for seed in range(2)]
     runs += [check(SparseProgram([seed, 5]), True, fanfold, tmp_path) for seed in range(6)]
+    runs += [check(SparseTotals([seed, 6]), seed % 2 == 0, fanfold, tmp_path) for seed in range(4)]
     seen = set().union(*map(kinds_of_pass, runs))
-    assert seen >= {("cell", True), ("row", True), ("row", False), ("outer", True)}
+    assert seen >= {("cell", True), ("multi-aggregate", True), ("row", True), ("row", False), ("outer", True)}
