@@ -12,11 +12,12 @@ PROGRAM = Path(os.environ.get("FANFOLD_PROGRAM", ROOT / "build/bin/fanfold")).re
 
 @pytest.fixture(scope="session", autouse=True)
 def kernel_cache(tmp_path_factory):
-    """Keeps the suite's kernels out of the user's own cache."""
+    """Keeps the suite's kernels out of the user's own cache, and the user's script builtins out of the suite."""
     folder = str(tmp_path_factory.mktemp("kernels"))
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("FANFOLD_CACHE", folder)
         patch.delenv("FANFOLD_CACHE_SIZE", raising=False)
+        patch.delenv("FANFOLD_PATH", raising=False)
         yield folder
 
 

@@ -2,11 +2,14 @@
 
 import json
 import os
+import re
+from pathlib import Path
 
 import polars as pl
 import pyarrow.parquet as pq
 import pytest
 
+STDLIB = Path(__file__).parent.parent / "stdlib"
 TREE = {
     "builtin/total.dml": """
         m_total = function(Matrix[Double] X, Double k = 1) return (Double y) { y = times(sum(X), k) }
@@ -14,6 +17,9 @@ TREE = {
     "builtin/kind.dml": """
         m_kind = function(Matrix[Double] X) return (String s) { s = "matrix" }
         s_kind = function(Unknown X, String mark = "") return (String s) { s = "other" + mark }""",
+    "builtin/squash.dml": """
+        m_squash = function(Matrix[Double] X) return (Matrix[Double] Y) { Y = 1 / (1 + exp(-X)) }
+        s_squash = function(Double x) return (Double y) { y = 1 / (1 + exp(-x)) }""",
     "builtin/tidy.dml": "f_tidy = function(Frame[String] F) return (Frame[String] F) {}",
     "builtin/borrow.dml": "s_borrow = function(Double x) return (Double y) { y = times(x, total(seq(1, 2))) }",
     "builtin/layered.dml": """
@@ -92,6 +98,31 @@ def test_the_first_argument_chooses_the_entry_point(run):
     ]
     assert "tidy.dml:1:33: error: `F` is a frame" in run("x = tidy(1)", status=2)
     assert "has no entry point: it should define `m_empty`" in run("empty()", status=2)
+
+
+def test_a_known_type_chooses_the_entry_point_before_the_run(fanfold):
+    script = "X = seq(-4, 4); while (FALSE) {}; print(round(sum(4 * squash(X * 3)) * squash(sum(X))))"
+    done = fanfold("run", "--library", "sds", "-explain", "-s", script)
+    assert done.stdout == "9.0\n"
+    assert "is_matrix" not in done.stderr
+
+
+def test_an_unknown_type_chooses_the_entry_point_as_the_script_runs(run):
+    assert run("x = 1; for (i in 1:2) { print(kind(x)); x = seq(1, 2) }") == ["other", "matrix"]
+
+
+def test_an_error_in_a_bundled_helper_cites_the_helpers_line(fanfold):
+    report = fanfold("run", "-s", "x = cor(matrix(0, 0, 2))", status=1).stderr
+    name, line = re.match(r"<library>/(shared/\S+):(\d+):\d+: error: too few rows", report).groups()
+    assert "too few rows" in (STDLIB / name).read_text().splitlines()[int(line) - 1]
+
+
+def test_bundled_helpers_are_private_and_have_one_definition_each(fanfold):
+    names = [name for file in STDLIB.glob("shared/*.dml") for name in re.findall(r"(\w+) = function", file.read_text())]
+    assert len(set(names)) == len(names)
+    assert "there is no function `require_rows`" in fanfold("run", "-s", "require_rows()", status=2).stderr
+    script = 'require_rows = function() { stop("mine") }\nprint(nrow(cor(seq(1, 3))))'
+    assert fanfold("run", "-s", script).stdout == "1\n"
 
 
 def test_builtins_share_their_helpers_with_each_other_alone(run):

@@ -48,7 +48,8 @@ def read(fanfold, tmp_path):
 @pytest.mark.parametrize("matrix", [AWKWARD, MOSTLY_ZERO, np.zeros((2, 1)), np.zeros((0, 3))], ids=np.shape)
 def test_what_is_written_reads_back_exactly(fanfold, tmp_path, file_format, matrix):
     np.save(tmp_path / "in.npy", matrix)
-    fanfold("run", "-s", f'write(read("in.npy"), "x", format="{file_format}"); write(read("x"), "out.npy")')
+    script = f'write(read("in.npy"), "x", format="{file_format}"); write(read("x"), "out.npy", format="npy")'
+    fanfold("run", "-s", script)
     assert_array_equal(np.load(tmp_path / "out.npy"), matrix, strict=True)
     assert (tmp_path / "x.mtd").exists() == (file_format not in ("npy", "parquet"))
 
@@ -149,7 +150,7 @@ def test_parquet_is_the_same_on_any_threads_and_arrow_reads_it(fanfold, tmp_path
     matrix = np.random.default_rng(1).random((100_000, 3))
     np.save(tmp_path / "in.npy", matrix)
     for threads in (1, 2):
-        fanfold("run", "--threads", threads, "-s", f'write(read("in.npy"), "{threads}.parquet")')
+        fanfold("run", "--threads", threads, "-s", f'write(read("in.npy"), "{threads}.parquet", format="parquet")')
     assert (tmp_path / "1.parquet").read_bytes() == (tmp_path / "2.parquet").read_bytes()
     table = pq.read_table(tmp_path / "1.parquet")
     assert table.column_names == ["C1", "C2", "C3"]
@@ -192,7 +193,10 @@ def test_bad_files_are_refused(read, content, arguments, message):
 
 @pytest.mark.parametrize(
     ("script", "message"),
-    [('write(1, "x.npy")', "can hold only a matrix"), ('write(matrix(0, 2, 0), "x.parquet")', "with no columns")],
+    [
+        ('write(1, "x", format="npy")', "can hold only a matrix"),
+        ('write(matrix(0, 2, 0), "x", format="parquet")', "with no columns"),
+    ],
 )
 def test_what_a_format_cannot_hold_leaves_no_file(fanfold, tmp_path, script, message):
     assert message in fanfold("run", "-s", script, status=2).stderr
@@ -202,3 +206,17 @@ def test_what_a_format_cannot_hold_leaves_no_file(fanfold, tmp_path, script, mes
 def test_a_binary_file_does_not_leave_old_metadata_behind(fanfold):
     script = 'write(seq(1, 2), "x"); write(seq(1, 3), "x", format="npy"); print(sum(read("x")))'
     assert fanfold("run", "-s", script).stdout == "6.0\n"
+
+
+@pytest.mark.parametrize("name", ["x.npy", "x.parquet", "x.csv"])
+def test_a_name_does_not_choose_the_format(fanfold, tmp_path, name):
+    script = f'write(7, "s{name}"); write(seq(1, 2), "{name}"); print(read("s{name}") + sum(read("{name}")))'
+    assert fanfold("run", "-s", script).stdout == "10.0\n"
+    assert (tmp_path / name).read_text() == "1 1 1.0\n2 1 2.0\n"
+
+
+@pytest.mark.parametrize("size", [2, 500])
+def test_matrix_market_may_repeat_a_cell_only_after_a_zero(read, size):
+    head = f"%%MatrixMarket matrix coordinate real symmetric\n{size} {size} 2\n"
+    assert_array_equal(read(head + "1 2 0\n2 1 3\n")[:2, :2], [[0, 3], [3, 0]])
+    assert "in:4: cell [1, 2] is given twice" in read(head + "2 1 3\n1 2 0\n", status=2)

@@ -124,9 +124,9 @@ Callee resolve_callee(const Call& call, const Module& caller, Modules& modules) 
     return resolve_qualified(call.callee, colons, caller);
   if (const FunctionDefinition* definition = caller.find(name)) return ScriptFunction{&caller, definition};
   if (const Operator* op = find_operator(name, call.arguments.size())) return op;
-  if (caller.origin != Origin::bundled) {
-    if (const auto function = modules.script_builtin(without_alias(name))) return *function;
-  }
+  const std::optional<ScriptFunction> scripted =
+      caller.origin == Origin::bundled ? modules.bundled_helper(name) : modules.script_builtin(without_alias(name));
+  if (scripted) return *scripted;
   const bool is_native = std::ranges::count(kSystemDsBuiltins, without_alias(name)) > 0;
   if (caller.origin == Origin::library && !is_native) {
     if (const auto function = modules.shared_function(name, caller)) return *function;

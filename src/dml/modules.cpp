@@ -140,11 +140,25 @@ std::optional<ScriptFunction> Modules::bundled(std::string_view name) {
   const auto files = bundled_files();
   const auto file = std::ranges::find(files, name, &BundledFile::name);
   if (file == files.end()) return std::nullopt;
-  const Module*& module = bundled_[std::string(name)];
-  if (module == nullptr) module = &load({text("<library>/{}.dml", name), std::string(file->text)}, Origin::bundled);
-  const FunctionDefinition* definition = module->find(name);
+  const Module& module = load_bundled(text("<library>/{}.dml", name), file->text);
+  const FunctionDefinition* definition = module.find(name);
   if (definition == nullptr) bug(text("stdlib/{0}.dml does not define `{0}`", name));
-  return ScriptFunction{module, definition};
+  return ScriptFunction{&module, definition};
+}
+
+std::optional<ScriptFunction> Modules::bundled_helper(std::string_view name) {
+  for (const BundledFile& file : helper_files()) {
+    if (file.text.find(name) == std::string_view::npos) continue;
+    const Module& module = load_bundled(text("<library>/shared/{}.dml", file.name), file.text);
+    if (const FunctionDefinition* definition = module.find(name)) return ScriptFunction{&module, definition};
+  }
+  return std::nullopt;
+}
+
+const Module& Modules::load_bundled(const std::string& path, std::string_view content) {
+  const Module*& module = bundled_[path];
+  if (module == nullptr) module = &load({path, std::string(content)}, Origin::bundled);
+  return *module;
 }
 
 Module& Modules::parse(SourceFile file, Origin origin) {

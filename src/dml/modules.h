@@ -51,12 +51,15 @@ class Modules {
   // A function of any of those files, which share one namespace. Files that `caller` calls into come first.
   std::optional<ScriptFunction> shared_function(std::string_view name, const Module& caller);
   std::optional<ScriptFunction> bundled(std::string_view name);
+  // A function of stdlib/shared/.
+  std::optional<ScriptFunction> bundled_helper(std::string_view name);
   // Loads all of the library's script builtins, but for those that do not parse.
   void load_library();
 
  private:
   const Module& load(SourceFile file, Origin origin);
   const Module& load_builtin(const std::string& path);
+  const Module& load_bundled(const std::string& path, std::string_view content);
   Module& parse(SourceFile file, Origin origin);
   const Module& imported(const Import& import);
 

@@ -42,6 +42,8 @@ bool is_idle_check(const Instruction& instruction) {
 std::optional<Value> folded(const Instruction& instruction) {
   const Form form = instruction.op->form;
   if (form != Form::cell && form != Form::expect && form != Form::scalar) return std::nullopt;
+  if (instruction.op->name == "is_matrix" && instruction.inputs[0].facts.type != Type::any)
+    return Value(instruction.inputs[0].facts.type == Type::matrix);
   std::vector<Value> arguments;
   for (const Operand& input : instruction.inputs) {
     if (!input.is_constant()) return std::nullopt;

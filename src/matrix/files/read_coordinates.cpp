@@ -2,6 +2,8 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <set>
+#include <utility>
 
 #include "matrix/convert.h"
 #include "matrix/files/formats.h"
@@ -55,9 +57,8 @@ std::optional<Triple> entry_on(const Lines& lines, Shape shape, bool has_value) 
 
 class MatrixMarketReader {
  public:
-  // `repeat` is the place among the triples of one that is known to repeat a cell.
-  explicit MatrixMarketReader(std::span<const TextFile> parts, Index repeat = -1)
-      : parts_(parts), lines_(parts.front()), repeat_(repeat) {}
+  explicit MatrixMarketReader(std::span<const TextFile> parts, bool checks_repeats = false)
+      : parts_(parts), lines_(parts.front()), checks_repeats_(checks_repeats) {}
 
   Matrix read() {
     const std::span<const TextFile> all_parts = parts_;
@@ -72,10 +73,11 @@ class MatrixMarketReader {
     } else {
       read_entries(whole_number(lines_, size[2]));
     }
-    // Other programs add up a repeated cell, or keep the last, so no reading of it is safe. A second pass finds its
-    // line.
-    return sparse::from_triples(shape_.rows, shape_.cols, triples_,
-                                [&](Index place) { MatrixMarketReader(all_parts, place).read(); });
+    // Other programs add up a repeated cell, or keep the last, so no reading of it is safe unless it was zero before.
+    // That is rare, and a slower second pass looks into it.
+    return sparse::from_triples(shape_.rows, shape_.cols, triples_, [&](Index /*repeat*/) {
+      if (!std::exchange(checks_repeats_, true)) MatrixMarketReader(all_parts, true).read();
+    });
   }
 
  private:
@@ -111,8 +113,15 @@ class MatrixMarketReader {
     if (symmetry != "general") mirror_ = symmetry == "symmetric" ? 1 : -1;
   }
 
+  void check_is_new(const Triple& entry) {
+    std::pair cell(entry.row, entry.col);
+    if (mirror_ != 0 && cell.first < cell.second) std::swap(cell.first, cell.second);
+    if (filled_.contains(cell)) lines_.reject("cell [{}, {}] is given twice", entry.row + 1, entry.col + 1);
+    if (entry.value != 0) filled_.insert(cell);
+  }
+
   void put(const Triple& entry) {
-    if (std::ssize(triples_) == repeat_) lines_.reject("cell [{}, {}] is given twice", entry.row + 1, entry.col + 1);
+    if (checks_repeats_) check_is_new(entry);
     triples_.push_back(entry);
     if (mirror_ != 0 && entry.row != entry.col)
       triples_.push_back({entry.col, entry.row, entry.value == 0 ? 0 : mirror_ * entry.value});
@@ -143,7 +152,8 @@ class MatrixMarketReader {
 
   std::span<const TextFile> parts_;
   Lines lines_;
-  Index repeat_;
+  bool checks_repeats_;
+  std::set<std::pair<Index, Index>> filled_;
   Shape shape_;
   std::vector<Triple> triples_;
   bool is_array_ = false;

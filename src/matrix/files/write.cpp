@@ -47,8 +47,6 @@ Index count_non_zeros(const Matrix& matrix) {
 Description describe_output(const Value& value, const std::string& path, const Settings& arguments) {
   Description description = describe_file(arguments, "`write`");
   description.kind = value.kind();
-  if (!description.format && path.ends_with(".npy")) description.format = Format::npy;
-  if (!description.format && path.ends_with(".parquet")) description.format = Format::parquet;
   if (!value.is(Kind::matrix)) {
     if (is_binary(description.format)) fail<InputError>("`{}` can hold only a matrix; use as.matrix", path);
     return description;
