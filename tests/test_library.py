@@ -105,6 +105,9 @@ def test_a_known_type_chooses_the_entry_point_before_the_run(fanfold):
     done = fanfold("run", "--library", "sds", "-explain", "-s", script)
     assert done.stdout == "9.0\n"
     assert "is_matrix" not in done.stderr
+    plan = fanfold("run", "--library", "sds", "-explain", "-s", "print(total(squash(squash(seq(-4, 4)))))").stderr
+    assert "is_matrix" not in plan
+    assert plan.count("region(") == 1
 
 
 def test_an_unknown_type_chooses_the_entry_point_as_the_script_runs(run):

@@ -157,7 +157,10 @@ class Simplifier {
     } else if (const auto known = constants_.find(operand.variable); known != constants_.end()) {
       value = Operand::of(known->second);
     }
+    // Where a branch has been folded, the value that it left has a type that the facts after it do not know.
+    const Type source = value.facts.type;
     value.facts = operand.facts;
+    if (value.facts.type == Type::any) value.facts.type = source;
     return value;
   }
 
