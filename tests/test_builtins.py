@@ -373,6 +373,15 @@ def test_svd_and_qr(evaluate, random, shape, kind):
         assert_allclose(got, wanted, atol=1e-12, strict=True)
 
 
+@pytest.mark.parametrize(("shape", "scale"), [((5, 1), 1), ((3, 7), 1e250), ((5000, 6), 1e-250), ((90, 70), 1)])
+def test_qr_factor(evaluate, random, shape, scale):
+    a = random.normal(size=shape)
+    r = np.linalg.qr(a, mode="r")
+    expected = np.vstack([r * np.sign(r.diagonal())[:, None], np.zeros((shape[1] - len(r), shape[1]))])
+    (got,) = evaluate(["qrFactor(A)"], A=a * scale)
+    assert_allclose(got / scale, expected, atol=1e-12, strict=True)
+
+
 def test_dense_only_operators_take_sparse_matrices(check, random):
     size = 300
     columns, weights = random.permutation(size), random.integers(1, 9, size)

@@ -29,6 +29,9 @@ struct Qr {
 Qr qr(const Matrix& a);
 // Q * x, where Q's reflectors come from qr() and have as many rows as x.
 Matrix apply_reflectors(const Matrix& reflectors, Matrix x);
+// The square, upper triangular R of a = Q * R, with no negative cell on its diagonal. Without Q, it takes one pass over
+// `a`, on all threads.
+Matrix qr_factor(const Matrix& a);
 
 // a = left * values * t(right), with as many columns on each side as the shorter side of `a`.
 struct Svd {

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "matrix/algebra/algebra.h"
 #include "matrix/algebra/blas.h"
+#include "matrix/algebra/factorizations.h"
 #include "matrix/algebra/loops.h"
 #include "matrix/blocks.h"
 #include "matrix/scratch.h"
@@ -104,6 +105,19 @@ void reject_dependent_columns(const Matrix& triangle, const Matrix& a) {
 }
 
 }  // namespace
+
+Matrix qr_factor(const Matrix& a) {
+  const Index n = a.cols();
+  if (a.size() == 0) return Matrix::filled(n, n, 0);
+  Matrix triangle = triangular_factor(a, Matrix::uninitialized(a.rows(), 0));
+  if (!is_finite(triangle)) return all_nan(n, n);
+  double* row = triangle.mutable_data();
+  for (Index i = 0; i < n; ++i, row += n) {
+    if (row[i] >= 0) continue;
+    for (Index j = i; j < n; ++j) row[j] = -row[j];
+  }
+  return triangle;
+}
 
 Matrix solve_least_squares(const Matrix& a, const Matrix& b) {
   const Index n = a.cols();

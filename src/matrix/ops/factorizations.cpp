@@ -27,6 +27,8 @@ Value qr(const Arguments& arguments) {
   return Value(List{.entries = {std::move(reflectors), std::move(upper)}});
 }
 
+Value qr_factor(const Arguments& arguments) { return algebra::qr_factor(matrix_argument(arguments, 0)); }
+
 Value svd(const Arguments& arguments) {
   auto [left, values, right] = algebra::svd(matrix_argument(arguments, 0));
   return Value(List{.entries = {std::move(left), std::move(values), std::move(right)}});
@@ -39,6 +41,7 @@ Table factorization_operators() {
       {"inv", {{"A"}}, Form::like_first, inverse},
       {"det", {{"A"}}, Form::scalar, determinant},
       {"cholesky", {{"A"}}, Form::like_first, cholesky},
+      {"qrFactor", {{"A"}}, Form::any, qr_factor},
       {.name = "lu", .parameters = {{"A"}}, .form = Form::list, .run = lu, .results = 3},
       {.name = "qr", .parameters = {{"A"}}, .form = Form::list, .run = qr, .results = 2},
       {.name = "svd", .parameters = {{"A"}}, .form = Form::list, .run = svd, .results = 3},
