@@ -141,6 +141,14 @@ def test_ill_conditioned_designs(summary, random, model, change):
     assert_allclose(got["deviance"], fit.deviance, rtol=1e-8)
 
 
+def test_a_gaussian_response_far_from_zero_keeps_its_digits(summary, x, random):
+    y = 1e12 + response("gaussian", x, random)
+    got = summary("X, y", X=x, y=y)
+    fit = fitted(GLM(y - 1e12, with_ones(x)))
+    assert_allclose([got["estimate"][:2], got["std_error"][:2]], [fit.params[:2], fit.bse[:2]], rtol=1e-10)
+    assert np.isnan(summary("X, y", X=x, y=np.full(200, 0.1))["p_value"]).all()
+
+
 def test_a_saturated_table_of_counts_still_has_tests(summary):
     got = summary('X, y, "poisson"', X=[0, 1], y=[10, 40])
     assert_allclose([got["estimate"], got["std_error"] ** 2], [np.log([4, 10]), [1 / 10 + 1 / 40, 1 / 10]], rtol=1e-10)

@@ -91,7 +91,7 @@ def test_als_reaches_a_stationary_point(dml, random, reg_type):
 def test_als_fills_in_a_matrix_of_low_rank(dml, random, level):
     whole = level * (1 + random.random((70, 3))) @ random.normal(size=(3, 50))
     seen = random.random(whole.shape) < 0.5
-    script = "[U, V] = alsCG(X=X, rank=3, reg=0); P = alsCGPredict(cells, U, V)"
+    script = "[U, V] = alsCG(X=X, rank=3, reg=0); P = alsCGPredict(cells=cells, U=U, V=V)"
     predicted = dml(script, "P", X=whole * seen, cells=np.argwhere(~seen) + 1)
     assert_allclose(predicted[:, 0], whole[~seen], atol=1e-5 * level)
 

@@ -21,6 +21,8 @@ FITS = {
     "lmDS": ("y=y", "lmPredict", "B"),
     "lmCG": ("y=y icpt=2 tol=1e-12", "lmPredict", "B"),
     "glm": ("Y=y dfam=2 icpt=2", "glmPredict", "B"),
+    "glmSummary": ("y=y family=poisson", "glmSummaryPredict", "estimate"),
+    "logisticSummary": ("y=y", "logisticPredict", "B"),
     "multiLogReg": ("Y=y", "multiLogRegPredict", "B"),
     "l2svm": ("Y=y intercept=TRUE", "l2svmPredict", "W"),
     "kmeans": ("k=3 seed=1 runs=1", "kmeansPredict", "C"),
@@ -112,3 +114,12 @@ def test_predictions_are_nan_only_in_rows_that_hold_it(dml):
     got = dml(script, "all", X=np.array([[1, 2], [np.nan, 1], [3, 1]]))
     assert np.isnan(got[1]).all()
     assert np.isfinite(got[[0, 2]]).all()
+
+
+def test_an_intercept_alone_can_be_fitted_and_scored(dml):
+    """X has no columns where a group holds only the reference level of its one predictor."""
+    script = """X = matrix(0, 4, 0); [B] = glmSummary(X, y, "binomial"); [C] = olsSummary(X, y)
+        all = cbind(olsPredict(X, cbind(ols(X, y), C)), lmPredict(X, cbind(lmDS(X, y, 1), lmCG(X, y, 2))),
+            logisticPredict(X, cbind(logistic(X, y), multiLogReg(X, y))), glmSummaryPredict(X, B, "binomial"),
+            glmPredict(X=X, B=glm(X=X, Y=y, vpow=1, icpt=2), vpow=1))"""
+    assert_allclose(dml(script, "all", flags=["--no-fuse"], y=[1, 0, 1, 1]), np.full((4, 8), 0.75), rtol=1e-7)
