@@ -149,6 +149,14 @@ def test_a_gaussian_response_far_from_zero_keeps_its_digits(summary, x, random):
     assert np.isnan(summary("X, y", X=x, y=np.full(200, 0.1))["p_value"]).all()
 
 
+def test_rows_that_the_start_makes_all_but_impossible_do_not_end_the_fit(summary, random):
+    x, offset = random.normal(size=(200, 1)), np.append(random.normal(size=199), 7)
+    y = np.append(random.integers(0, 2, 199), 0)
+    got = summary('X, y, "binomial", "cloglog", offset=o', X=x, y=y, o=offset)
+    hazard = np.exp(with_ones(x) @ got["estimate"] + offset)
+    assert_allclose(with_ones(x).T @ np.where(y, hazard / np.expm1(hazard), -hazard), 0, atol=1e-7)
+
+
 def test_a_saturated_table_of_counts_still_has_tests(summary):
     got = summary('X, y, "poisson"', X=[0, 1], y=[10, 40])
     assert_allclose([got["estimate"], got["std_error"] ** 2], [np.log([4, 10]), [1 / 10 + 1 / 40, 1 / 10]], rtol=1e-10)
@@ -193,6 +201,7 @@ def test_a_bad_value_gives_nan(summary, x, name, value):
         ('X, X[, 1] > 0.5, "binomial"', "can be separated"),
         ('cbind(X, X[, 1] > 0.8), y * (X[, 1] <= 0.8), "binomial"', "can be separated"),
         ('cbind(X, X[, 1] > 0.8), y * (X[, 1] <= 0.8), "poisson"', "can be separated"),
+        ('X, y, "binomial", offset=400 * (1 - 2 * y) * (seq(1, 200) == 1)', "all but impossible"),
         ('X, y, "binomial", maxi=1', "no convergence in 1 steps; raise maxi"),
     ],
 )
