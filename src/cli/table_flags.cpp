@@ -57,6 +57,13 @@ void add_job_flags(CLI::App& command, TableJobOptions& options, StatisticsFlags&
       ->type_name("CODEC");
 }
 
+void add_ranks_flag(CLI::App& command, int& ranks, int most) {
+  command.add_option("--ranks", ranks, "Divide the job among ranks within this process")
+      ->check(CLI::Range(1, most).description(""))
+      ->type_name("N")
+      ->group("RUNNING");
+}
+
 StatisticsOutput::StatisticsOutput(const StatisticsFlags& flags, const TableJobOptions& options)
     : as_text_(flags.as_text),
       existing_(options.overwrite || options.resume ? AtomicFile::Existing::replace : AtomicFile::Existing::refuse) {

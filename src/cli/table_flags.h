@@ -19,6 +19,7 @@ struct StatisticsFlags {
 void add_input_flags(CLI::App& command, TableJobOptions& options);
 // Declares the flags for resources and statistics, and then those for the output, to whose group the caller may add.
 void add_job_flags(CLI::App& command, TableJobOptions& options, StatisticsFlags& statistics);
+void add_ranks_flag(CLI::App& command, int& ranks, int most);
 
 // Shows a job's statistics as the flags ask.
 class StatisticsOutput {

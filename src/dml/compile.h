@@ -59,11 +59,13 @@ struct Signature {
   std::vector<Output> outputs;
 };
 
-// A parameter's argument: a matrix with this many columns, which each run brings, or a scalar that stays the same.
+// A parameter's argument: a matrix that each run brings, mostly with this many columns; a number that each run brings,
+// as a matrix of one cell; or a scalar that stays the same.
 struct Columns {
   Index count = 0;
 };
-using Binding = std::variant<Columns, Value>;
+struct Cell {};
+using Binding = std::variant<Columns, Cell, Value>;
 
 // A function to be called from outside any script.
 class ExportedFunction {
@@ -75,8 +77,8 @@ class ExportedFunction {
   [[nodiscard]] const Signature& signature() const;
   [[nodiscard]] Workspace& workspace() const;
 
-  // `bindings` has an entry per input, empty where the default applies. The entry function takes the matrices among
-  // them, in order, and returns every output, converted to its declared type.
+  // `bindings` has an entry per input, empty where the default applies. The entry function takes what each run
+  // brings, in order, and returns every output, converted to its declared type.
   [[nodiscard]] ir::Program compile_call(const std::vector<std::optional<Binding>>& bindings) const;
 
  private:

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/suggest.h"
+#include "dml/callees.h"
 #include "dml/compile.h"
 #include "dml/diagnostic.h"
 #include "dml/lexer.h"
@@ -58,6 +59,20 @@ ScriptFunction find_function(const std::string& name, Modules& modules) {
   return {&module, &definition};
 }
 
+// An entry function takes only matrices, so a number is taken out of its cell before anything reads it.
+void take_as_cell(ir::Function& entry, std::size_t parameter, Type type) {
+  const ir::Variable number = entry.parameters[parameter];
+  entry.parameters[parameter] = entry.add_variable("cell");
+  const auto prepend = [&](std::string_view name, ir::Variable input) {
+    entry.body.insert(entry.body.begin(), {ir::Instruction{.action = ir::Instruction::Action::apply,
+                                                           .op = &language_operator(name),
+                                                           .inputs = {ir::Operand::of(input)},
+                                                           .outputs = {number}}});
+  };
+  if (type == Type::boolean) prepend("as.logical", number);
+  prepend("as.scalar", entry.parameters[parameter]);
+}
+
 }  // namespace
 
 struct ExportedFunction::State {
@@ -85,16 +100,21 @@ ir::Program ExportedFunction::compile_call(const std::vector<std::optional<Bindi
   const Signature& signature = state_->signature;
   if (bindings.size() != signature.inputs.size()) bug("a call needs an entry for each input");
   std::vector<Index> columns;
+  std::vector<std::pair<std::size_t, Type>> cells;
   for (std::size_t i = 0; i < bindings.size(); ++i) {
     if (!bindings[i] && !signature.inputs[i].has_default)
       fail<InputError>("`{}` needs an argument for `{}`", signature.name, signature.inputs[i].name);
-    if (bindings[i] && std::holds_alternative<Columns>(*bindings[i]))
-      columns.push_back(std::get<Columns>(*bindings[i]).count);
+    if (!bindings[i] || std::holds_alternative<Value>(*bindings[i])) continue;
+    const auto* matrix = std::get_if<Columns>(&*bindings[i]);
+    if (matrix == nullptr) cells.emplace_back(columns.size(), signature.inputs[i].type);
+    columns.push_back(matrix != nullptr ? matrix->count : 1);
   }
 
   const ScriptFunction function = state_->function;
   ir::Program program = state_->workspace.build([&](ProgramBuilder& builder) {
-    return Lowering(builder, *function.module).lower_entry(*function.definition, bindings);
+    ir::Function entry = Lowering(builder, *function.module).lower_entry(*function.definition, bindings);
+    for (const auto& [parameter, type] : cells) take_as_cell(entry, parameter, type);
+    return entry;
   });
   program.entry_columns = std::move(columns);
   return program;

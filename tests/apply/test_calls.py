@@ -65,8 +65,6 @@ def test_backquotes_protect_syntax_in_names(apply, save):
         ([*OLS, "--seed", "-1"], "--seed takes a whole number"),
         ([*OLS, "--delimiter", "ab"], "--delimiter takes one ASCII character"),
         ([*OLS, "--drop-null"], "did you mean `--drop-nulls`?"),
-        ([*OLS, "--arg", "X=cat(store)"], "uses `(`, which is reserved"),
-        ([*OLS, "--arg", "X=*"], "uses `*`, which is reserved"),
         ([*OLS, "--arg", "X=price,,sales"], "has an empty name"),
         ([*OLS, "--arg", "X=price,price"], "names `price` twice"),
         ([*OLS, "--arg", "X=`price"], "has a backquote that is never closed"),

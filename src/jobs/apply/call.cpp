@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "base/suggest.h"
-#include "jobs/common/job_setup.h"
 #include "table/csv/cells.h"
 
 namespace fanfold::jobs {
@@ -28,12 +27,12 @@ std::size_t find_declared(const std::vector<Declared>& all, const std::string& n
                    nearest_name(name, names).value_or(""), noun, list);
 }
 
-Value parse_literal(const Input& input, const std::string& literal) {
+Value parse_literal(const Input& input, const std::string& literal, const std::string& asker) {
   const auto boolean = table::csv::parse_boolean(literal);
   const auto integer = table::csv::parse_integer(literal);
   const auto real = table::csv::parse_real(literal, false);
   const auto refuse = [&](std::string_view wanted) {
-    return InputError(text("--arg {0}: `{0}` takes {1}, but was given `{2}`", input.name, wanted, literal));
+    return InputError(text("{}: `{}` takes {}, but was given `{}`", asker, input.name, wanted, literal));
   };
   switch (input.type) {
     case Type::string: return Value(literal);
@@ -46,7 +45,7 @@ Value parse_literal(const Input& input, const std::string& literal) {
     case Type::real:
       if (real) return Value(*real);
       throw refuse("a number");
-    case Type::list: fail<InputError>("--arg {0}: `{0}` is a list, which cannot be given as an argument", input.name);
+    case Type::list: fail<InputError>("{}: `{}` is a list, which cannot be given as an argument", asker, input.name);
     default:
       if (boolean) return Value(*boolean);
       if (integer) return Value(*integer);
@@ -59,52 +58,77 @@ Value parse_literal(const Input& input, const std::string& literal) {
 Call::Call(const ApplyOptions& options)
     : function_(dml::ExportedFunction::find(options.function, dml::Library::of(options.library))) {
   bind_arguments(options.arguments);
-  choose_outputs(options.per_row);
-}
-
-void Call::respell_columns(const table::Dataset& dataset) {
-  for (auto& [parameter, columns] : matrices_) columns = columns_named(dataset, columns, "--arg " + parameter);
+  const auto holds_models = [](const ApplyOptions::Table& table) { return table.name.empty(); };
+  if (std::ranges::none_of(options.with, holds_models)) require_all_bound("");
+  choose_outputs(options);
 }
 
 void Call::bind_arguments(const std::vector<ApplyOptions::Argument>& arguments) {
   const std::vector<Input>& inputs = signature().inputs;
   std::vector<const std::string*> given(inputs.size());
   for (const auto& [parameter, argument] : arguments) {
-    const std::size_t input = find_declared(inputs, parameter, "--arg", signature().name, "parameter");
+    const std::size_t input = input_named(parameter);
     if (given[input] != nullptr) fail<InputError>("--arg: `{}` is given twice", parameter);
     given[input] = &argument;
   }
 
   bindings_.resize(inputs.size());
   for (std::size_t at = 0; at < inputs.size(); ++at) {
-    const Input& input = inputs[at];
-    const bool is_matrix = input.type == Type::matrix;
-    if (given[at] == nullptr) {
-      if (input.has_default) continue;
-      fail<InputError>("parameter `{1}` of `{0}` is not bound and has no default; pass --arg {1}={2}", signature().name,
-                       input.name, is_matrix ? "COLUMNS" : "VALUE");
-    }
-    if (is_matrix) {
-      matrices_.push_back({input.name, parse_column_list(*given[at], "--arg " + input.name)});
-      bindings_[at] = dml::Columns{std::ssize(matrices_.back().columns)};
+    if (given[at] == nullptr) continue;
+    const std::string asker = "--arg " + inputs[at].name;
+    if (inputs[at].type == Type::matrix) {
+      matrices_.push_back({inputs[at].name, parse_column_selection(*given[at], asker)});
+      bindings_[at] = dml::Columns{};
     } else {
-      bindings_[at] = parse_literal(input, *given[at]);
+      bind_literal(at, *given[at], asker);
     }
   }
 }
 
-void Call::choose_outputs(const std::vector<std::string>& per_row) {
+void Call::bind_literal(std::size_t input, const std::string& literal, const std::string& asker) {
+  bindings_[input] = parse_literal(signature().inputs[input], literal, asker);
+}
+
+void Call::require_all_bound(const std::string& hint) const {
+  for (std::size_t at = 0; at < bindings_.size(); ++at) {
+    const Input& input = signature().inputs[at];
+    if (bindings_[at] || input.has_default) continue;
+    fail<InputError>("parameter `{1}` of `{0}` is not bound and has no default; pass --arg {1}={2}{3}",
+                     signature().name, input.name, input.type == Type::matrix ? "COLUMNS" : "VALUE", hint);
+  }
+}
+
+std::size_t Call::input_named(const std::string& parameter) const {
+  return find_declared(signature().inputs, parameter, "--arg", signature().name, "parameter");
+}
+
+std::size_t Call::argument_position(const std::string& parameter) const {
+  return std::ranges::count_if(std::span(bindings_).first(input_named(parameter)),
+                               [](const auto& bound) { return bound && !std::holds_alternative<Value>(*bound); });
+}
+
+Index Call::width_of(const BoundMatrix& matrix) const {
+  std::size_t width = 0;
+  for (const BoundColumn& column : matrix.columns) width += column.factor ? factors_[*column.factor].indicators() : 1;
+  return static_cast<Index>(width);
+}
+
+void Call::choose_outputs(const ApplyOptions& options) {
   using Of = dml::RowMeaning::Of;
   const auto& outputs = signature().outputs;
-  for (const std::string& name : per_row) {
+  for (const std::string& name : options.long_returns) {
+    kept_outputs_.push_back(find_declared(outputs, name, "--long", signature().name, "return value"));
+  }
+  for (const std::string& name : options.per_row) {
     kept_outputs_.push_back(find_declared(outputs, name, "--per-row", signature().name, "return value"));
     const Of rows = outputs[kept_outputs_.back()].rows.of;
     if (rows == Of::terms || rows == Of::future_steps) {
-      fail<InputError>("--per-row: the rows of `{}` are declared to be {}, not the input's rows", name,
+      fail<InputError>("--per-row: the rows of `{}` are declared to be {}, not the input's rows; use --long", name,
                        rows == Of::terms ? "terms" : "future steps");
     }
   }
-  for (std::size_t output = 0; per_row.empty() && output < outputs.size(); ++output) kept_outputs_.push_back(output);
+  const bool keeps_all = kept_outputs_.empty();
+  for (std::size_t output = 0; keeps_all && output < outputs.size(); ++output) kept_outputs_.push_back(output);
   for (const std::size_t output : kept_outputs_) {
     if (outputs[output].type != Type::list) continue;
     fail<InputError>("`{}` returns the list `{}`, which no column can hold; return its entries separately",
@@ -118,23 +142,41 @@ std::optional<Value> Call::scalar(std::size_t input) const {
   return given != nullptr ? std::optional(*given) : std::nullopt;
 }
 
-std::optional<std::vector<std::string>> Call::terms(std::size_t output) const {
+void Call::add_terms(const BoundMatrix& matrix, std::vector<Term>& terms) const {
+  for (const auto& [name, factor] : matrix.columns) {
+    if (!factor) terms.push_back({name});
+    for (std::size_t level = 0; factor && level < factors_[*factor].known; ++level) {
+      if (level == factors_[*factor].reference) continue;
+      terms.push_back({.name = factors_[*factor].term(level), .factor = factor, .level = level});
+    }
+  }
+}
+
+std::optional<std::vector<Term>> Call::terms(std::size_t output) const {
   const dml::RowMeaning& rows = signature().outputs[output].rows;
   if (rows.of != dml::RowMeaning::Of::terms) return std::nullopt;
-  std::vector<std::string> names;
+  std::vector<Term> terms;
   for (const auto& [is_intercept, parameter] : rows.terms) {
     if (!is_intercept) {
       const auto matrix = std::ranges::find(matrices_, parameter, &BoundMatrix::parameter);
       if (matrix == matrices_.end()) return std::nullopt;
-      names.insert(names.end(), matrix->columns.begin(), matrix->columns.end());
+      add_terms(*matrix, terms);
       continue;
     }
     const auto& inputs = signature().inputs;
     const auto toggle = std::ranges::find(inputs, parameter, &Input::name);
     const std::optional<Value> on = toggle == inputs.end() ? Value(true) : scalar(toggle - inputs.begin());
     if (!on || !on->is_number()) return std::nullopt;
-    if (on->number() != 0) names.emplace_back("intercept");
+    if (on->number() != 0) terms.push_back({.name = "intercept", .is_intercept = true});
   }
+  return terms;
+}
+
+std::optional<std::vector<std::string>> Call::term_names(std::size_t output) const {
+  const std::optional<std::vector<Term>> found = terms(output);
+  if (!found) return std::nullopt;
+  std::vector<std::string> names;
+  for (const Term& term : *found) names.push_back(term.name);
   return names;
 }
 

@@ -120,6 +120,7 @@ class Stage {
     for (ResultBuffer& buffer : buffers) {
       buffer.flush();
       tally.merge(buffer.tally);
+      all_fitted = all_fitted && buffer.all_fitted;
     }
     // A job that is resumed may have more memory, and should then try again.
     results_.finish_partition(partition, tally, /*is_final=*/all_fitted);
@@ -131,7 +132,7 @@ class Stage {
       std::unique_ptr<GroupRunner>& runner = runners_[thread_index()];
       if (!runner) {
         arena::keep_at_most(budget_.memory / 8 / thread_count());
-        runner = std::make_unique<GroupRunner>(job_);
+        runner = std::make_unique<GroupRunner>(job_, budget_.memory / 2 / thread_count());
       }
       run_task(tasks[task], *runner, job_, buffers[thread_index()]);
     });

@@ -16,7 +16,7 @@ struct GroupCosts {
   static constexpr std::size_t kPerGroup = shuffle::Grouper::kBytesPerKey;
 
   explicit GroupCosts(const ApplyInput& input)
-      : per_row(shuffle::Grouper::kBytesPerRecord + (2 * input.value_columns() * sizeof(double)) +
+      : per_row(shuffle::Grouper::kBytesPerRecord + (2 * input.cells_per_row() * sizeof(double)) +
                 (input.layout().order_width != 0 ? shuffle::KeySorter::kBytesPerRecord : 0)) {}
 
   // However the rows fall into groups: in one, or each in its own.

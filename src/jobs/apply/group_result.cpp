@@ -7,7 +7,7 @@ namespace fanfold::jobs {
 namespace {
 
 // The first byte says which follows: a message, or for each value its Kind and then a word, a length and letters, or a
-// shape and cells.
+// shape and cells. Any times come last.
 constexpr char kSucceeded = 0;
 constexpr char kFailed = 1;
 using Length = std::uint32_t;
@@ -28,7 +28,7 @@ Index take_length(const char*& in) {
 }  // namespace
 
 std::size_t KeptValues::bytes() const {
-  std::size_t bytes = 1 + kept.size();
+  std::size_t bytes = 1 + kept.size() + times.size_bytes();
   for (const std::size_t output : kept) {
     const Value& value = values[output];
     if (value.is(Kind::matrix)) {
@@ -58,6 +58,7 @@ void KeptValues::write(char* out) const {
       out = value.is(Kind::real) ? put(out, value.real()) : put(out, value.integer());
     }
   }
+  for (const std::int64_t time : times) out = put(out, time);
 }
 
 void Failure::write(char* out) const {
@@ -65,8 +66,8 @@ void Failure::write(char* out) const {
   std::ranges::copy(error, out);
 }
 
-void ResultDecoder::add(std::string_view bytes, std::int64_t rows) {
-  GroupResult& result = results_.emplace_back(GroupResult{.rows = rows});
+void ResultDecoder::add(std::string_view bytes, std::int64_t number) {
+  GroupResult& result = results_.emplace_back(GroupResult{.number = number});
   if (bytes.empty()) return;
   if (bytes.front() == kFailed) {
     result.failed = true;
@@ -83,6 +84,7 @@ void ResultDecoder::add(std::string_view bytes, std::int64_t rows) {
     in += value.rows * value.cols * (value.kind == Kind::string ? 1 : sizeof(double));
     returned_.push_back(value);
   }
+  result.times = {Kind::matrix, (bytes.end() - in) / Index{sizeof(std::int64_t)}, 1, in};
 }
 
 }  // namespace fanfold::jobs

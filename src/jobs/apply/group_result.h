@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <span>
@@ -12,7 +13,13 @@
 namespace fanfold::jobs {
 
 // Changes whenever those bytes or a Tally's do, since resume records hold them.
-inline constexpr int kResultFormatVersion = 1;
+// Version 2 only adds to version 1: null cells, times, and counts of rows.
+inline constexpr int kResultFormatVersion = 2;
+
+// A cell with no value. It is a signalling NaN, which no arithmetic yields.
+inline constexpr std::uint64_t kNullCellBits = 0x7ff4'6e75'6c6c'0001;
+inline constexpr double kNullCell = std::bit_cast<double>(kNullCellBits);
+inline bool is_null_cell(double cell) { return std::bit_cast<std::uint64_t>(cell) == kNullCellBits; }
 
 // A return value, within its bytes.
 struct Returned {
@@ -39,7 +46,8 @@ struct GroupResult {
   const Returned* returned = nullptr;  // one for each kept output
   bool failed = false;
   std::string_view error;
-  std::int64_t rows = 0;  // that the function was given
+  std::int64_t number = 0;  // the rows that the function was given or, for --long, this row's position or time
+  Returned times{};         // of the future steps, a row each
 };
 
 // The kept outputs of one call. With `row`, only that row of each matrix. None is a list.
@@ -54,6 +62,7 @@ struct KeptValues {
   std::span<const Value> values;
   std::span<const std::size_t> kept;
   Index row = kAllRows;
+  std::span<const std::int64_t> times;
 };
 
 struct Failure {
@@ -72,7 +81,7 @@ class ResultDecoder {
   }
 
   // Empty bytes add a dropped row.
-  void add(std::string_view bytes, std::int64_t rows);
+  void add(std::string_view bytes, std::int64_t number);
   [[nodiscard]] std::span<const GroupResult> results() const { return results_; }
 
  private:

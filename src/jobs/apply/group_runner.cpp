@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/script_error.h"
-#include "jobs/apply/gather.h"
+#include "jobs/apply/group_fault.h"
 #include "table/keys/hash.h"
 
 namespace fanfold::jobs {
@@ -25,7 +25,7 @@ void FoldJob::fail_group(std::string_view key, Index rows, const std::string& su
                                   : std::make_exception_ptr(ScriptFailure(whole, summary));
 }
 
-GroupRunner::GroupRunner(FoldJob& job)
+GroupRunner::GroupRunner(FoldJob& job, std::size_t fill_memory)
     : job_(job),
       per_row_(!job.options.per_row.empty()),
       host_(job.evaluated, {job.options.group_timeout, &job.cancelled}),
@@ -36,24 +36,38 @@ GroupRunner::GroupRunner(FoldJob& job)
                .overwrite = job.options.overwrite,
                .host = &host_},
       machine_(job.executable, context_, {job.options.group_timeout, &job.cancelled}),
-      arguments_(job.call.matrices().size()) {}
+      design_(job.call),
+      arguments_(job.call, job.input, design_) {
+  if (job.input.time_axis()) series_.emplace(job.input, std::max(fill_memory, 4 * kMiB));
+  if (!job.options.long_returns.empty()) long_rows_.emplace(job.call, series_.has_value());
+}
 
 void GroupRunner::run(const shuffle::Group& group, ResultBuffer& results) {
   key_ = group.key;
-  const Records records = rows_for_function(group.records);
-  const Index rows = std::ssize(records);
-  const std::optional<std::span<Value>> returned = call_function(records, results);
-  if (!returned) return;
-  KeptValues values{*returned, job_.call.kept_outputs(), per_row_ ? 0 : KeptValues::kAllRows};
-  if (const std::string fault = fault_in(values, rows); !fault.empty())
-    return fail_group(records, fault, fault, results);
-
-  results.tally.add_success(rows, values);
-  if (!per_row_) return results.add_group(key_, rows, values);
-  for (; values.row < rows; ++values.row) results.add_row(job_.input.tag(records[values.row]).row, values);
+  const auto first_row =
+      std::ranges::find_if_not(group.records, [&](auto each) { return job_.input.is_from_side(each); });
+  if (first_row == group.records.end()) return;
+  const Records side_records(group.records.begin(), first_row);
+  std::span<shuffle::Record> records = rows_for_function({first_row, group.records.end()});
+  try {
+    arguments_.load_models(side_records);
+    if (per_row_ && design_.may_refuse_rows() && !records.empty()) {
+      records = fail_unseen_levels(records, results);
+      results.tally.counts.groups += records.empty() ? 1 : 0;
+      if (records.empty()) return;
+    }
+    const Records steps = series_ ? series_->regular(records) : records;
+    const std::span<Value> arguments = arguments_.gather(side_records, steps, series_ ? &*series_ : nullptr);
+    add_results(call_function(arguments, std::ssize(steps)), steps, results);
+  } catch (const ScriptFailure& failure) {
+    fail_group(records, failure.summary(), failure.what(), results);
+  } catch (const GroupFault& fault) {
+    if (dynamic_cast<const GroupTooLarge*>(&fault) != nullptr) results.all_fitted = false;
+    fail_group(records, fault.what(), fault.what(), results);
+  }
 }
 
-GroupRunner::Records GroupRunner::rows_for_function(std::span<shuffle::Record> records) {
+std::span<shuffle::Record> GroupRunner::rows_for_function(std::span<shuffle::Record> records) {
   if (job_.input.drops_rows()) {
     const auto dropped =
         std::ranges::remove_if(records, [&](auto record) { return job_.input.tag(record).dropped != 0; });
@@ -65,48 +79,90 @@ GroupRunner::Records GroupRunner::rows_for_function(std::span<shuffle::Record> r
   return records;
 }
 
-std::optional<std::span<Value>> GroupRunner::call_function(Records records, ResultBuffer& results) {
-  std::size_t first_word = 0;
-  for (std::size_t at = 0; at < arguments_.size(); ++at) {
-    const Index cols = std::ssize(job_.call.matrices()[at].columns);
-    arguments_[at] = gather_matrix(records, first_word, cols);
-    first_word += cols;
+// Returns the other rows.
+std::span<shuffle::Record> GroupRunner::fail_unseen_levels(std::span<shuffle::Record> records, ResultBuffer& results) {
+  std::size_t kept = 0;
+  for (const shuffle::Record record : records) {
+    const std::string fault = design_.fault_in(record);
+    if (fault.empty()) {
+      records[kept++] = record;
+      continue;
+    }
+    if (job_.options.strict) throw GroupFault(fault);
+    results.add_row(job_.input.tag(record).row, Failure{fault});
+    ++results.tally.rows.failures;
   }
+  return records.first(kept);
+}
+
+std::span<Value> GroupRunner::call_function(std::span<Value> arguments, Index rows) {
   // Nothing that one group does may depend on which groups this thread ran before.
   context_.random_seed = table::hash_pair(job_.seed, table::hash_key(key_.data(), key_.size()));
   context_.random_calls = 0;
   if (!context_.files_written.empty()) context_.files_written.clear();
 
   try {
-    return machine_.run(arguments_);
-  } catch (const ScriptFailure& failure) {
-    fail_group(records, failure.summary(), failure.what(), results);
-    return std::nullopt;
+    const std::span<Value> returned = machine_.run(arguments);
+    design_.restore_terms(returned);
+    return returned;
   } catch (const ScriptError& error) {
     // A bad file is not the group's fault, and ends the job.
-    throw ScriptError(error.what() + job_.whereabouts(key_, std::ssize(records)), error.summary());
+    throw ScriptError(error.what() + job_.whereabouts(key_, rows), error.summary());
   }
 }
 
-// Why the values do not fit the output, or nothing if they do.
-std::string GroupRunner::fault_in(const KeptValues& values, Index rows) const {
+// Whatever fails the group comes before its first result.
+void GroupRunner::add_results(std::span<const Value> returned, Records steps, ResultBuffer& results) {
+  const Index rows = std::ssize(steps);
+  KeptValues values{returned, job_.call.kept_outputs(), per_row_ || long_rows_ ? 0 : KeptValues::kAllRows};
+  const auto times = series_ ? series_->future(future_steps(values)) : std::span<const std::int64_t>();
+  if (values.row == KeptValues::kAllRows) values.times = times;
+  require_fit(values, rows);
+  const Index long_rows = long_rows_ ? long_rows_->count(values, job_.call.signature()) : 0;
+
+  results.tally.add_success(rows, values);
+  if (long_rows_) {
+    const bool is_dated = long_rows_->label == LongRows::Label::time && !times.empty();
+    for (; values.row < long_rows; ++values.row) {
+      results.add_long_row(key_, values.row, is_dated ? times[values.row] : values.row, values);
+    }
+  } else if (per_row_) {
+    for (; values.row < rows; ++values.row) {
+      if (const RowTag tag = job_.input.tag(steps[values.row]); tag.dropped == 0) results.add_row(tag.row, values);
+    }
+  } else {
+    results.add_group(key_, rows, values);
+  }
+}
+
+Index GroupRunner::future_steps(const KeptValues& values) const {
+  Index steps = 0;
+  for (const std::size_t output : values.kept) {
+    if (!job_.call.declares(output, dml::RowMeaning::Of::future_steps)) continue;
+    steps = std::max(steps, values.values[output].is(Kind::matrix) ? values.values[output].matrix().rows() : 1);
+  }
+  return steps;
+}
+
+void GroupRunner::require_fit(const KeptValues& values, Index rows) const {
   for (const std::size_t output : values.kept) {
     const Value& value = values.values[output];
-    const auto name = [&] { return job_.call.signature().outputs[output].name; };
+    const std::string& name = job_.call.signature().outputs[output].name;
     if (!value.is(Kind::matrix)) {
-      if (!value.is_scalar()) return text("`{}` is {}, which no column can hold", name(), describe(value));
+      if (!value.is_scalar()) fail<GroupFault>("`{}` is {}, which no column can hold", name, describe(value));
     } else if (per_row_ && value.matrix().rows() != rows) {
-      return text("--per-row: `{}` is {}, but the group has {}", name(), describe(value), counted(rows, "row"));
+      fail<GroupFault>("--per-row: `{}` is {}, but the group has {}", name, describe(value), counted(rows, "row"));
     }
   }
-  if (values.bytes() <= KeptValues::kMostBytes) return {};
-  return text("the results are too large for a row of the output, which holds {}", size_text(KeptValues::kMostBytes));
+  if (values.bytes() <= KeptValues::kMostBytes) return;
+  fail<GroupFault>("the results are too large for a row of the output, which holds {}",
+                   size_text(KeptValues::kMostBytes));
 }
 
 void GroupRunner::fail_group(Records records, const std::string& summary, const std::string& diagnostic,
                              ResultBuffer& results) {
   job_.fail_group(key_, std::ssize(records), summary, diagnostic, results.tally);
-  if (!per_row_) return results.add_group(key_, std::ssize(records), Failure{summary});
+  if (!per_row_) return results.add_failed_group(key_, std::ssize(records), summary);
   for (const shuffle::Record record : records) results.add_row(job_.input.tag(record).row, Failure{summary});
 }
 

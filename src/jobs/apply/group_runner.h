@@ -9,7 +9,8 @@
 
 #include "base/progress.h"
 #include "jobs/apply/call.h"
-#include "jobs/apply/input.h"
+#include "jobs/apply/group_arguments.h"
+#include "jobs/apply/long_rows.h"
 #include "jobs/apply/results.h"
 #include "jobs/host/job_host.h"
 #include "runtime/machine.h"
@@ -40,7 +41,8 @@ struct FoldJob {
 // One thread's means of calling the function on a group.
 class alignas(64) GroupRunner {
  public:
-  explicit GroupRunner(FoldJob& job);
+  // `fill_memory` is for the rows that fill a series' gaps.
+  GroupRunner(FoldJob& job, std::size_t fill_memory);
 
   // Reorders the group's records. A failure becomes the group's result.
   void run(const shuffle::Group& group, ResultBuffer& results);
@@ -48,19 +50,25 @@ class alignas(64) GroupRunner {
  private:
   using Records = std::span<const shuffle::Record>;
 
-  Records rows_for_function(std::span<shuffle::Record> records);
-  std::optional<std::span<Value>> call_function(Records records, ResultBuffer& results);
-  [[nodiscard]] std::string fault_in(const KeptValues& values, Index rows) const;
+  std::span<shuffle::Record> rows_for_function(std::span<shuffle::Record> records);
+  std::span<shuffle::Record> fail_unseen_levels(std::span<shuffle::Record> records, ResultBuffer& results);
+  std::span<Value> call_function(std::span<Value> arguments, Index rows);
+  void require_fit(const KeptValues& values, Index rows) const;
+  [[nodiscard]] Index future_steps(const KeptValues& values) const;
+  void add_results(std::span<const Value> returned, Records steps, ResultBuffer& results);
   void fail_group(Records records, const std::string& summary, const std::string& diagnostic, ResultBuffer& results);
 
   FoldJob& job_;
   bool per_row_;
+  std::optional<LongRows> long_rows_;
   std::string_view key_;  // of the group being run
   JobHost host_;
   Context context_;
   runtime::Machine machine_;
   shuffle::KeySorter sorter_;
-  std::vector<Value> arguments_;
+  Design design_;
+  std::optional<Series> series_;
+  GroupArguments arguments_;
 };
 
 }  // namespace fanfold::jobs

@@ -84,7 +84,10 @@ class GroupStream {
       numbers.clear();
     };
     Index rows = 0;
+    bool is_in_input = false;
     const auto count = [&](Record record) {
+      if (job_.input.is_from_side(record)) return;
+      is_in_input = true;
       if (job_.input.drops_rows() && job_.input.tag(record).dropped != 0) return;
       ++rows;
       if (waiting) numbers.push_back(job_.input.tag(record).row);
@@ -99,12 +102,13 @@ class GroupStream {
     }
     set_numbers_aside();
     job_.progress.advance(static_cast<std::int64_t>(group.rows));
+    if (!is_in_input) return;
 
     const std::string error = text("the group's {} need {}, and --memory leaves {} for a group; raise it",
                                    counted(static_cast<std::int64_t>(group.rows), "row"), size_text(cost_of(group)),
                                    size_text(budget_.memory));
     job_.fail_group(key_, rows, error, error, results_.tally);
-    if (!waiting) return results_.add_group(key_, rows, Failure{error});
+    if (!waiting) return results_.add_failed_group(key_, rows, error);
     for (std::size_t first = 0; std::cmp_less(first, rows); first += kRowsAtOnce) {
       numbers.resize(std::min(kRowsAtOnce, rows - first));
       waiting->read(8 * first, numbers_as_bytes());

@@ -7,23 +7,34 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "jobs/common/job_setup.h"
-#include "table/cell_text.h"
 #include "table/keys/hash.h"
-#include "table/numbers.h"
 
 namespace fanfold::jobs {
 namespace {
 
-static_assert(sizeof(ApplyInput::RowTag) == sizeof(double));
+static_assert(sizeof(RowTag) == sizeof(double));
 
-table::Scan scan_needed_columns(table::Dataset& dataset, const Call& call, const ApplyOptions& options) {
+std::vector<std::string> order_columns(const ApplyOptions& options) {
+  return options.time.empty() ? options.order_by : std::vector{options.time};
+}
+
+std::vector<table::ColumnRequest> keys_and_order(const ApplyOptions& options) {
   std::vector<table::ColumnRequest> requests;
   for (const std::string& name : options.by) requests.push_back({name, table::Reading::exact});
-  for (const std::string& name : options.order_by) requests.push_back({name, table::Reading::numeric});
-  for (const auto& matrix : call.matrices()) {
-    for (const std::string& name : matrix.columns) requests.push_back({name, table::Reading::numeric});
-  }
-  return dataset.scan(requests);
+  for (const std::string& name : order_columns(options)) requests.push_back({name, table::Reading::numeric});
+  return requests;
+}
+
+// Ranks take the pieces in turn.
+void read_share(const table::Scan& scan, const net::Transport& transport, int readers, Progress& progress,
+                FunctionRef<void(std::int64_t first_row, const arrow::ArrayVector& columns, int worker)> insert) {
+  const std::int64_t pieces = (scan.piece_count() + transport.ranks() - 1 - transport.rank()) / transport.ranks();
+  parallel_for_on_workers(pieces, readers, [&](std::int64_t turn, int worker) {
+    scan.read((turn * transport.ranks()) + transport.rank(), [&](std::int64_t first_row, const auto& columns) {
+      insert(first_row, columns, worker);
+      progress.advance(columns.front()->length());
+    });
+  });
 }
 
 arrow::FieldVector some_fields(const table::Scan& scan, std::size_t first, std::size_t count) {
@@ -53,84 +64,126 @@ struct alignas(64) ApplyInput::Reader {
   std::vector<char> row_has_null;
   LargeVector<RowTag> tags;
   LargeVector<std::uint32_t> partitions;
+  std::vector<std::size_t> tail_sizes;  // all 0
   std::vector<bool> column_has_null;
   std::int64_t rows_with_nulls = 0;
 };
 
-ApplyInput::ApplyInput(table::Dataset& dataset, const Call& call, const ApplyOptions& options, const table::Warn& warn)
-    : scan_(scan_needed_columns(dataset, call, options)),
+ApplyInput::ApplyInput(table::Dataset& dataset, std::span<const SideTable> sides, const Call& call,
+                       const ApplyOptions& options, const table::Warn& warn)
+    : values_(call, std::nullopt),
+      scan_(dataset.scan(values_.after(keys_and_order(options)))),
       key_codec_(some_fields(scan_, 0, options.by.size())),
-      order_codec_(some_fields(scan_, options.by.size(), options.order_by.size())),
-      first_value_(options.by.size() + options.order_by.size()),
-      value_columns_(scan_.fields().size() - first_value_),
+      order_codec_(some_fields(scan_, options.by.size(), order_columns(options).size())),
+      first_value_(scan_.fields().size() - values_.size()),
       drop_nulls_(options.drop_nulls),
-      tagged_(options.drop_nulls || !options.per_row.empty()),
-      layout_{(value_columns_ + (tagged_ ? 1 : 0)) * sizeof(double), key_codec_.width(), order_codec_.width()},
-      partitions_(shuffle::cache_sized_partitions(rows(), layout_)) {
-  check_types(call, warn);
-}
+      tagged_(options.drop_nulls || !options.per_row.empty() || !sides.empty()),
+      layout_{(values_.size() + (tagged_ ? 1 : 0)) * sizeof(double), key_codec_.width(), order_codec_.width(),
+              sides.empty() ? 0 : table::kVariableWidth},
+      fill_rules_(jobs::fill_rules(call, dataset, options)),
+      column_has_null_(scan_.fields().size()) {
+  values_.check_types(scan_);
+  std::size_t column = 0;
+  for (; column < options.by.size(); ++column) warn_if_key_may_be_text(scan_, column, warn);
+  if (!options.time.empty()) time_axis_.emplace(scan_.fields()[column], options.every, scan_.evidence_of_text(column));
+  for (; !time_axis_ && column < first_value_; ++column) warn_if_ordered_as_text(scan_, column, "--order-by", warn);
 
-void ApplyInput::check_types(const Call& call, const table::Warn& warn) const {
-  std::size_t column = first_value_;
-  for (const auto& [parameter, names] : call.matrices()) {
-    for (const std::string& name : names) {
-      const arrow::DataType& type = *scan_.fields()[column]->type();
-      const std::string& evidence = scan_.evidence_of_text(column++);
-      if (table::holds_numbers(type)) continue;
-      fail<InputError>("--arg {}: column `{}` is {}, but a matrix holds only numbers, booleans, dates and times{}",
-                       parameter, name, table::is_text(type) ? "text" : "of type " + type.ToString(),
-                       evidence.empty() ? "" : "\n  " + evidence);
-    }
+  for (const SideTable& side : sides) {
+    sides_.emplace_back(call, side, sides_.size(), key_codec_.fields(), order_codec_.fields(), time_axis_.has_value());
   }
-  for (column = 0; column < key_codec_.fields().size(); ++column) warn_if_key_may_be_text(scan_, column, warn);
-  for (; column < first_value_; ++column) warn_if_ordered_as_text(scan_, column, "--order-by", warn);
+  for (const BoundMatrix& matrix : call.matrices()) cells_per_row_ += matrix.side ? 0 : call.width_of(matrix);
+  partitions_ = count_partitions();
 }
 
-void ApplyInput::read(shuffle::Shuffler& shuffler, int reader_count, Progress& progress) {
+std::uint32_t ApplyInput::count_partitions() const {
+  std::int64_t rows_as_large = rows_of_all_tables();
+  for (const SideInput& side : sides_) {
+    rows_as_large += static_cast<std::int64_t>(side.scan().decoded_bytes() / layout_.least_bytes());
+  }
+  return shuffle::cache_sized_partitions(rows_as_large, layout_);
+}
+
+std::int64_t ApplyInput::rows_of_all_tables() const {
+  std::int64_t all = rows();
+  for (const SideInput& side : sides_) all += side.scan().rows();
+  return all;
+}
+
+ReadingShares ApplyInput::share_for_reading(std::size_t memory, int ranks) const {
+  const table::Scan* costliest = &scan_;
+  for (const SideInput& side : sides_) {
+    if (side.scan().reader_bytes() > costliest->reader_bytes()) costliest = &side.scan();
+  }
+  return jobs::share_for_reading(*costliest, memory, partitions_, ranks);
+}
+
+void ApplyInput::read(shuffle::Shuffler& shuffler, const net::Transport& transport, int reader_count,
+                      Progress& progress) {
+  std::int64_t first_label = 0;
+  for (const SideInput& side : sides_) {
+    read_share(side.scan(), transport, reader_count, progress, [&](std::int64_t first_row, const auto& columns, int) {
+      side.insert(first_label + first_row, columns, shuffler);
+    });
+    first_label += side.scan().rows();
+  }
+
   std::vector<Reader> readers(reader_count);
   for (Reader& reader : readers) {
-    reader.converted.resize(value_columns_);
-    reader.column_has_null.resize(value_columns_);
+    reader.converted.resize(values_.size());
+    reader.column_has_null.resize(column_has_null_.size());
   }
-  parallel_for_on_workers(scan_.piece_count(), reader_count, [&](std::int64_t piece, int worker) {
-    scan_.read(piece, [&](std::int64_t first_row, const arrow::ArrayVector& columns) {
-      insert(first_row, columns, readers[worker], shuffler);
-      progress.advance(columns.front()->length());
-    });
+  read_share(scan_, transport, reader_count, progress, [&](std::int64_t first_row, const auto& columns, int worker) {
+    insert(first_row, columns, readers[worker], shuffler);
   });
 
-  for (const Reader& reader : readers) rows_with_nulls_ += reader.rows_with_nulls;
-  for (std::size_t value = 0; value < value_columns_; ++value) {
-    const std::string& name = scan_.fields()[first_value_ + value]->name();
-    if (std::ranges::any_of(readers, [&](const Reader& reader) { return reader.column_has_null[value]; }) &&
-        std::ranges::count(columns_with_nulls_, name) == 0) {
-      columns_with_nulls_.push_back(name);
+  const std::scoped_lock lock(mutex_);
+  for (const Reader& reader : readers) {
+    rows_with_nulls_ += reader.rows_with_nulls;
+    for (std::size_t column = 0; column < column_has_null_.size(); ++column) {
+      if (reader.column_has_null[column]) column_has_null_[column] = true;
+    }
+  }
+}
+
+std::vector<std::string> ApplyInput::columns_with_nulls() const {
+  std::vector<std::string> names;
+  for (std::size_t column = 0; column < column_has_null_.size(); ++column) {
+    const std::string& name = scan_.fields()[column]->name();
+    if (column_has_null_[column] && std::ranges::count(names, name) == 0) names.push_back(name);
+  }
+  return names;
+}
+
+// A null time cannot become NaN, so it only counts where it is dropped.
+void ApplyInput::find_nulls(const arrow::ArrayVector& columns, Reader& reader) const {
+  const std::int64_t rows = columns.front()->length();
+  reader.row_has_null.assign(rows, 0);
+  for (std::size_t at = first_value_ - (time_axis_ && drop_nulls_ ? 1 : 0); at < columns.size(); ++at) {
+    const arrow::Array& column = *columns[at];
+    if (column.null_count() == 0) continue;
+    reader.column_has_null[at] = true;
+    for (std::int64_t row = 0; row < rows; ++row) {
+      if (column.IsNull(row) && std::exchange(reader.row_has_null[row], 1) == 0) ++reader.rows_with_nulls;
     }
   }
 }
 
 void ApplyInput::insert(std::int64_t first_row, const arrow::ArrayVector& columns, Reader& reader,
-                        shuffle::Shuffler& shuffler) {
+                        shuffle::Shuffler& shuffler) const {
   const std::int64_t rows = columns.front()->length();
   const std::size_t key_columns = key_codec_.fields().size();
   key_codec_.encode(std::span(columns).first(key_columns), rows, reader.keys);
   order_codec_.encode(std::span(columns).first(first_value_).subspan(key_columns), rows, reader.order);
 
+  find_nulls(columns, reader);
   reader.words.clear();
-  reader.row_has_null.assign(rows, 0);
-  for (std::size_t value = 0; value < value_columns_; ++value) {
-    const arrow::Array& column = *columns[first_value_ + value];
-    reader.words.push_back(table::as_doubles(column, reader.converted[value]));
-    if (column.null_count() == 0) continue;
-    reader.column_has_null[value] = true;
-    for (std::int64_t row = 0; row < rows; ++row) {
-      if (column.IsNull(row) && std::exchange(reader.row_has_null[row], 1) == 0) ++reader.rows_with_nulls;
-    }
+  for (std::size_t value = 0; value < values_.size(); ++value) {
+    reader.words.push_back(values_.values_of(value, *columns[first_value_ + value], reader.converted[value]));
   }
   if (tagged_) {
     reader.tags.resize(rows);
     for (std::int64_t row = 0; row < rows; ++row) {
-      reader.tags[row] = {static_cast<std::uint64_t>(first_row + row), drop_nulls_ && reader.row_has_null[row] != 0};
+      reader.tags[row] = {static_cast<std::uint64_t>(first_row + row), 0, drop_nulls_ && reader.row_has_null[row] != 0};
     }
     reader.words.push_back(reader.tags.data());
   }
@@ -143,7 +196,10 @@ void ApplyInput::insert(std::int64_t first_row, const arrow::ArrayVector& column
   const auto write_payloads = [&](std::size_t first, std::span<char* const> heads, std::span<char*> /*tails*/) {
     write_heads(reader.words, first, heads);
   };
-  shuffler.insert({first_row, first_row + rows}, reader.partitions, {reader.keys, reader.order, {}, write_payloads});
+  reader.tail_sizes.resize(sides_.empty() ? 0 : rows);
+  const std::int64_t label = rows_of_all_tables() - scan_.rows() + first_row;
+  shuffler.insert({label, label + rows}, reader.partitions,
+                  {reader.keys, reader.order, reader.tail_sizes, write_payloads});
 }
 
 }  // namespace fanfold::jobs

@@ -2,68 +2,81 @@
 
 #include <cstdint>
 #include <cstring>
+#include <mutex>
 #include <string>
 #include <vector>
 
 #include "base/progress.h"
 #include "fanfold/apply.h"
-#include "jobs/apply/call.h"
-#include "shuffle/shuffler.h"
-#include "table/keys/codec.h"
-#include "table/scan/dataset.h"
+#include "jobs/apply/fill_rules.h"
+#include "jobs/apply/row_tag.h"
+#include "jobs/apply/side_input.h"
+#include "jobs/apply/time_axis.h"
+#include "jobs/common/budget.h"
 
 namespace fanfold::jobs {
 
-// The columns of a table that a call needs, and the records that they become. A record's head is its row of each matrix
-// in turn, and then a RowTag if the job drops nulls or returns values per row.
+// The columns of the tables that a call needs, and the records that they become. A record's head is a double for each
+// column of each matrix in turn, and then a RowTag if the job needs one. Those of --with come first in their groups.
 class ApplyInput {
  public:
-  // Where a record came from, and whether it is kept from the function.
-  struct RowTag {
-    std::uint64_t row : 63;
-    std::uint64_t dropped : 1;
-  };
-
   // Checks the columns and settles their types. Throws InputError.
-  ApplyInput(table::Dataset& dataset, const Call& call, const ApplyOptions& options, const table::Warn& warn);
+  ApplyInput(table::Dataset& dataset, std::span<const SideTable> sides, const Call& call, const ApplyOptions& options,
+             const table::Warn& warn);
 
-  void read(shuffle::Shuffler& shuffler, int reader_count, Progress& progress);
+  [[nodiscard]] ReadingShares share_for_reading(std::size_t memory, int ranks) const;
+  // Inserts the pieces that are this rank's to read. Every rank calls it at once.
+  void read(shuffle::Shuffler& shuffler, const net::Transport& transport, int reader_count, Progress& progress);
 
-  [[nodiscard]] const table::Scan& scan() const { return scan_; }
   [[nodiscard]] std::int64_t rows() const { return scan_.rows(); }
+  [[nodiscard]] std::int64_t rows_of_all_tables() const;
+  [[nodiscard]] const std::vector<SideInput>& sides() const { return sides_; }
   [[nodiscard]] const table::KeyCodec& key_codec() const { return key_codec_; }
-  [[nodiscard]] std::size_t value_columns() const { return value_columns_; }
+  [[nodiscard]] const std::optional<TimeAxis>& time_axis() const { return time_axis_; }
+  [[nodiscard]] const std::vector<FillRule>& fill_rules() const { return fill_rules_; }
+  // What a row becomes in the function's arguments.
+  [[nodiscard]] std::size_t cells_per_row() const { return cells_per_row_; }
   [[nodiscard]] const shuffle::RecordLayout& layout() const { return layout_; }
   [[nodiscard]] std::uint32_t partitions() const { return partitions_; }
 
-  // The rest need read().
-  [[nodiscard]] bool drops_rows() const { return drop_nulls_ && rows_with_nulls_ > 0; }
-  [[nodiscard]] std::int64_t rows_with_nulls() const { return rows_with_nulls_; }
-  [[nodiscard]] const std::vector<std::string>& columns_with_nulls() const { return columns_with_nulls_; }
+  [[nodiscard]] bool is_tagged() const { return tagged_; }
   [[nodiscard]] RowTag tag(shuffle::Record record) const {
     RowTag tag{};
-    std::memcpy(&tag, record + (value_columns_ * sizeof(double)), sizeof tag);
+    std::memcpy(&tag, record + layout_.head_bytes - sizeof tag, sizeof tag);
     return tag;
   }
+  [[nodiscard]] bool is_from_side(shuffle::Record record) const { return !sides_.empty() && tag(record).table != 0; }
+
+  // The rest are for after all ranks have read.
+  [[nodiscard]] bool drops_rows() const { return drop_nulls_ && rows_with_nulls_ > 0; }
+  [[nodiscard]] std::int64_t rows_with_nulls() const { return rows_with_nulls_; }
+  [[nodiscard]] std::vector<std::string> columns_with_nulls() const;
 
  private:
   struct Reader;
 
-  void check_types(const Call& call, const table::Warn& warn) const;
-  void insert(std::int64_t first_row, const arrow::ArrayVector& columns, Reader& reader, shuffle::Shuffler& shuffler);
+  [[nodiscard]] std::uint32_t count_partitions() const;
+  void find_nulls(const arrow::ArrayVector& columns, Reader& reader) const;
+  void insert(std::int64_t first_row, const arrow::ArrayVector& columns, Reader& reader,
+              shuffle::Shuffler& shuffler) const;
 
-  // The scan has the keys, then the order keys, then the values.
-  table::Scan scan_;
+  ValueColumns values_;
+  table::Scan scan_;  // the keys, then the order keys, then the values
   table::KeyCodec key_codec_;
   table::KeyCodec order_codec_;
   std::size_t first_value_;
-  std::size_t value_columns_;
   bool drop_nulls_;
   bool tagged_;
   shuffle::RecordLayout layout_;
-  std::uint32_t partitions_;
+  std::optional<TimeAxis> time_axis_;
+  std::vector<FillRule> fill_rules_;
+  std::vector<SideInput> sides_;
+  std::size_t cells_per_row_ = 0;
+  std::uint32_t partitions_ = 0;
+
+  std::mutex mutex_;  // guards what follows, while ranks read
   std::int64_t rows_with_nulls_ = 0;
-  std::vector<std::string> columns_with_nulls_;
+  std::vector<bool> column_has_null_;  // by scanned column
 };
 
 }  // namespace fanfold::jobs

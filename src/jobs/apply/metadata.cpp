@@ -17,8 +17,6 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-constexpr int kFormatVersion = 1;
-
 Json json_of(const Value& scalar) {
   if (scalar.is(Kind::boolean)) return scalar.boolean();
   if (scalar.is(Kind::integer)) return scalar.integer();
@@ -26,13 +24,45 @@ Json json_of(const Value& scalar) {
   return to_text(scalar);
 }
 
+Json json_of(const Factor& factor) {
+  const auto levels = std::span(factor.levels).first(factor.known);
+  return {{"levels", std::vector(levels.begin(), levels.end())},
+          {"reference", levels.empty() ? Json() : Json(levels[factor.reference])}};
+}
+
+// Those that a job without any of them has never had, so that what an older fanfold began can still be resumed.
+JobFacts later_facts(const Call& call, const ApplyOptions& options, std::span<const SideTable> sides) {
+  JobFacts facts;
+  if (!options.long_returns.empty()) facts.push_back({"--long", fact_of(options.long_returns)});
+  if (!options.time.empty()) {
+    std::vector<std::string> fills;
+    for (const auto& [column, value] : options.fills) fills.push_back(text("{}={}", column, value));
+    std::ranges::sort(fills);
+    facts.insert(facts.end(), {{"--time", options.time}, {"--every", options.every}, {"--fill", fact_of(fills)}});
+  }
+  for (const Factor& factor : call.factors()) {
+    facts.push_back({text("cat({})", factor.name), std::to_string(factor.known) + " levels"});
+  }
+  for (const SideTable& side : sides) {
+    const std::string flag = text("--with {}{}{}", side.name, side.holds_models() ? "" : "=", side.path);
+    for (const JobFact& fact : side.dataset->facts()) facts.push_back({text("{} of {}", fact.name, flag), fact.value});
+  }
+  return facts;
+}
+
 }  // namespace
 
 std::string describe_as_json(const Call& call, const ApplyOptions& options, Shape shape) {
-  constexpr std::array kShapeNames{"lists", "wide", "per-row"};
+  constexpr std::array kShapeNames{"lists", "wide", "per-row", "long"};
   const dml::Signature& signature = call.signature();
   Json columns = Json::object();
-  for (const auto& matrix : call.matrices()) columns[matrix.parameter] = matrix.columns;
+  Json factors = Json::object();
+  for (const BoundMatrix& matrix : call.matrices()) {
+    for (const auto& [name, factor] : matrix.columns) {
+      columns[matrix.parameter].push_back(name);
+      if (factor) factors[matrix.parameter][name] = json_of(call.factors()[*factor]);
+    }
+  }
   Json arguments = Json::object();
   for (std::size_t input = 0; input < signature.inputs.size(); ++input) {
     if (const auto scalar = call.scalar(input)) arguments[signature.inputs[input].name] = json_of(*scalar);
@@ -41,11 +71,11 @@ std::string describe_as_json(const Call& call, const ApplyOptions& options, Shap
   Json terms = Json::object();
   for (const std::size_t output : call.kept_outputs()) {
     returns.push_back(signature.outputs[output].name);
-    if (const auto names = call.terms(output)) terms[signature.outputs[output].name] = *names;
+    if (const auto names = call.term_names(output)) terms[signature.outputs[output].name] = *names;
   }
 
   Json description;
-  description["format_version"] = kFormatVersion;
+  description["format_version"] = factors.empty() && shape != Shape::long_rows ? 1 : kNewestFormatVersion;
   description["function"] = options.function;
   description["name"] = signature.name;
   description["shape"] = kShapeNames.at(static_cast<std::size_t>(shape));
@@ -57,6 +87,15 @@ std::string describe_as_json(const Call& call, const ApplyOptions& options, Shap
   description["arguments"] = arguments;
   description["returns"] = returns;
   description["terms"] = terms;
+  if (!factors.empty()) description["factors"] = factors;
+  for (const BoundMatrix& matrix : call.matrices()) {
+    if (matrix.side) description["tables"][matrix.parameter] = matrix.selection.table;
+  }
+  if (!options.time.empty()) {
+    description["time"] = {{"column", options.time}, {"every", options.every}, {"fill", Json::object()}};
+    for (const auto& [column, value] : options.fills) description["time"]["fill"][column] = value;
+  }
+  for (const auto& [name, path] : options.with) description["with"].push_back(name.empty() ? path : name + "=" + path);
   for (const dml::Module* module : call.workspace().dependencies()) {
     const auto& [name, content] = *module->script.file;
     if (module->origin == dml::Origin::library)
@@ -66,7 +105,7 @@ std::string describe_as_json(const Call& call, const ApplyOptions& options, Shap
 }
 
 JobFacts facts_of(const Call& call, const ApplyOptions& options, std::uint32_t partitions,
-                  const table::Dataset& dataset) {
+                  const table::Dataset& dataset, std::span<const SideTable> sides) {
   const auto on_or_off = [](bool flag) { return flag ? "on" : "off"; };
   std::vector<std::string> arguments;
   for (const auto& [parameter, argument] : options.arguments) arguments.push_back(text("{}={}", parameter, argument));
@@ -88,8 +127,10 @@ JobFacts facts_of(const Call& call, const ApplyOptions& options, std::uint32_t p
     facts.push_back({text("the script `{}`", file.name), file.text + "\n"});
   }
   std::ranges::move(dataset.facts(), std::back_inserter(facts));
-  facts.push_back(
-      {"the form of saved results", text("version {}, in {} partitions", kResultFormatVersion, partitions)});
+  const JobFacts later = later_facts(call, options, sides);
+  facts.insert(facts.end(), later.begin(), later.end());
+  const int version = later.empty() ? 1 : kResultFormatVersion;
+  facts.push_back({"the form of saved results", text("version {}, in {} partitions", version, partitions)});
   return facts;
 }
 

@@ -34,6 +34,7 @@ std::vector<std::int64_t> cut_into_parts(const table::Scan& input, bool is_folde
 
 Shape shape_for(const ApplyOptions& options, const table::Destination& destination) {
   if (!options.per_row.empty()) return Shape::per_row;
+  if (!options.long_returns.empty()) return Shape::long_rows;
   return options.wide || destination.is_text() ? Shape::wide : Shape::lists;
 }
 
@@ -44,8 +45,8 @@ class Output::Writing {
  public:
   Writing(const Output& output, const Tally& tally)
       : output_(output),
-        columns_(
-            columns_of_shape(output.shape_, output.leading_fields(), output.call_, tally, output.reporter_.warn())) {
+        columns_(columns_of_shape(output.shape_, output.leading_fields(), output.call_, output.time_axis_, tally,
+                                  output.reporter_.warn())) {
     constexpr std::size_t kMostCells = std::size_t{1} << 20;
     arrow::FieldVector fields = output.leading_fields();
     for (const ResultColumn& column : columns_) fields.push_back(column.field);
@@ -120,6 +121,7 @@ Output::Output(table::Destination& destination, table::Dataset& dataset, const A
                const ApplyOptions& options, Reporter& reporter)
     : destination_(destination),
       key_codec_(input.key_codec()),
+      time_axis_(input.time_axis()),
       call_(call),
       reporter_(reporter),
       shape_(shape_for(options, destination)),
@@ -137,7 +139,8 @@ Output::Output(table::Destination& destination, table::Dataset& dataset, const A
     routing_ = ResultRouting::by_row(std::move(first_rows));
   } else {
     const std::int64_t files = destination.is_folder() ? std::min(input.rows() / kInputRowsPerFile, kMostParts) : 1;
-    routing_ = ResultRouting::by_key(key_codec_.width(), std::bit_ceil<std::uint32_t>(files));
+    const auto route = shape_ == Shape::long_rows ? ResultRouting::by_key_and_position : ResultRouting::by_key;
+    routing_ = route(key_codec_.width(), std::bit_ceil<std::uint32_t>(files));
   }
   destination.check_can_hold(*Writing(*this, Tally(call.kept_outputs().size())).schema());
 }
@@ -146,32 +149,37 @@ const arrow::FieldVector& Output::leading_fields() const {
   return whole_input_ ? whole_input_->fields() : key_codec_.fields();
 }
 
-std::int64_t Output::write(Results& results, const Budget& budget) const {
-  shuffle::ChunkStore& store = results.finish();
-  const Writing writing(*this, results.tally());
+std::int64_t Output::rows(const Tally& tally) const {
+  if (whole_input_) return whole_input_->rows();
+  return shape_ == Shape::long_rows ? tally.rows.long_rows : tally.counts.groups;
+}
+
+void Output::write(shuffle::ChunkStore& store, const Tally& tally, const Budget& budget, int ranks) const {
+  const shuffle::PartitionRange range = store.range();
+  if (range.size() == 0) return;
+  const Writing writing(*this, tally);
   const table::TableLayout layout{.schema = writing.schema(),
                                   .row_group_bytes = row_group_bytes(budget.memory, writing.schema()->num_fields())};
-  const std::int64_t rows = whole_input_ ? whole_input_->rows() : results.tally().counts.groups;
+  const std::int64_t rows = this->rows(tally);
   const std::int64_t files = destination_.is_folder() ? routing_.parts : 1;
 
   // The parts of a single file share its writer, and each keeps batches that wait for their turn.
-  const std::size_t waiting_bytes = budget.memory / 8 / thread_count();
+  const std::size_t memory = budget.memory / std::min<std::int64_t>(ranks, files);
+  const std::size_t waiting_bytes = memory / 8 / thread_count();
   const std::size_t writer_bytes = destination_.writer_bytes(layout, layout.row_group_bytes);
   const WritingShares shares = share_for_writing(
-      store, budget.memory, writer_bytes + (whole_input_ ? whole_input_->reader_bytes() + waiting_bytes : 0), true, 1);
+      store, memory, writer_bytes + (whole_input_ ? whole_input_->reader_bytes() + waiting_bytes : 0), true, ranks);
   reporter_.add_spill(spilled_from(store));
   std::vector<shuffle::PartitionReader> readers;
   for (int worker = 0; worker < shares.workers; ++worker) {
     readers.emplace_back(routing_.layout, shuffle::SortKey::Field::key, shares.reader_memory, budget.spill_folder);
   }
 
-  // Whatever reads a stream may well show it on the terminal that the bar is on.
-  reporter_.progress().end();
-  if (!destination_.is_stream()) reporter_.progress().begin("write", rows);
   std::optional<table::TableWriter> whole;
   std::optional<OrderedWriter> ordered;
   if (!destination_.is_folder()) ordered.emplace(whole.emplace(destination_.open_whole(layout, rows)), waiting_bytes);
-  parallel_for_on_workers(routing_.parts, shares.workers, [&](std::int64_t part, int worker) {
+  parallel_for_on_workers(range.size(), shares.workers, [&](std::int64_t turn, int worker) {
+    const std::uint32_t part = range.first + turn;
     shuffle::PartitionReader& reader = readers[worker];
     const auto open = [&]() -> auto& { return reader.open(store.extents(part)), reader; };
     if (whole && whole_input_) {
@@ -191,8 +199,6 @@ std::int64_t Output::write(Results& results, const Budget& budget) const {
   });
   if (whole) whole->finish();
   for (const shuffle::PartitionReader& reader : readers) reporter_.add_spill(reader);
-  reporter_.progress().end();
-  return rows;
 }
 
 }  // namespace fanfold::jobs

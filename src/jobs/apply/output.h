@@ -22,8 +22,9 @@ class Output {
 
   [[nodiscard]] const ResultRouting& routing() const { return routing_; }
 
-  // Returns the number of rows.
-  std::int64_t write(Results& results, const Budget& budget) const;
+  [[nodiscard]] std::int64_t rows(const Tally& tally) const;
+  // Every rank calls it at once, for the parts that its store has. `budget` is the whole job's.
+  void write(shuffle::ChunkStore& store, const Tally& tally, const Budget& budget, int ranks) const;
 
  private:
   class Writing;
@@ -32,6 +33,7 @@ class Output {
 
   table::Destination& destination_;
   const table::KeyCodec& key_codec_;
+  const std::optional<TimeAxis>& time_axis_;
   const Call& call_;
   Reporter& reporter_;
   Shape shape_;

@@ -21,6 +21,10 @@ void warn_of_failures(const Tally& tally, const ApplyInput& input, const table::
   if (tally.counts.groups_with_nan > 0) {
     warn(text("the results of {} hold NaN", counted(tally.counts.groups_with_nan, "group")));
   }
+  if (tally.rows.failures > 0) {
+    warn(text("{} failed for a level that was not seen in training, which `_error` names",
+              counted(tally.rows.failures, "row")));
+  }
   if (tally.counts.failures > 0) {
     warn(text("{} failed, with the reason in `_error`; the first is {}: {}", counted(tally.counts.failures, "group"),
               input.key_codec().describe(tally.first_failed_key), tally.first_error));
@@ -32,7 +36,7 @@ ApplyReport report_with(const std::string& summary, const ApplyInput& input, Job
   ApplyReport report{.statistics = std::move(statistics), .warnings = reporter.warnings()};
   report.statistics.in.rows = input.rows();
   read_summary(summary, {&report.groups, &report.failed_groups, &report.groups_with_nan, &report.largest_group,
-                         &report.rows_with_nulls});
+                         &report.rows_with_nulls, &report.failed_rows});
   return report;
 }
 
@@ -40,17 +44,17 @@ ApplyReport report_with(const std::string& summary, const ApplyInput& input, Job
 
 std::string summary_of(const Tally& tally, const ApplyInput& input) {
   const Tally::Counts& counts = tally.counts;
-  return summary_of(
-      {counts.groups, counts.failures, counts.groups_with_nan, counts.largest_group, input.rows_with_nulls()});
+  return summary_of({counts.groups, counts.failures, counts.groups_with_nan, counts.largest_group,
+                     input.rows_with_nulls(), tally.rows.failures});
 }
 
-ApplyReport report_of(const Results& results, const ApplyInput& input, const runtime::Executable& executable,
+ApplyReport report_of(const Totals& totals, const ApplyInput& input, const runtime::Executable& executable,
                       const ApplyOptions& options, Reporter& reporter, const Budget& budget) {
   constexpr int kCostliestShown = 10;
   warn_of_nulls(input, reporter.warn());
-  warn_of_failures(results.tally(), input, reporter.warn());
-  ApplyReport report = report_with(summary_of(results.tally(), input), input,
-                                   reporter.statistics(results.input_partitions(), budget.memory), reporter);
+  warn_of_failures(totals.tally(), input, reporter.warn());
+  ApplyReport report = report_with(summary_of(totals.tally(), input), input,
+                                   reporter.statistics(totals.input_partitions(), budget.memory), reporter);
   if (options.explain) report.plan = executable.explain();
   if (options.stats) report.profile = executable.statistics(kCostliestShown);
   return report;
@@ -58,7 +62,7 @@ ApplyReport report_of(const Results& results, const ApplyInput& input, const run
 
 ApplyReport report_of_finished(const std::string& summary, const ApplyInput& input, Reporter& reporter,
                                const Budget& budget) {
-  reporter.end_phase("open");
+  reporter.end_phase("compile");
   ApplyReport report = report_with(summary, input, reporter.statistics({}, budget.memory), reporter);
   report.was_finished = true;
   report.statistics.partitions = report.statistics.partitions_kept = input.partitions();

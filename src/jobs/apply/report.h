@@ -12,7 +12,7 @@
 namespace fanfold::jobs {
 
 // Also warns of nulls and failures.
-ApplyReport report_of(const Results& results, const ApplyInput& input, const runtime::Executable& executable,
+ApplyReport report_of(const Totals& totals, const ApplyInput& input, const runtime::Executable& executable,
                       const ApplyOptions& options, Reporter& reporter, const Budget& budget);
 
 // A job that is resumed after it has finished still reports its counts, and ends with the same status.

@@ -56,6 +56,15 @@ std::string text_of(const Returned& value) {
   }
 }
 
+template <class TimeAt>
+ResultColumn column_of_times(const std::string& name, const TimeAxis& axis, TimeAt time_at) {
+  return {axis.field->WithName(name), [&axis, time_at](std::span<const GroupResult> results) {
+            std::vector<std::optional<std::int64_t>> times(results.size());
+            std::ranges::transform(results, times.begin(), time_at);
+            return axis.array_of(times);
+          }};
+}
+
 }  // namespace
 
 ResultColumn scalar_column(std::string name, std::size_t output, Kind kind) {
@@ -84,7 +93,10 @@ ResultColumn list_column(std::string name, std::size_t output) {
               if (matrix == nullptr) continue;
               const Index size = matrix->rows * matrix->cols;
               check(cells->Reserve(size));
-              for (Index at = 0; at < size; ++at) cells->UnsafeAppend(canonical(matrix->cell(at)));
+              for (Index at = 0; at < size; ++at) {
+                const double cell = matrix->cell(at);
+                is_null_cell(cell) ? cells->UnsafeAppendNull() : cells->UnsafeAppend(canonical(cell));
+              }
             }
             return checked(lists.Finish());
           }};
@@ -94,7 +106,8 @@ ResultColumn cell_column(std::string name, std::size_t output, Index row, Index 
   return column_of<arrow::DoubleBuilder>(std::move(name), [=](const GroupResult& result) {
     const Returned* matrix = returned_at(result, output);
     const bool has_cell = matrix != nullptr && row < matrix->rows && col < matrix->cols;
-    return has_cell ? std::optional(canonical(matrix->cell((row * matrix->cols) + col))) : std::nullopt;
+    const double cell = has_cell ? matrix->cell((row * matrix->cols) + col) : kNullCell;
+    return is_null_cell(cell) ? std::nullopt : std::optional(canonical(cell));
   });
 }
 
@@ -115,9 +128,49 @@ ResultColumn column_counts_column(std::string name, std::vector<std::string> nam
           }};
 }
 
+ResultColumn position_column(std::string name) {
+  return column_of<arrow::Int64Builder>(std::move(name), [](const GroupResult& result) {
+    return result.failed ? std::nullopt : std::optional(result.number + 1);
+  });
+}
+
+ResultColumn term_column(std::string name, std::vector<std::string> terms) {
+  return column_of<arrow::StringBuilder>(std::move(name), [terms = std::move(terms)](const GroupResult& result) {
+    return result.failed ? std::nullopt : std::optional<std::string_view>(terms[result.number]);
+  });
+}
+
+ResultColumn time_column(const TimeAxis& axis) {
+  return column_of_times(axis.field->name(), axis, [](const GroupResult& result) {
+    return result.failed ? std::nullopt : std::optional(result.number);
+  });
+}
+
+ResultColumn future_time_column(const std::string& name, const TimeAxis& axis, Index step) {
+  return column_of_times(name, axis, [step](const GroupResult& result) {
+    return step < result.times.rows ? std::optional(result.times.word<std::int64_t>(step)) : std::nullopt;
+  });
+}
+
+ResultColumn future_times_column(const TimeAxis& axis) {
+  const auto type = arrow::list(axis.field->type());
+  return {axis.field->WithType(type),
+          [&axis, type](std::span<const GroupResult> results) -> std::shared_ptr<arrow::Array> {
+            std::vector<std::optional<std::int64_t>> times;
+            arrow::Int32Builder offsets;
+            for (const GroupResult& result : results) {
+              check(result.failed ? offsets.AppendNull() : offsets.Append(static_cast<std::int32_t>(times.size())));
+              for (Index step = 0; step < result.times.rows; ++step)
+                times.emplace_back(result.times.word<std::int64_t>(step));
+            }
+            check(offsets.Append(static_cast<std::int32_t>(times.size())));
+            return checked(arrow::ListArray::FromArrays(type, *checked(offsets.Finish()), *axis.array_of(times)));
+          }};
+}
+
 ResultColumn row_count_column(std::string name) {
   return column_of<arrow::Int64Builder>(std::move(name),
-                                        [](const GroupResult& result) { return std::optional(result.rows); });
+                                        [](const GroupResult& result) { return std::optional(result.number); });
 }
 
 ResultColumn error_column(std::string name) {

@@ -14,6 +14,7 @@ namespace {
 // The first byte of what is saved for a partition.
 constexpr std::string_view kRecords = "R";
 constexpr std::string_view kTally = "T";
+constexpr std::string_view kRowCounts = "C";
 
 char* put_size(char* out, std::size_t size) {
   const auto stored = static_cast<shuffle::RecordLayout::Size>(size);
@@ -25,6 +26,13 @@ char* put_size(char* out, std::size_t size) {
 
 ResultRouting ResultRouting::by_key(std::size_t key_width, std::uint32_t parts) {
   return {{.head_bytes = sizeof(std::int64_t), .key_width = key_width, .tail_width = table::kVariableWidth}, parts};
+}
+
+ResultRouting ResultRouting::by_key_and_position(std::size_t key_width, std::uint32_t parts) {
+  constexpr std::size_t kPositionBytes = sizeof(std::uint64_t);
+  ResultRouting routing = by_key(key_width == table::kVariableWidth ? key_width : key_width + kPositionBytes, parts);
+  routing.position_bytes = kPositionBytes;
+  return routing;
 }
 
 ResultRouting ResultRouting::by_row(std::vector<std::int64_t> first_rows) {
@@ -40,31 +48,44 @@ std::uint32_t ResultRouting::part_of(shuffle::Record record) const {
   if (parts == 1) return 0;
   if (is_by_row()) return std::ranges::upper_bound(first_rows, row_of(record)) - first_rows.begin() - 1;
   const std::string_view key = layout.key(record);
-  return table::partition_of(table::hash_key(key.data(), key.size()), parts);
+  return table::partition_of(table::hash_key(key.data(), key.size() - position_bytes), parts);
+}
+
+void Totals::count(std::uint32_t input_partition, const Tally& tally) {
+  if (input_partition >= input_partitions_.size()) bug("a resume record does not fit its job");
+  const std::scoped_lock lock(mutex_);
+  tally_.merge(tally);
+  input_partitions_[input_partition] += tally.counts.input;
+}
+
+shuffle::Label Totals::next_label() {
+  const std::int64_t first = chunks_++;
+  return {first, first + 1};
 }
 
 Results::Results(net::Transport& transport, table::Destination& destination, const ResultRouting& routing,
-                 std::size_t outputs, std::uint32_t input_partitions, const Budget& budget)
+                 Totals& totals, const Budget& budget)
     : destination_(destination),
       routing_(routing),
+      totals_(totals),
       shuffler_(transport, {.layout = routing.layout,
                             .partitions = routing.parts,
+                            .all_to_first_rank = !destination.is_folder(),
                             .memory = budget.memory,
                             .spill_folder = budget.spill_folder,
-                            .exchange = {.channel = 1}}),
-      tally_(outputs),
-      input_partitions_(input_partitions) {}
+                            .exchange = {.channel = 1}}) {}
 
-std::vector<bool> Results::keep_finished() {
-  std::vector<bool> kept;
+void Results::keep_finished() {
+  const std::size_t outputs = totals_.tally().extents.size();
   destination_.replay([&](std::uint32_t partition, std::string_view bytes) {
-    if (partition >= input_partitions_.size()) bug("a resume record does not fit its job");
-    if (bytes.starts_with(kRecords)) return insert(bytes.substr(1));
-    count(partition, Tally(tally_.extents.size(), bytes.substr(1)));
-    kept.resize(input_partitions_.size());
-    kept[partition] = true;
+    const std::string_view content = bytes.substr(1);
+    if (bytes.starts_with(kRecords)) return insert(content);
+    if (bytes.starts_with(kTally)) return totals_.count(partition, Tally(outputs, content));
+    Tally tally(outputs);
+    if (content.size() != sizeof tally.rows) bug("a resume record does not fit its job");
+    std::memcpy(static_cast<void*>(&tally.rows), content.data(), content.size());
+    totals_.count(partition, tally);
   });
-  return kept;
 }
 
 void Results::add(std::uint32_t input_partition, std::string_view records) {
@@ -80,22 +101,19 @@ void Results::insert(std::string_view records) {
     parts.push_back(routing_.part_of(record));
   }
   // No two results have one key, so the order of chunks is of no account.
-  const std::int64_t label = chunks_++;
-  shuffler_.insert({label, label + 1}, parts, starts);
+  shuffler_.insert(totals_.next_label(), parts, starts);
 }
 
 void Results::finish_partition(std::uint32_t input_partition, const Tally& tally, bool is_final) {
-  count(input_partition, tally);
+  totals_.count(input_partition, tally);
   if (!is_final) return;
+  if (tally.rows != Tally::RowCounts{}) {
+    const std::string_view counts(reinterpret_cast<const char*>(&tally.rows), sizeof tally.rows);
+    destination_.save(input_partition, std::array{kRowCounts, counts});
+  }
   const std::string bytes = tally.as_bytes();
   destination_.save(input_partition, std::array{kTally, std::string_view(bytes)});
   destination_.mark_finished(input_partition);
-}
-
-void Results::count(std::uint32_t input_partition, const Tally& tally) {
-  const std::scoped_lock lock(mutex_);
-  tally_.merge(tally);
-  input_partitions_[input_partition] = tally.counts.input;
 }
 
 shuffle::ChunkStore& Results::finish() {
@@ -112,6 +130,11 @@ char* ResultBuffer::add_record(std::string_view head, std::string_view key, std:
   char* out = std::ranges::copy(head, records_.data() + start).out;
   if (key_prefix > 0) out = put_size(out, key.size());
   return put_size(std::ranges::copy(key, out).out, tail_bytes);
+}
+
+void ResultBuffer::add_failed_group(std::string_view key, std::int64_t rows, std::string_view error) {
+  if (results_.routing().position_bytes > 0) return add_long_row(key, 0, 0, Failure{error});
+  add_group(key, rows, Failure{error});
 }
 
 void ResultBuffer::flush() {

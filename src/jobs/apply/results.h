@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <mutex>
+#include <string>
 #include <vector>
 
 #include "jobs/apply/tally.h"
@@ -14,8 +15,10 @@ namespace fanfold::jobs {
 
 // Results are records too, and go through a shuffle of their own to the output's parts, where they are sorted by key.
 // A group's record has its row count for a head. A row's has no head, and its place in the input for a key.
+// One of --long has its position or time for a head, and its group's key and its position for a key.
 struct ResultRouting {
   static ResultRouting by_key(std::size_t key_width, std::uint32_t parts);
+  static ResultRouting by_key_and_position(std::size_t key_width, std::uint32_t parts);
   // `first_rows` is where in the input each part starts.
   static ResultRouting by_row(std::vector<std::int64_t> first_rows);
   static std::int64_t row_of(shuffle::Record record);
@@ -26,37 +29,52 @@ struct ResultRouting {
   shuffle::RecordLayout layout;
   std::uint32_t parts;
   std::vector<std::int64_t> first_rows;
+  std::size_t position_bytes = 0;
 };
 
-// Collects a job's results in bounded memory, and saves each partition's for --resume. Any threads may add at once.
-class Results {
+// What all ranks' groups have come to. Any threads may count at once.
+class Totals {
  public:
-  Results(net::Transport& transport, table::Destination& destination, const ResultRouting& routing, std::size_t outputs,
-          std::uint32_t input_partitions, const Budget& budget);
+  Totals(std::size_t outputs, std::uint32_t input_partitions) : tally_(outputs), input_partitions_(input_partitions) {}
 
-  // Takes over what an earlier run finished, and returns which partitions those are, or nothing if none.
-  std::vector<bool> keep_finished();
+  void count(std::uint32_t input_partition, const Tally& tally);
+  // For chunks of results, in whatever order they come.
+  [[nodiscard]] shuffle::Label next_label();
 
-  void add(std::uint32_t input_partition, std::string_view records);
-  void finish_partition(std::uint32_t input_partition, const Tally& tally, bool is_final);
-  // The results by part, once all partitions are finished. Call it once.
-  shuffle::ChunkStore& finish();
-
-  [[nodiscard]] const ResultRouting& routing() const { return routing_; }
+  // For after the last count().
   [[nodiscard]] const Tally& tally() const { return tally_; }
   [[nodiscard]] const std::vector<shuffle::Volume>& input_partitions() const { return input_partitions_; }
 
  private:
-  void insert(std::string_view records);
-  void count(std::uint32_t input_partition, const Tally& tally);
-
-  table::Destination& destination_;
-  const ResultRouting& routing_;
-  shuffle::Shuffler shuffler_;
   std::atomic<std::int64_t> chunks_ = 0;
   std::mutex mutex_;  // guards what follows
   Tally tally_;
   std::vector<shuffle::Volume> input_partitions_;
+};
+
+// Collects one rank's results in bounded memory, and saves each partition's for --resume. Any threads may add at once.
+class Results {
+ public:
+  Results(net::Transport& transport, table::Destination& destination, const ResultRouting& routing, Totals& totals,
+          const Budget& budget);
+
+  // Takes over what an earlier run finished. One rank calls it.
+  void keep_finished();
+
+  void add(std::uint32_t input_partition, std::string_view records);
+  void finish_partition(std::uint32_t input_partition, const Tally& tally, bool is_final);
+  // The results of this rank's parts, once all ranks have finished their partitions. Call it once.
+  shuffle::ChunkStore& finish();
+
+  [[nodiscard]] const ResultRouting& routing() const { return routing_; }
+
+ private:
+  void insert(std::string_view records);
+
+  table::Destination& destination_;
+  const ResultRouting& routing_;
+  Totals& totals_;
+  shuffle::Shuffler shuffler_;
 };
 
 // One thread's results from one partition, on their way to Results.
@@ -75,9 +93,19 @@ class alignas(64) ResultBuffer {
     const std::uint64_t key = __builtin_bswap64(row);
     outcome.write(add_record({}, {reinterpret_cast<const char*>(&key), sizeof key}, outcome.bytes()));
   }
+  template <class Outcome>
+  void add_long_row(std::string_view key, std::uint64_t position, std::int64_t label, const Outcome& outcome) {
+    position = __builtin_bswap64(position);
+    long_key_.assign(key).append(reinterpret_cast<const char*>(&position), sizeof position);
+    add_group(long_key_, label, outcome);
+    ++tally.rows.long_rows;
+  }
+  // A failed group's one row, in any shape but --per-row.
+  void add_failed_group(std::string_view key, std::int64_t rows, std::string_view error);
   void flush();
 
   Tally tally;
+  bool all_fitted = true;  // no group failed for want of memory
 
  private:
   // Returns the place for the tail.
@@ -86,6 +114,7 @@ class alignas(64) ResultBuffer {
   Results& results_;
   std::uint32_t input_partition_;
   LargeVector<char> records_;
+  std::string long_key_;
 };
 
 }  // namespace fanfold::jobs

@@ -61,7 +61,7 @@ void Tally::add_success(std::int64_t rows, const KeptValues& values) {
     extents[at].kinds |= OutputExtent::bit(value.kind());
     if (value.is(Kind::matrix)) {
       extents[at].merge({0, value.matrix().rows(), value.matrix().rows(), value.matrix().cols()});
-      for (const double cell : value.matrix().cells()) has_nan |= std::isnan(cell);
+      for (const double cell : value.matrix().cells()) has_nan |= std::isnan(cell) && !is_null_cell(cell);
     } else if (value.is(Kind::real)) {
       has_nan |= std::isnan(value.real());
     }
@@ -86,6 +86,8 @@ void Tally::consider_failure(std::string_view key, std::string_view error) {
 
 void Tally::merge(const Tally& other) {
   counts.input += other.counts.input;
+  rows.long_rows += other.rows.long_rows;
+  rows.failures += other.rows.failures;
   counts.groups += other.counts.groups;
   counts.failures += other.counts.failures;
   counts.groups_with_nan += other.counts.groups_with_nan;

@@ -33,6 +33,14 @@ struct Tally {
     std::int64_t largest_group = 0;
   };
 
+  // Saved apart from the rest, and only if there are any.
+  struct RowCounts {
+    bool operator==(const RowCounts&) const = default;
+
+    std::int64_t long_rows = 0;
+    std::int64_t failures = 0;
+  };
+
   explicit Tally(std::size_t outputs) : extents(outputs) {}
   // From what as_bytes() gave.
   Tally(std::size_t outputs, std::string_view bytes);
@@ -43,6 +51,7 @@ struct Tally {
   [[nodiscard]] std::string as_bytes() const;
 
   Counts counts;
+  RowCounts rows;
   std::vector<OutputExtent> extents;  // by kept output
   std::string first_failed_key;       // in key order, or empty
   std::string first_error;

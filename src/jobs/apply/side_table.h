@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fanfold/apply.h"
+#include "jobs/apply/model_file.h"
+#include "jobs/common/budget.h"
+#include "table/scan/dataset.h"
+
+namespace fanfold::jobs {
+
+// A table of --with. One with a name brings each group some rows; one without, a model: a row of arguments.
+struct SideTable {
+  [[nodiscard]] bool holds_models() const { return name.empty(); }
+  [[nodiscard]] bool has_column(const std::string& column) const;
+  // As this table spells a name, which may differ in letter case.
+  [[nodiscard]] std::optional<std::string> find_column(const std::string& column) const;
+
+  std::string name;
+  std::string path;
+  std::unique_ptr<table::Dataset> dataset;
+  std::vector<std::string> keys;  // --by, as it spells them
+  std::optional<ModelFile> description;
+};
+
+// Throws InputError for one that lacks a key column, or is a result in a shape that holds no models.
+std::vector<SideTable> open_side_tables(const ApplyOptions& options, const Budget& budget, const table::Warn& warn);
+
+// Whether two names differ at most in the case of ASCII letters.
+bool is_same_name(std::string_view left, std::string_view right);
+
+}  // namespace fanfold::jobs
