@@ -13,4 +13,3 @@ dependencies:
   - pyarrow=25
   - python-duckdb=1
   - threadpoolctl=3
-  - statsforecast=2

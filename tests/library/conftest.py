@@ -1,6 +1,8 @@
 import re
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 
@@ -36,3 +38,18 @@ def dml(fanfold, tmp_path):
 def failure(dml):
     """The first line of the message with which the statements stop."""
     return lambda statements, **inputs: dml(statements, status=1, flags=["--no-fuse"], **inputs)
+
+
+@pytest.fixture
+def per_series(fanfold, tmp_path):
+    """Applies a function to each series as `y`, and returns a dictionary of results for each."""
+
+    def run(function, series, *flags, status=0, **arguments):
+        keys = np.repeat(np.arange(len(series)), [len(y) for y in series])
+        pq.write_table(pa.table({"k": keys, "y": np.concatenate(series).astype(float)}), tmp_path / "series.parquet")
+        words = [word for name, value in {"y": "y", **arguments}.items() for word in ("--arg", f"{name}={value}")]
+        output = ["--quiet", "--overwrite", "-o", "fits.parquet"]
+        fanfold("apply", function, "series.parquet", "--by", "k", *words, *flags, *output, status=status)
+        return pq.read_table(tmp_path / "fits.parquet").to_pylist()
+
+    return run

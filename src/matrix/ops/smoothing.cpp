@@ -1,7 +1,5 @@
 // The state-space filter of exponential smoothing. A step needs the one before it, so no matrix algebra can stand in
 // for the loop over time; what runs side by side is the columns, each a filter of its own.
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -76,10 +74,10 @@ Value smooth(const Arguments& arguments) {
   const bool multiplicative = boolean_argument(arguments, 3);
   if (weights.rows() != kWeightRows) wrong_argument(arguments, 1, "a matrix of four rows");
   if (state.rows() < kTrendRows || state.cols() != weights.cols()) {
-    wrong_argument(arguments, 2, fmt::format("a matrix of at least two rows, as wide as the {} weights", weights.shape_text()));
+    wrong_argument(arguments, 2, "two or more rows, each as wide as `weights`,");
   }
   if (y.cols() != 1 && y.cols() != weights.cols()) {
-    wrong_argument(arguments, 0, fmt::format("a column, or a matrix as wide as the {} weights", weights.shape_text()));
+    wrong_argument(arguments, 0, "one column, or as many as `weights` has,");
   }
 
   auto* run = multiplicative ? filter<Seasons::multiplicative> : filter<Seasons::additive>;

@@ -35,11 +35,11 @@ Table statistics_operators();
 Table tabulation_operators();
 
 inline constexpr std::array kTopics{
-    algebra_operators,    bitwise_operators,      cast_operators,          cell_operators,  console_operators,
-    distinct_operators,   distribution_operators, factorization_operators, file_operators,  generator_operators,
-    index_operators,      list_operators,         pairing_operators,       part_operators,  reduce_operators,
-    running_operators,    sampling_operators,     selection_operators,     shape_operators, smoothing_operators, spread_operators,
-    statistics_operators, tabulation_operators,
+    algebra_operators,  bitwise_operators,      cast_operators,          cell_operators,  console_operators,
+    distinct_operators, distribution_operators, factorization_operators, file_operators,  generator_operators,
+    index_operators,    list_operators,         pairing_operators,       part_operators,  reduce_operators,
+    running_operators,  sampling_operators,     selection_operators,     shape_operators, smoothing_operators,
+    spread_operators,   statistics_operators,   tabulation_operators,
 };
 
 // The fallback of a parameter that may be left out and has no default.
