@@ -182,3 +182,16 @@ def test_a_named_table_brings_the_future_steps_in_order(apply, save):
 def test_future_rows_are_checked_against_their_dates(apply, save, rows, message):
     save("next.csv", f"k,t,p\n{rows}\n")
     assert message in apply(*PLAN, "--arg", "X=p", "--arg", "Xnew=future:p", status=3)["_error"][0].as_py()
+
+
+def test_a_model_file_many_times_the_memory_limit(apply, save, tmp_path):
+    keys = np.arange(100_000)
+    slopes = pa.FixedSizeListArray.from_arrays(np.repeat(keys, 10).astype(float), 10).cast(pa.list_(pa.float64()))
+    models = pa.table({"k": keys, "B": slopes, "_cols": [{"B": 10}] * len(keys)})
+    with pa.ipc.new_file(tmp_path / "m.arrow", models.schema) as file:
+        file.write(models)
+    save("new.parquet", {"k": keys[::-7], "a": np.full(len(keys[::-7]), 2)})
+    words = ["--with", "m.arrow", "--arg", "X=a", "--per-row", "prediction", "--memory", "1MiB"]
+    result = apply("olsPredict", "new.parquet", "--by", "k", *words)
+    np.testing.assert_array_equal(result["prediction_10"], 2 * keys[::-7])
+    assert "does not record one way in which its models were fitted" in apply.stderr

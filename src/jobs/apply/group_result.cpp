@@ -67,7 +67,8 @@ void Failure::write(char* out) const {
 }
 
 void ResultDecoder::add(std::string_view bytes, std::int64_t number) {
-  GroupResult& result = results_.emplace_back(GroupResult{.number = number});
+  GroupResult& result = results_.emplace_back();
+  result.number = number;
   if (bytes.empty()) return;
   if (bytes.front() == kFailed) {
     result.failed = true;
@@ -77,14 +78,13 @@ void ResultDecoder::add(std::string_view bytes, std::int64_t number) {
   result.returned = returned_.data() + returned_.size();
   const char* in = bytes.begin() + 1;
   for (std::size_t output = 0; output < outputs_; ++output) {
-    Returned value{static_cast<Kind>(*in++), 1, 1};
-    if (value.kind == Kind::matrix || value.kind == Kind::string) value.rows = take_length(in);
-    if (value.kind == Kind::matrix) value.cols = take_length(in);
-    value.bytes = in;
-    in += value.rows * value.cols * (value.kind == Kind::string ? 1 : sizeof(double));
-    returned_.push_back(value);
+    const auto kind = static_cast<Kind>(*in++);
+    const Index rows = kind == Kind::matrix || kind == Kind::string ? take_length(in) : 1;
+    const Index cols = kind == Kind::matrix ? take_length(in) : 1;
+    returned_.emplace_back(kind, rows, cols, in);
+    in += rows * cols * (kind == Kind::string ? 1 : sizeof(double));
   }
-  result.times = {Kind::matrix, (bytes.end() - in) / Index{sizeof(std::int64_t)}, 1, in};
+  if (in != bytes.end()) result.times = {Kind::matrix, (bytes.end() - in) / Index{sizeof(std::int64_t)}, 1, in};
 }
 
 }  // namespace fanfold::jobs

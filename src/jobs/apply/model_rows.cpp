@@ -26,6 +26,19 @@ void put(std::string& bytes, T value) {
 
 bool is_list(const arrow::DataType& type) { return arrow::is_list(type.id()) || arrow::is_list_view(type.id()); }
 
+// A slice of a list column still has the items of the whole.
+table::RowRange all_items(const arrow::ArrayData& lists) {
+  std::int64_t first = lists.child_data.front()->length;
+  std::int64_t end = 0;
+  for (std::int64_t row = 0; row < lists.length; ++row) {
+    const table::RowRange items = table::list_items(lists, row);
+    if (items.count == 0 || lists.IsNull(row)) continue;
+    first = std::min(first, items.first);
+    end = std::max(end, items.first + items.count);
+  }
+  return {std::min(first, end), std::max<std::int64_t>(end - first, 0)};
+}
+
 }  // namespace
 
 // A batch of one argument's column.
@@ -34,6 +47,7 @@ struct ModelRows::Cells {
   const arrow::Array& column;
   std::vector<double> values;  // of the column, or of its lists' items
   std::vector<double> widths;  // by row, or empty if the file has none
+  std::int64_t first_item = 0;
 };
 
 ModelRows::ModelRows(const Call& call, const SideTable& table, std::size_t side)
@@ -84,7 +98,13 @@ ModelRows::Cells ModelRows::cells_of(const StoredArgument& argument, const arrow
     return numbers;
   };
   Cells cells{argument, column};
-  cells.values = numbers_in(is_list(*column.type()) ? *arrow::MakeArray(column.data()->child_data.front()) : column);
+  if (is_list(*column.type())) {
+    const table::RowRange items = all_items(*column.data());
+    cells.first_item = items.first;
+    cells.values = numbers_in(*arrow::MakeArray(column.data()->child_data.front()->Slice(items.first, items.count)));
+  } else {
+    cells.values = numbers_in(column);
+  }
   if (shapes == nullptr) return cells;
   const auto widths = static_cast<const arrow::StructArray&>(*shapes).GetFieldByName(argument.parameter);
   if (widths) cells.widths = numbers_in(*widths);
@@ -103,7 +123,9 @@ void ModelRows::pack_matrix(const Cells& cells, std::int64_t row, std::string& b
   }
   put(bytes, rows);
   put(bytes, cols);
-  bytes.append(reinterpret_cast<const char*>(cells.values.data() + items.first), items.count * sizeof(double));
+  if (items.count == 0) return;
+  bytes.append(reinterpret_cast<const char*>(&cells.values[items.first - cells.first_item]),
+               items.count * sizeof(double));
 }
 
 void ModelRows::pack(const arrow::ArrayVector& scanned, std::string& bytes, std::vector<std::size_t>& ends) const {

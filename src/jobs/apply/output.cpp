@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <deque>
 
 #include "base/error.h"
 #include "base/parallel.h"
@@ -86,22 +87,28 @@ class Output::Writing {
   BatchPointer join_with_results(std::int64_t first_row, arrow::ArrayVector columns,
                                  shuffle::PartitionReader& reader) const {
     const std::int64_t rows = columns.front()->length();
-    std::string tails;
-    std::vector<std::size_t> ends;
-    ends.reserve(rows);
-    for (std::int64_t row = first_row; row < first_row + rows; ++row) {
-      if (const auto next = reader.peek(); !next.empty() && ResultRouting::row_of(next.front()) == row) {
-        __builtin_prefetch(next[std::min<std::size_t>(next.size() - 1, 16)]);
-        tails += reader.layout().tail(next.front());
-        reader.skip(1);
-      }
-      ends.push_back(tails.size());
-    }
     ResultDecoder decoder(output_.call_.kept_outputs().size(), rows);
-    for (std::size_t start = 0; const std::size_t end : ends) {
-      decoder.add(std::string_view(tails).substr(start, end - start), 0);
-      start = end;
+    std::deque<shuffle::CopiedRecords> copies;
+    std::int64_t row = first_row;
+    for (auto records = reader.peek(); !records.empty(); records = reader.peek()) {
+      const auto is_within = [&](shuffle::Record record) { return ResultRouting::row_of(record) < first_row + rows; };
+      records = records.first(std::min<std::size_t>(records.size(), first_row + rows - row));
+      if (!records.empty() && !is_within(records.back())) {
+        records = {records.begin(), std::ranges::partition_point(records, is_within)};
+      }
+      if (records.empty()) break;
+      // The reader may reuse its memory for the next ones.
+      if (copies.empty()) copies.emplace_back();
+      const std::size_t taken = copies.back().append(records, reader.layout());
+      for (const shuffle::Record record : copies.back().records().last(taken)) {
+        for (; row < ResultRouting::row_of(record); ++row) decoder.add({}, 0);
+        decoder.add(reader.layout().tail(record), 0);
+        ++row;
+      }
+      if (taken < records.size()) copies.emplace_back();
+      reader.skip(taken);
     }
+    for (; row < first_row + rows; ++row) decoder.add({}, 0);
     return complete(std::move(columns), decoder.results());
   }
 
@@ -164,7 +171,10 @@ void Output::write(shuffle::ChunkStore& store, const Tally& tally, const Budget&
   const std::int64_t files = destination_.is_folder() ? routing_.parts : 1;
 
   // The parts of a single file share its writer, and each keeps batches that wait for their turn.
-  const std::size_t memory = budget.memory / std::min<std::int64_t>(ranks, files);
+  // While one thread encodes a row group, the others can get the next one ready.
+  const bool takes_turns = whole_input_ && !destination_.is_folder();
+  const std::size_t parked_bytes = takes_turns ? std::min(budget.memory / 8, 2 * layout.row_group_bytes) : 0;
+  const std::size_t memory = (budget.memory - parked_bytes) / std::min<std::int64_t>(ranks, files);
   const std::size_t waiting_bytes = memory / 8 / thread_count();
   const std::size_t writer_bytes = destination_.writer_bytes(layout, layout.row_group_bytes);
   const WritingShares shares = share_for_writing(
@@ -177,7 +187,8 @@ void Output::write(shuffle::ChunkStore& store, const Tally& tally, const Budget&
 
   std::optional<table::TableWriter> whole;
   std::optional<OrderedWriter> ordered;
-  if (!destination_.is_folder()) ordered.emplace(whole.emplace(destination_.open_whole(layout, rows)), waiting_bytes);
+  if (!destination_.is_folder())
+    ordered.emplace(whole.emplace(destination_.open_whole(layout, rows)), waiting_bytes, parked_bytes);
   parallel_for_on_workers(range.size(), shares.workers, [&](std::int64_t turn, int worker) {
     const std::uint32_t part = range.first + turn;
     shuffle::PartitionReader& reader = readers[worker];

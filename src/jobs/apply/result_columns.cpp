@@ -4,6 +4,7 @@
 #include <arrow/array/builder_binary.h>
 #include <arrow/array/builder_nested.h>
 #include <arrow/array/builder_primitive.h>
+#include <arrow/array/util.h>
 
 #include <algorithm>
 #include <limits>
@@ -30,7 +31,13 @@ ResultColumn column_of(std::string name, ValueAt value_at) {
             check(builder.Reserve(std::ssize(results)));
             for (const GroupResult& result : results) {
               const auto value = value_at(result);
-              check(value ? builder.Append(*value) : builder.AppendNull());
+              if (!value) {
+                builder.UnsafeAppendNull();
+              } else if constexpr (std::is_same_v<Builder, arrow::StringBuilder>) {
+                check(builder.Append(*value));
+              } else {
+                builder.UnsafeAppend(*value);
+              }
             }
             return checked(builder.Finish());
           }};
@@ -174,9 +181,13 @@ ResultColumn row_count_column(std::string name) {
 }
 
 ResultColumn error_column(std::string name) {
-  return column_of<arrow::StringBuilder>(std::move(name), [](const GroupResult& result) {
+  const ResultColumn errors = column_of<arrow::StringBuilder>(std::move(name), [](const GroupResult& result) {
     return result.failed ? std::optional(result.error) : std::nullopt;
   });
+  return {errors.field, [errors](std::span<const GroupResult> results) {
+            if (std::ranges::any_of(results, &GroupResult::failed)) return errors.build(results);
+            return checked(arrow::MakeArrayOfNull(arrow::utf8(), std::ssize(results)));
+          }};
 }
 
 }  // namespace fanfold::jobs

@@ -5,7 +5,6 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "table/keys/encoding.h"
 #include "table/keys/hash.h"
 
 namespace fanfold::jobs {
@@ -40,13 +39,18 @@ ResultRouting ResultRouting::by_row(std::vector<std::int64_t> first_rows) {
   return {{.key_width = sizeof(std::int64_t), .tail_width = table::kVariableWidth}, parts, std::move(first_rows)};
 }
 
-std::int64_t ResultRouting::row_of(shuffle::Record record) {
-  return static_cast<std::int64_t>(table::encoding::get_word(record));
+std::uint32_t ResultRouting::part_of_row(std::int64_t row) const {
+  // Rows come in no order, so a search with branches would mispredict half of them.
+  std::size_t part = 0;
+  for (std::size_t left = first_rows.size(); left > 1; left -= left / 2) {
+    part += (left / 2) * static_cast<std::size_t>(first_rows[part + (left / 2)] <= row);
+  }
+  return part;
 }
 
 std::uint32_t ResultRouting::part_of(shuffle::Record record) const {
   if (parts == 1) return 0;
-  if (is_by_row()) return std::ranges::upper_bound(first_rows, row_of(record)) - first_rows.begin() - 1;
+  if (is_by_row()) return part_of_row(row_of(record));
   const std::string_view key = layout.key(record);
   return table::partition_of(table::hash_key(key.data(), key.size() - position_bytes), parts);
 }

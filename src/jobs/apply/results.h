@@ -9,6 +9,7 @@
 #include "jobs/apply/tally.h"
 #include "jobs/common/budget.h"
 #include "shuffle/shuffler.h"
+#include "table/keys/encoding.h"
 #include "table/write/destination.h"
 
 namespace fanfold::jobs {
@@ -21,9 +22,12 @@ struct ResultRouting {
   static ResultRouting by_key_and_position(std::size_t key_width, std::uint32_t parts);
   // `first_rows` is where in the input each part starts.
   static ResultRouting by_row(std::vector<std::int64_t> first_rows);
-  static std::int64_t row_of(shuffle::Record record);
+  static std::int64_t row_of(shuffle::Record record) {
+    return static_cast<std::int64_t>(table::encoding::get_word(record));
+  }
 
   [[nodiscard]] bool is_by_row() const { return !first_rows.empty(); }
+  [[nodiscard]] std::uint32_t part_of_row(std::int64_t row) const;
   [[nodiscard]] std::uint32_t part_of(shuffle::Record record) const;
 
   shuffle::RecordLayout layout;

@@ -19,22 +19,49 @@ void OrderedWriter::wait_for_turn(std::int64_t number) {
   if (turn_ != number) throw GivenUp();
 }
 
+void OrderedWriter::Part::write() {
+  for (table::TableWriter::Step& step : steps) std::exchange(step, nullptr)();
+  steps.clear();
+}
+
+// Waits until there is room, or else until its turn has come.
+bool OrderedWriter::park(std::int64_t number, Part& part) {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return turn_ == number || first_failed_ < number || part.bytes < parking_room_; });
+  if (turn_ == number || first_failed_ < number) return false;
+  parking_room_ -= part.bytes;
+  parked_.emplace(number, std::move(part));
+  return true;
+}
+
+void OrderedWriter::pass_turn_on() {
+  std::unique_lock lock(mutex_);
+  while (auto next = parked_.extract(++turn_)) {
+    lock.unlock();
+    next.mapped().write();
+    lock.lock();
+    parking_room_ += next.mapped().bytes;
+    changed_.notify_all();
+  }
+  changed_.notify_all();
+}
+
 bool OrderedWriter::write_part(std::int64_t number, std::optional<std::uint32_t> partition,
                                FunctionRef<void(Emit)> make) {
-  std::vector<table::TableWriter::Step> waiting;
-  std::size_t bytes = 0;
+  Part part;
   const auto write_waiting = [&] {
     wait_for_turn(number);
-    for (table::TableWriter::Step& step : waiting) std::exchange(step, nullptr)();
-    waiting.clear();
+    part.write();
   };
   try {
     make([&](BatchPointer batch) {
-      bytes += arrow::util::TotalBufferSize(*batch);
-      waiting.push_back(writer_.prepare(std::move(batch), partition));
-      if (bytes > waiting_bytes_ || has_turn(number)) write_waiting();
+      part.bytes += arrow::util::TotalBufferSize(*batch);
+      part.steps.push_back(writer_.prepare(std::move(batch), partition));
+      if (part.bytes > waiting_bytes_ || has_turn(number)) write_waiting();
     });
+    if (park(number, part)) return true;
     write_waiting();
+    pass_turn_on();
   } catch (const GivenUp&) {
     return false;
   } catch (...) {
@@ -43,9 +70,6 @@ bool OrderedWriter::write_part(std::int64_t number, std::optional<std::uint32_t>
     changed_.notify_all();
     throw;
   }
-  const std::scoped_lock lock(mutex_);
-  ++turn_;
-  changed_.notify_all();
   return true;
 }
 
