@@ -19,11 +19,11 @@ plan = function(Matrix[Double] X, Matrix[Double] Xnew) return (Matrix[Double] ah
 }
 """
 # As the first release wrote it.
-VERSION_1 = {
-    **{"format_version": 1, "function": "ols", "name": "ols", "shape": "lists", "by": ["k"], "order_by": []},
-    **{"drop_nulls": False, "seed": None, "columns": {"X": ["a", "b"], "y": ["y"]}, "arguments": {"intercept": True}},
-    **{"returns": ["B"], "terms": {"B": ["a", "b", "intercept"]}},
-}
+VERSION_1 = json.loads("""
+{"format_version": 1, "function": "ols", "name": "ols", "shape": "lists", "by": ["k"], "order_by": [],
+ "drop_nulls": false, "seed": null, "columns": {"X": ["a", "b"], "y": ["y"]}, "arguments": {"intercept": true},
+ "returns": ["B"], "terms": {"B": ["a", "b", "intercept"]}}
+""")
 SCORE = ["olsPredict", "new.parquet", "--by", "k", "--with", "models.parquet", "--per-row", "prediction"]
 PLAN = ["g.dml:plan", "t.parquet", "--by", "k", "--time", "t", "--with", "future=next.csv", "--long", "ahead"]
 

@@ -127,8 +127,9 @@ void GroupRunner::add_results(std::span<const Value> returned, Records steps, Re
       results.add_long_row(key_, values.row, is_dated ? times[values.row] : values.row, values);
     }
   } else if (per_row_) {
-    for (; values.row < rows; ++values.row) {
-      if (const RowTag tag = job_.input.tag(steps[values.row]); tag.dropped == 0) results.add_row(tag.row, values);
+    for (const std::size_t bytes = values.bytes(); values.row < rows; ++values.row) {
+      if (const RowTag tag = job_.input.tag(steps[values.row]); tag.dropped == 0)
+        results.add_row(tag.row, values, bytes);
     }
   } else {
     results.add_group(key_, rows, values);

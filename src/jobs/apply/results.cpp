@@ -4,7 +4,6 @@
 #include <array>
 
 #include "base/error.h"
-#include "base/memory.h"
 #include "table/keys/hash.h"
 
 namespace fanfold::jobs {
@@ -99,11 +98,12 @@ void Results::add(std::uint32_t input_partition, std::string_view records) {
 
 void Results::insert(std::string_view records) {
   std::vector<shuffle::Record> starts;
-  std::vector<std::uint32_t> parts;
+  starts.reserve(records.size() / routing_.layout.least_bytes());
   for (shuffle::Record record = records.begin(); record < records.end(); record = routing_.layout.next(record)) {
     starts.push_back(record);
-    parts.push_back(routing_.part_of(record));
   }
+  std::vector<std::uint32_t> parts(starts.size());
+  std::ranges::transform(starts, parts.begin(), [&](shuffle::Record record) { return routing_.part_of(record); });
   // No two results have one key, so the order of chunks is of no account.
   shuffler_.insert(totals_.next_label(), parts, starts);
 }
@@ -126,12 +126,9 @@ shuffle::ChunkStore& Results::finish() {
 }
 
 char* ResultBuffer::add_record(std::string_view head, std::string_view key, std::size_t tail_bytes) {
-  constexpr std::size_t kFlushBytes = 256 * kKiB;
-  if (records_.size() >= kFlushBytes) flush();
   const std::size_t key_prefix = shuffle::RecordLayout::prefix_bytes(results_.routing().layout.key_width);
-  const std::size_t start = records_.size();
-  records_.resize(start + head.size() + key_prefix + key.size() + sizeof(shuffle::RecordLayout::Size) + tail_bytes);
-  char* out = std::ranges::copy(head, records_.data() + start).out;
+  char* out = make_room(head.size() + key_prefix + key.size() + sizeof(shuffle::RecordLayout::Size) + tail_bytes);
+  out = std::ranges::copy(head, out).out;
   if (key_prefix > 0) out = put_size(out, key.size());
   return put_size(std::ranges::copy(key, out).out, tail_bytes);
 }

@@ -92,11 +92,15 @@ class alignas(64) ResultBuffer {
   void add_group(std::string_view key, std::int64_t rows, const Outcome& outcome) {
     outcome.write(add_record({reinterpret_cast<const char*>(&rows), sizeof rows}, key, outcome.bytes()));
   }
+  // `bytes` is outcome.bytes(), which is the same for all of a group's rows.
   template <class Outcome>
-  void add_row(std::uint64_t row, const Outcome& outcome) {
-    const std::uint64_t key = __builtin_bswap64(row);
-    outcome.write(add_record({}, {reinterpret_cast<const char*>(&key), sizeof key}, outcome.bytes()));
+  void add_row(std::uint64_t row, const Outcome& outcome, std::size_t bytes) {
+    const auto size = static_cast<shuffle::RecordLayout::Size>(bytes);
+    char* out = table::encoding::put_word(make_room(sizeof row + sizeof size + bytes), row);
+    std::memcpy(out, &size, sizeof size);
+    outcome.write(out + sizeof size);
   }
+  void add_row(std::uint64_t row, const Failure& failure) { add_row(row, failure, failure.bytes()); }
   template <class Outcome>
   void add_long_row(std::string_view key, std::uint64_t position, std::int64_t label, const Outcome& outcome) {
     position = __builtin_bswap64(position);
@@ -112,6 +116,13 @@ class alignas(64) ResultBuffer {
   bool all_fitted = true;  // no group failed for want of memory
 
  private:
+  static constexpr std::size_t kFlushBytes = std::size_t{256} << 10;
+
+  char* make_room(std::size_t bytes) {
+    if (records_.size() >= kFlushBytes) flush();
+    records_.resize(records_.size() + bytes);
+    return records_.data() + records_.size() - bytes;
+  }
   // Returns the place for the tail.
   char* add_record(std::string_view head, std::string_view key, std::size_t tail_bytes);
 

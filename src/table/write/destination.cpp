@@ -1,4 +1,5 @@
 #include "table/write/destination.h"
+#include "table/write/background_sink.h"
 
 #include <arrow/type.h>
 #include <unistd.h>
@@ -45,6 +46,9 @@ class WholeSink : public ByteSink {
   AtomicFile& file_;
   ByteCount& count_;
 };
+
+// Of each of a BackgroundSink's two buffers.
+std::size_t background_bytes(const TableLayout& layout) { return layout.row_group_bytes / 8; }
 
 bool names_folder(const std::string& path, bool partitioned) {
   std::error_code ignored;
@@ -104,7 +108,9 @@ std::size_t Destination::writer_bytes(const TableLayout& layout, std::uint64_t t
   const std::uint64_t held = format_.format == Format::parquet
                                  ? parquet_writer_bytes(layout, table_bytes)
                                  : std::min(table_bytes, kBatchBytes) * (is_text() ? 4 : 1);
-  return kBufferBytes + held + format_.codec_bytes();
+  const std::uint64_t in_background =
+      is_folder() || is_stream() ? 0 : std::min<std::uint64_t>(2 * background_bytes(layout), table_bytes);
+  return kBufferBytes + held + in_background + format_.codec_bytes();
 }
 
 std::string Destination::stamped_path() const { return folder_ ? folder_->marker_path() : file_path_; }
@@ -160,7 +166,9 @@ TableWriter Destination::open_part(const std::string& stem, const TableLayout& l
 TableWriter Destination::open_whole(const TableLayout& layout, std::int64_t rows) {
   if (folder_) bug("a folder as one file");
   if (!file_) file_ = std::make_unique<AtomicFile>(options_.path, file_staging_.get());
-  return {"", std::make_unique<WholeSink>(*file_, bytes_written_), format_, layout, rows};
+  std::unique_ptr<ByteSink> sink = std::make_unique<WholeSink>(*file_, bytes_written_);
+  if (!is_stream()) sink = std::make_unique<BackgroundSink>(std::move(sink), background_bytes(layout));
+  return {"", std::move(sink), format_, layout, rows};
 }
 
 void Destination::publish(std::string_view summary) {
