@@ -10,12 +10,13 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from bench import events, expressions, groups, models, parfor, scoring, threads
+from bench import events, expressions, forecasts, groups, models, parfor, scoring, threads
 from bench.contest import Options, report
 
 USUAL_WORKLOADS = {
     "groups": groups.measure,
     "scoring": scoring.measure,
+    "forecasts": forecasts.measure,
     "events": events.measure,
     "threads": threads.measure,
     "parfor": parfor.measure,

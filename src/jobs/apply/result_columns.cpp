@@ -25,7 +25,7 @@ const Returned* returned_at(const GroupResult& result, std::size_t output) {
 
 // `value_at` gives an optional for each result.
 template <class Builder, class ValueAt>
-ResultColumn column_of(std::string name, ValueAt value_at) {
+ResultColumn column_of(std::string name, const ValueAt& value_at) {
   return {arrow::field(std::move(name), Builder().type()), [value_at](std::span<const GroupResult> results) {
             Builder builder;
             check(builder.Reserve(std::ssize(results)));

@@ -117,7 +117,8 @@ std::string print(const std::shared_ptr<arrow::DataType>& type, std::int64_t tim
 
 }  // namespace
 
-TimeAxis::TimeAxis(std::shared_ptr<arrow::Field> column, const std::string& every, const std::string& evidence_of_text)
+TimeAxis::TimeAxis(const std::shared_ptr<arrow::Field>& column, const std::string& every,
+                   const std::string& evidence_of_text)
     : field(arrow::field(column->name(), column->type())), step_text(every) {
   // A column with no values has no type of its own, and takes whichever suits the step.
   if (column->type()->id() == arrow::Type::NA) {

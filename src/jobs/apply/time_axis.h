@@ -17,7 +17,7 @@ struct TimeAxis {
   enum class Unit : std::uint8_t { ticks, local_days, months };
 
   // Throws InputError for a column that holds no times, or a step that does not suit it.
-  TimeAxis(std::shared_ptr<arrow::Field> column, const std::string& every, const std::string& evidence_of_text);
+  TimeAxis(const std::shared_ptr<arrow::Field>& column, const std::string& every, const std::string& evidence_of_text);
 
   // From the column as a sort key. Empty for a null.
   static std::optional<std::int64_t> time_in(std::string_view key);
