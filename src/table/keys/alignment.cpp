@@ -39,7 +39,8 @@ bool holds_bytes(const arrow::DataType& type) {
 
 // `equal_at` gives an optional for each row that is not null.
 template <class Builder, class EqualAt>
-std::shared_ptr<arrow::Array> converted(const arrow::Array& column, std::span<char> has_no_equal, EqualAt equal_at) {
+std::shared_ptr<arrow::Array> converted(const arrow::Array& column, std::span<char> has_no_equal,
+                                        const EqualAt& equal_at) {
   Builder builder;
   for (std::int64_t row = 0; row < column.length(); ++row) {
     const auto equal = column.IsNull(row) ? std::nullopt : equal_at(row);
