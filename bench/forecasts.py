@@ -78,8 +78,9 @@ def with_fanfold(options: Options, table: Path, model: Model, series: Array) -> 
     bindings = [word for argument in ("y=sales", f"h={HORIZON}", *model.arguments) for word in ("--arg", argument)]
     with tempfile.TemporaryDirectory() as scratch:
         output = Path(scratch) / "forecasts.parquet"
-        finished = options.fanfold("apply", "ets", table, "--by", "item", "--order-by", "date", *bindings, "-o", output)
-        forecasts = pl.read_parquet(output)["forecast"].list.to_array(HORIZON).to_numpy()
+        shape = ["--by", "item", "--time", "date", "--long", "forecast,lower,upper"]
+        finished = options.fanfold("apply", "ets", table, *shape, *bindings, "-o", output)
+        forecasts = pl.read_parquet(output)["forecast"].to_numpy()
     return Trial(finished.seconds, hold_out_error(forecasts, series), finished.peak_bytes)
 
 

@@ -4,6 +4,8 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_allclose
 from statsmodels.tsa.ar_model import AutoReg
@@ -162,9 +164,27 @@ def test_threads_change_no_bit_and_fusion_only_rounding(per_series, random, func
 
 
 @pytest.mark.parametrize(("function", "arguments"), VARIANTS)
-def test_a_model_can_be_stored_with_no_forecast(per_series, random, function, arguments):
-    (fit,) = per_series(function, [random.uniform(1, 2, 30)], h=0, **arguments)
-    assert fit["forecast"] == [] and fit["state"]
+def test_a_stored_model_forecasts_like_the_fit(fanfold, per_series, tmp_path, random, function, arguments):
+    series = random.uniform(1, 2, (2, 30))
+    direct = per_series(function, series, h=5, **arguments)
+    assert per_series(function, series, h=0, **arguments)[0]["forecast"] == []
+    words = ["--by", "k", "--with", "fits.parquet", "--arg", "h=5", "-o", "again.parquet"]
+    fanfold("apply", f"{function}Predict", "series.parquet", *words)
+    for again, fit in zip(pq.read_table(tmp_path / "again.parquet").to_pylist(), direct, strict=True):
+        for name in again.keys() & {"forecast", "lower", "upper"}:
+            assert_allclose(again[name], fit[name], rtol=1e-13)
+
+
+def test_a_stored_autoregression_takes_future_regressors_by_name(fanfold, tmp_path, random):
+    a, b, y = random.normal(size=(3, 44))
+    pq.write_table(pa.table({"k": [1] * 40, "a": a[:40], "b": b[:40], "y": y[:40]}), tmp_path / "past.parquet")
+    pq.write_table(pa.table({"k": [1] * 4, "a": a[40:], "b": b[40:]}), tmp_path / "future.parquet")
+    fanfold("apply", "autoreg", "past.parquet", "--by", "k", "--arg", "y=y", "--arg", "X=a,b", "-o", "model.parquet")
+    tables = ["--with", "model.parquet", "--with", "future=future.parquet", "--arg", "Xnew=future:b,a"]
+    fanfold("apply", "autoregPredict", "past.parquet", "--by", "k", *tables, "-o", "out.parquet")
+    x = np.column_stack([a, b])
+    expected = AutoReg(y[:40], 1, exog=x[:40]).fit().forecast(4, exog=x[40:])
+    assert_allclose(pq.read_table(tmp_path / "out.parquet")["forecast"][0].as_py(), expected, rtol=1e-9)
 
 
 @pytest.mark.parametrize(
