@@ -45,10 +45,7 @@ void add_partition_flags(CLI::App& command, ShuffleOptions& options) {
           "--columns", [&options](const std::string& list) { options.columns = parse_column_list(list, "--columns"); },
           "Write only these (default: all)")
       ->type_name("COLUMNS");
-  command.add_option("--ranks", options.ranks, "Divide the job among ranks within this process")
-      ->check(CLI::Range(1, ShuffleOptions::kMostRanks).description(""))
-      ->type_name("N")
-      ->group("RUNNING");
+  add_ranks_flag(command, options.ranks, ShuffleOptions::kMostRanks);
 }
 
 }  // namespace

@@ -90,23 +90,30 @@ class Output::Writing {
     ResultDecoder decoder(output_.call_.kept_outputs().size(), rows);
     std::deque<shuffle::CopiedRecords> copies;
     std::int64_t row = first_row;
-    for (auto records = reader.peek(); !records.empty(); records = reader.peek()) {
+    while (row < first_row + rows) {
+      std::span<const shuffle::Record> records = reader.peek();
       const auto is_within = [&](shuffle::Record record) { return ResultRouting::row_of(record) < first_row + rows; };
       records = records.first(std::min<std::size_t>(records.size(), first_row + rows - row));
       if (!records.empty() && !is_within(records.back())) {
         records = {records.begin(), std::ranges::partition_point(records, is_within)};
       }
       if (records.empty()) break;
-      // The reader may reuse its memory for the next ones.
-      if (copies.empty()) copies.emplace_back();
-      const std::size_t taken = copies.back().append(records, reader.layout());
-      for (const shuffle::Record record : copies.back().records().last(taken)) {
+      // If more are needed, the reader may reuse its memory for them.
+      if (records.size() == reader.peek().size() && ResultRouting::row_of(records.back()) + 1 < first_row + rows) {
+        shuffle::CopiedRecords& copy = copies.empty() ? copies.emplace_back() : copies.back();
+        const std::size_t taken = copy.append(records, reader.layout());
+        if (taken < records.size()) copies.emplace_back();
+        records = copy.records().last(taken);
+      }
+      for (std::size_t at = 0; at < records.size(); ++at) {
+        constexpr std::size_t kFetchedAhead = 16;
+        __builtin_prefetch(records[std::min(at + kFetchedAhead, records.size() - 1)]);
+        const shuffle::Record record = records[at];
         for (; row < ResultRouting::row_of(record); ++row) decoder.add({}, 0);
         decoder.add(reader.layout().tail(record), 0);
         ++row;
       }
-      if (taken < records.size()) copies.emplace_back();
-      reader.skip(taken);
+      reader.skip(records.size());
     }
     for (; row < first_row + rows; ++row) decoder.add({}, 0);
     return complete(std::move(columns), decoder.results());
