@@ -19,6 +19,12 @@ bool exists(const std::string& path) {
   return std::filesystem::exists(path, ignored);
 }
 
+// A name that joins the library must not take over from a user's file. These two have been in it from the start.
+bool is_users_file(const std::string& name) {
+  std::error_code ignored;
+  return name != "ols" && name != "logistic" && std::filesystem::is_regular_file(name, ignored);
+}
+
 bool is_plain_name(std::string_view name) { return std::ranges::all_of(name, is_name_character); }
 
 [[noreturn]] void fail_to_find(const std::string& name, const Library& library) {
@@ -46,8 +52,10 @@ const FunctionDefinition& choose_function(const Module& module, const std::strin
 }
 
 ScriptFunction find_function(const std::string& name, Modules& modules) {
-  if (const auto builtin = modules.script_builtin(name)) return *builtin;
-  if (const auto bundled = modules.bundled(name)) return *bundled;
+  if (!is_users_file(name)) {
+    if (const auto builtin = modules.script_builtin(name)) return *builtin;
+    if (const auto bundled = modules.bundled(name)) return *bundled;
+  }
   if (is_plain_name(name) && !exists(name)) fail_to_find(name, modules.library());
 
   const std::size_t colon = name.rfind(':');

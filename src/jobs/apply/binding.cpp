@@ -55,6 +55,7 @@ class Binder {
     for (const BoundMatrix& matrix : call_.matrices_) {
       call_.bindings_[call_.input_named(matrix.parameter)] = dml::Columns{call_.width_of(matrix)};
     }
+    if (!options_.time.empty()) call_.find_continuation(sides_);
   }
 
  private:
@@ -66,7 +67,7 @@ class Binder {
   void bind_from_models(std::size_t at) {
     const dml::Signature::Input& input = call_.signature().inputs[at];
     for (std::size_t side = 0; side < sides_.size(); ++side) {
-      if (sides_[side].holds_models() && sides_[side].has_column(input.name)) bind_stored(at, side);
+      if (sides_[side].stores(input.name)) bind_stored(at, side);
     }
     for (const SideTable& side : sides_) {
       if (call_.bindings_[at] || !side.holds_models()) continue;
@@ -159,10 +160,10 @@ class Binder {
 
   void settle_columns(BoundMatrix& matrix, std::vector<std::string> taken) {
     expand_patterns(matrix.selection, table_of(matrix), std::move(taken), asker_of(matrix));
-    if (matrix.side) follow_same_columns(matrix.selection);
-    for (const SideTable& side : sides_) {
-      if (!side.description || !side.description->columns.contains(matrix.parameter)) continue;
-      order_as_trained(matrix.selection, side.description->columns.at(matrix.parameter), side.path, asker_of(matrix));
+    follow_same_columns(matrix);
+    require_columns_of(matrix.parameter, matrix);
+    if (constexpr std::string_view kNew = "new"; !sides_.empty() && matrix.parameter.ends_with(kNew)) {
+      require_columns_of(matrix.parameter.substr(0, matrix.parameter.size() - kNew.size()), matrix);
     }
     matrix.first_word = words_[matrix.side];
     words_[matrix.side] += matrix.selection.items.size();
@@ -218,15 +219,32 @@ class Binder {
     return found;
   }
 
-  // Another table's rows with the very columns of a fit can only be meant to go with them.
-  void follow_same_columns(ColumnSelection& selection) const {
+  // Other rows with the very columns of a fit can only be meant to go with them.
+  void follow_same_columns(BoundMatrix& matrix) const {
     for (const BoundMatrix& own : call_.matrices_) {
-      if (!own.side) order_like(selection, own.selection);
+      if (matrix.side && !own.side) order_like(matrix.selection, own.selection);
     }
     for (const SideTable& side : sides_) {
       if (!side.description) continue;
-      for (const auto& trained : side.description->columns) order_like(selection, selection_of(trained.second));
+      for (const auto& fit : side.description->columns) order_like(matrix.selection, selection_of(fit.second));
     }
+  }
+
+  // Those that `parameter` had in a stored fit or, for a named table's rows, has from the input.
+  void require_columns_of(const std::string& parameter, BoundMatrix& matrix) const {
+    for (const SideTable& side : sides_) {
+      if (!side.description || !side.description->columns.contains(parameter)) continue;
+      order_as_trained(matrix.selection, selection_of(side.description->columns.at(parameter)),
+                       text("{}: the models in `{}` were", asker_of(matrix), side.path));
+    }
+    const auto own = std::ranges::find(call_.matrices_, parameter, &BoundMatrix::parameter);
+    if (!matrix.side || own == call_.matrices_.end() || own->side) return;
+    ColumnSelection wanted = own->selection;
+    for (std::size_t at = 0; at < wanted.items.size(); ++at) {
+      const std::optional<std::size_t> factor = own->columns[at].factor;
+      if (factor) wanted.items[at].reference = call_.factors_[*factor].reference_level();
+    }
+    order_as_trained(matrix.selection, wanted, text("{}: `{}` is", asker_of(matrix), parameter));
   }
 
   Call& call_;
@@ -242,8 +260,10 @@ void bind_to_tables(Call& call, const table::Dataset& input, std::span<const Sid
   Binder(call, input, sides, options, memory).bind();
   for (const SideTable& side : sides) {
     if (!side.holds_models() || side.description || !side.has_column("_cols")) continue;
-    warn(text("`{}` does not record one way in which its models were fitted, so the columns are taken as given",
-              side.path));
+    warn(
+        text("`{}` does not record one way in which its models were fitted, so the columns are taken as given, and "
+             "settings such as a link are not taken from it",
+             side.path));
   }
 }
 

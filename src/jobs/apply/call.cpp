@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/suggest.h"
+#include "jobs/apply/side_table.h"
 #include "table/csv/cells.h"
 
 namespace fanfold::jobs {
@@ -96,6 +97,26 @@ void Call::require_all_bound(const std::string& hint) const {
     fail<InputError>("parameter `{1}` of `{0}` is not bound and has no default; pass --arg {1}={2}{3}",
                      signature().name, input.name, input.type == Type::matrix ? "COLUMNS" : "VALUE", hint);
   }
+}
+
+void Call::find_continuation(std::span<const SideTable> sides) {
+  const auto state = std::ranges::find(stored_, "state", &StoredArgument::parameter);
+  const auto is_future = [&](std::size_t output) { return declares(output, dml::RowMeaning::Of::future_steps); };
+  if (state == stored_.end() || std::ranges::none_of(kept_outputs_, is_future)) return;
+  const SideTable& side = sides[state->side];
+  if (!side.description || side.description->time.empty() || !side.has_column(side.description->time)) return;
+  const ModelFile& fit = *side.description;
+  const auto is_series = [&](const BoundMatrix& matrix) {
+    return !matrix.side && fit.columns.contains(matrix.parameter) && !fit.tables.contains(matrix.parameter);
+  };
+  continuation_ = {.times = {.parameter = fit.time, .side = state->side, .is_matrix = true},
+                   .takes_rows = std::ranges::any_of(matrices_, is_series)};
+  const auto own = std::ranges::find_if(matrices_, [](const BoundMatrix& matrix) { return !matrix.side; });
+  if (continuation_->takes_rows || own == matrices_.end()) return;
+  fail<InputError>(
+      "--time: the forecast would be dated after the input's rows, which `{0}` takes; if they are the steps ahead, "
+      "leave out --time, or bring them with --with future=FILE --arg {0}=future:COLUMNS",
+      own->parameter);
 }
 
 std::size_t Call::input_named(const std::string& parameter) const {

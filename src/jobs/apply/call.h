@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,8 @@
 #include "jobs/common/column_selection.h"
 
 namespace fanfold::jobs {
+
+struct SideTable;
 
 struct BoundColumn {
   std::string name;
@@ -34,6 +37,12 @@ struct StoredArgument {
   std::vector<std::string> terms;  // of its rows, if the model file names them
 };
 
+// A model file whose `state` the function carries on, from the first of the future times that were stored with it.
+struct Continuation {
+  StoredArgument times;
+  bool takes_rows = false;  // whether the input's rows move the state on
+};
+
 // What a row of coefficients stands for.
 struct Term {
   std::string name;
@@ -56,6 +65,7 @@ class Call {
   [[nodiscard]] const std::vector<BoundMatrix>& matrices() const { return matrices_; }
   [[nodiscard]] const std::vector<StoredArgument>& stored() const { return stored_; }
   [[nodiscard]] const std::vector<Factor>& factors() const { return factors_; }
+  [[nodiscard]] const std::optional<Continuation>& continuation() const { return continuation_; }
   // Where the compiled program takes one of the first two.
   [[nodiscard]] std::size_t argument_position(const std::string& parameter) const;
   // With all indicators.
@@ -75,6 +85,8 @@ class Call {
  private:
   friend class Binder;
 
+  // The model file that the function carries on under --time, once the parameters are bound.
+  void find_continuation(std::span<const SideTable> sides);
   [[nodiscard]] std::size_t input_named(const std::string& parameter) const;
   void bind_arguments(const std::vector<ApplyOptions::Argument>& arguments);
   void bind_literal(std::size_t input, const std::string& literal, const std::string& asker);
@@ -87,6 +99,7 @@ class Call {
   std::vector<BoundMatrix> matrices_;
   std::vector<StoredArgument> stored_;
   std::vector<Factor> factors_;
+  std::optional<Continuation> continuation_;
   std::vector<std::size_t> kept_outputs_;
 };
 

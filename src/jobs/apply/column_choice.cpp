@@ -75,7 +75,7 @@ ColumnSelection selection_of(std::span<const ModelFile::Column> trained) {
   ColumnSelection selection;
   for (const auto& [name, factor] : trained) {
     Item& item = selection.items.emplace_back(factor ? Item::Kind::factor : Item::Kind::name, name);
-    if (factor && factor->known > 0) item.reference = factor->levels[factor->reference];
+    if (factor) item.reference = factor->reference_level();
   }
   return selection;
 }
@@ -86,9 +86,7 @@ void order_like(ColumnSelection& selection, const ColumnSelection& other) {
                     [&](const Item& item) { return std::ranges::find(other.items, item.text, &Item::text); });
 }
 
-void order_as_trained(ColumnSelection& selection, std::span<const ModelFile::Column> trained, const std::string& path,
-                      std::string_view asker) {
-  const ColumnSelection wanted = selection_of(trained);
+void order_as_trained(ColumnSelection& selection, const ColumnSelection& wanted, std::string_view subject) {
   std::vector<Item> left = selection.items;
   std::vector<Item> ordered;
   for (const Item& column : wanted.items) {
@@ -101,9 +99,9 @@ void order_as_trained(ColumnSelection& selection, std::span<const ModelFile::Col
     ordered.push_back(*found);
     left.erase(found);
   }
-  if (!left.empty() || ordered.size() != trained.size()) {
-    fail<InputError>("{}: the models in `{}` were fitted with other columns\n  fitted with: {}\n  given:       {}",
-                     asker, path, as_list(wanted), as_list(selection));
+  if (!left.empty() || ordered.size() != wanted.items.size()) {
+    fail<InputError>("{} fitted with other columns\n  fitted with: {}\n  given:       {}", subject, as_list(wanted),
+                     as_list(selection));
   }
   selection.items = std::move(ordered);
 }

@@ -24,8 +24,7 @@ ColumnSelection selection_of(std::span<const ModelFile::Column> trained);
 // Puts the columns in the order of `other`, if that has the same ones.
 void order_like(ColumnSelection& selection, const ColumnSelection& other);
 
-// Puts the columns in the order that the models in `path` were fitted with. They must be the same ones.
-void order_as_trained(ColumnSelection& selection, std::span<const ModelFile::Column> trained, const std::string& path,
-                      std::string_view asker);
+// Puts the columns in the order of a fit's, which must be the same ones. `subject` begins the message if they are not.
+void order_as_trained(ColumnSelection& selection, const ColumnSelection& wanted, std::string_view subject);
 
 }  // namespace fanfold::jobs

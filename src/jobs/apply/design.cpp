@@ -40,8 +40,10 @@ void Design::choose_factors_to_follow() {
     // Nulls could not be put back into this one.
     if (!terms_[output]) return;
     const auto& declared = call_.signature().outputs[output].rows.terms;
-    intercept_is_off_ |= std::ranges::any_of(declared, &dml::RowMeaning::Terms::is_intercept) &&
-                         std::ranges::none_of(*terms_[output], &Term::is_intercept);
+    const bool declares_intercept = std::ranges::any_of(declared, &dml::RowMeaning::Terms::is_intercept);
+    // With no response either, as in cor and pca, nothing is regressed, and a column of zeros does no harm.
+    if (!declares_intercept && call_.matrices().size() == 1) continue;
+    intercept_is_off_ |= declares_intercept && std::ranges::none_of(*terms_[output], &Term::is_intercept);
     for (const Term& term : *terms_[output]) {
       if (term.factor && !call_.factors()[*term.factor].is_from_model) has_terms[*term.factor] = true;
     }

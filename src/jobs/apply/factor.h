@@ -24,6 +24,9 @@ struct Factor {
                           std::string_view asker);
 
   // "batch=B"
+  [[nodiscard]] std::optional<std::string> reference_level() const {
+    return known > 0 ? std::optional(levels[reference]) : std::nullopt;
+  }
   [[nodiscard]] std::string term(std::size_t level) const;
   [[nodiscard]] std::size_t indicators() const { return known == 0 ? 0 : known - 1; }
 

@@ -41,7 +41,18 @@ void GroupArguments::load_models(Records side_records) {
       if (argument.side == side)
         values_[stored_positions_[at]] = design_.follow_model(ModelRows::take(model), argument);
     }
+    if (call_.continuation() && call_.continuation()->times.side == side) {
+      const Matrix times = ModelRows::take(model);
+      next_time_ = times.size() > 0 ? std::optional(times.data()[0]) : std::nullopt;
+    }
   }
+}
+
+GroupArguments::Records GroupArguments::after_fit(Records steps, Series& series) const {
+  const std::optional<Continuation>& continuation = call_.continuation();
+  if (!continuation || !next_time_ || steps.empty()) return steps;
+  const std::string& path = input_.sides()[continuation->times.side].path();
+  return steps.last(series.steps_since(*next_time_, steps.size(), continuation->takes_rows, path));
 }
 
 // Leaves the start of each row's values in `side_rows_`.

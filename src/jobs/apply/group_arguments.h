@@ -18,6 +18,8 @@ class GroupArguments {
 
   // Comes first for each group, with its records from the tables of --with.
   void load_models(Records side_records);
+  // Those of a series' steps that the model's state has not seen, or all of them if no state is carried on.
+  [[nodiscard]] Records after_fit(Records steps, Series& series) const;
   // `series` is null without --time. The result may be moved from.
   std::span<Value> gather(Records side_records, Records rows, Series* series);
 
@@ -32,6 +34,7 @@ class GroupArguments {
   std::vector<std::size_t> matrix_positions_;
   std::vector<std::size_t> stored_positions_;
   std::vector<Value> values_;
+  std::optional<double> next_time_;  // after the fit of the group's model, as a matrix holds it
   std::vector<shuffle::Record> sorted_;
   std::vector<shuffle::Record> side_rows_;
   std::vector<std::optional<std::int64_t>> times_;

@@ -56,7 +56,7 @@ void GroupRunner::run(const shuffle::Group& group, ResultBuffer& results) {
       results.tally.counts.groups += records.empty() ? 1 : 0;
       if (records.empty()) return;
     }
-    const Records steps = series_ ? series_->regular(records) : records;
+    const Records steps = series_ ? arguments_.after_fit(series_->regular(records), *series_) : records;
     const std::span<Value> arguments = arguments_.gather(side_records, steps, series_ ? &*series_ : nullptr);
     add_results(call_function(arguments, std::ssize(steps)), steps, results);
   } catch (const ScriptFailure& failure) {
@@ -115,7 +115,7 @@ std::span<Value> GroupRunner::call_function(std::span<Value> arguments, Index ro
 void GroupRunner::add_results(std::span<const Value> returned, Records steps, ResultBuffer& results) {
   const Index rows = std::ssize(steps);
   KeptValues values{returned, job_.call.kept_outputs(), per_row_ || long_rows_ ? 0 : KeptValues::kAllRows};
-  const auto times = series_ ? series_->future(future_steps(values)) : std::span<const std::int64_t>();
+  const auto times = series_ ? series_->future(future_steps(values, rows)) : std::span<const std::int64_t>();
   if (values.row == KeptValues::kAllRows) values.times = times;
   require_fit(values, rows);
   const Index long_rows = long_rows_ ? long_rows_->count(values, job_.call.signature()) : 0;
@@ -136,11 +136,14 @@ void GroupRunner::add_results(std::span<const Value> returned, Records steps, Re
   }
 }
 
-Index GroupRunner::future_steps(const KeptValues& values) const {
+Index GroupRunner::future_steps(const KeptValues& values, Index rows) const {
+  // Even with no forecast, a stored model needs the time at which it goes on.
+  const Index least = values.row == KeptValues::kAllRows && rows > 0 ? 1 : 0;
   Index steps = 0;
   for (const std::size_t output : values.kept) {
     if (!job_.call.declares(output, dml::RowMeaning::Of::future_steps)) continue;
-    steps = std::max(steps, values.values[output].is(Kind::matrix) ? values.values[output].matrix().rows() : 1);
+    steps =
+        std::max({steps, least, values.values[output].is(Kind::matrix) ? values.values[output].matrix().rows() : 1});
   }
   return steps;
 }

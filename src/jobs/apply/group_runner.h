@@ -54,7 +54,7 @@ class alignas(64) GroupRunner {
   std::span<shuffle::Record> fail_unseen_levels(std::span<shuffle::Record> records, ResultBuffer& results);
   std::span<Value> call_function(std::span<Value> arguments, Index rows);
   void require_fit(const KeptValues& values, Index rows) const;
-  [[nodiscard]] Index future_steps(const KeptValues& values) const;
+  [[nodiscard]] Index future_steps(const KeptValues& values, Index rows) const;
   void add_results(std::span<const Value> returned, Records steps, ResultBuffer& results);
   void fail_group(Records records, const std::string& summary, const std::string& diagnostic, ResultBuffer& results);
 

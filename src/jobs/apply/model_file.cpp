@@ -42,6 +42,7 @@ ModelFile model_of(const Json& description, const std::string& path) {
   ModelFile model;
   description.at("shape").get_to(model.shape);
   description.at("by").get_to(model.by);
+  model.time = description.value("time", Json::object()).value("column", "");
   description.at("terms").get_to(model.terms);
   for (const auto& [name, scalar] : description.at("arguments").items()) model.arguments[name] = value_of(scalar);
   description.value("tables", Json::object()).get_to(model.tables);

@@ -22,6 +22,7 @@ struct ModelFile {
 
   std::string shape;
   std::vector<std::string> by;
+  std::string time;                                       // the column of --time, if any
   std::map<std::string, std::vector<Column>> columns;     // by parameter
   std::map<std::string, std::string> tables;              // likewise, where that was not the input
   std::map<std::string, Value> arguments;                 // likewise

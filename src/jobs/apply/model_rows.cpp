@@ -54,6 +54,7 @@ ModelRows::ModelRows(const Call& call, const SideTable& table, std::size_t side)
     : path_(table.path), has_shapes_(table.has_column("_cols")), has_errors_(table.has_column("_error")) {
   std::ranges::copy_if(call.stored(), std::back_inserter(arguments_),
                        [&](const StoredArgument& argument) { return argument.side == side; });
+  if (call.continuation() && call.continuation()->times.side == side) arguments_.push_back(call.continuation()->times);
 }
 
 std::size_t ModelRows::column_count() const {

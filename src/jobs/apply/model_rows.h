@@ -26,7 +26,7 @@ class ModelRows {
 
   // Throws GroupFault for a row that cannot be used, and otherwise moves on to its first argument.
   static void open(std::string_view& row);
-  // The next argument, in the order of Call::stored(). A scalar is a single cell.
+  // The next argument, in the order of Call::stored(), and last the times of a Continuation. A scalar is a single cell.
   static Matrix take(std::string_view& row);
 
  private:

@@ -3,6 +3,8 @@
 #include <arrow/type.h>
 
 #include <algorithm>
+#include <cmath>
+#include <ranges>
 
 #include "base/counted.h"
 #include "base/error.h"
@@ -125,6 +127,28 @@ std::span<const std::int64_t> Series::future(Index steps) {
   future_.clear();
   for (Index ahead = 1; ahead <= steps; ++ahead) future_.push_back(grid_.time_at(last_step_ + ahead));
   return future_;
+}
+
+std::size_t Series::steps_since(double next, std::size_t steps, bool may_be_any, const std::string& path) {
+  const auto time_back = [&](std::size_t back) { return grid_.time_at(last_step_ + 1 - TimeGrid::Step{back}); };
+  const auto lead_of = [&](std::size_t back) { return axis_.as_number(time_back(back)) - next; };
+  // Where a fixed offset hides the change for summer, a day's time may be an hour off.
+  const double slack = axis_.fixed_offset && axis_.unit != TimeAxis::Unit::ticks ? 3600 : 0;
+  const auto backs = std::views::iota(std::size_t{0}, steps);
+  const auto since = static_cast<std::size_t>(
+      std::ranges::partition_point(backs, [&](std::size_t back) { return lead_of(back) > slack + 1e-3; }) -
+      backs.begin());
+  const bool meets = std::abs(lead_of(since)) <= slack + 1e-3;
+  if (meets && (since == 0 || may_be_any)) return since;
+  if (meets) {
+    fail<GroupFault>(
+        "the rows from `{}` {} on are newer than the model in `{}`; bind them as the fit did, or leave "
+        "them out",
+        name(), axis_.describe(time_back(since)), path);
+  }
+  fail<GroupFault>("the model in `{}` goes on at `{}` {}, which is not a step from {} to {}", path, name(),
+                   axis_.describe(axis_.from_number(next)), axis_.describe(times_.front()),
+                   axis_.describe(time_back(0)));
 }
 
 std::size_t Series::skip_past(std::span<const std::optional<std::int64_t>> times, const std::string& path) {

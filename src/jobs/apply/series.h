@@ -26,6 +26,8 @@ class Series {
   std::span<const std::int64_t> future(Index steps);
   // How many of these ascending times of the table at `path` are past. The others must be the next steps.
   std::size_t skip_past(std::span<const std::optional<std::int64_t>> times, const std::string& path);
+  // How many of its `steps` are from `next` on, the time after the fit of the model at `path`, as a matrix holds it.
+  std::size_t steps_since(double next, std::size_t steps, bool may_be_any, const std::string& path);
 
  private:
   struct Gap {

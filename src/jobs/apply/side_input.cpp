@@ -2,6 +2,7 @@
 
 #include <arrow/array/array_base.h>
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 
 #include <algorithm>
 
@@ -25,6 +26,19 @@ std::vector<std::string> order_columns(const SideTable& table, const arrow::Fiel
 arrow::FieldVector some_fields(const table::Scan& scan, std::size_t first, std::size_t count) {
   const auto fields = std::span(scan.fields()).subspan(first, count);
   return {fields.begin(), fields.end()};
+}
+
+// As numbers, dates are days and timestamps are seconds, so the kinds cannot be mixed.
+void require_like_times(const table::Scan& models, const std::string& column, const arrow::Field& time,
+                        const std::string& path) {
+  const auto kind_of = [](arrow::Type::type id) { return std::pair(arrow::is_date(id), id == arrow::Type::TIMESTAMP); };
+  for (const auto& field : models.fields()) {
+    if (field->name() != column || field->type()->num_fields() == 0 || time.type()->id() == arrow::Type::NA) continue;
+    const arrow::DataType& stored = *field->type()->field(0)->type();
+    if (kind_of(stored.id()) == kind_of(time.type()->id())) continue;
+    fail<InputError>("--time: column `{}` is of type {}, but the models in `{}` were fitted on {}", time.name(),
+                     time.type()->ToString(), path, stored.ToString());
+  }
 }
 
 void append_size(std::string& record, std::size_t size) {
@@ -57,6 +71,9 @@ SideInput::SideInput(const Call& call, const SideTable& table, std::size_t side,
       order_codec_(is_time && is_ordered() ? align(keys.size(), order)
                                            : some_fields(scan_, keys.size(), order_names_.size())) {
   models_ ? models_->check_types(scan_) : values_.check_types(scan_);
+  if (const auto& continuation = call.continuation(); continuation && continuation->times.side == side) {
+    require_like_times(scan_, continuation->times.parameter, *order.front(), path_);
+  }
 }
 
 table::Scan SideInput::scan_needed_columns(const SideTable& table) const {

@@ -54,6 +54,11 @@ bool SideTable::has_column(const std::string& column) const {
   return std::ranges::count(dataset->column_names(), column) > 0;
 }
 
+bool SideTable::stores(const std::string& parameter) const {
+  const bool is_key_of_fit = has_column("_rows") && std::ranges::count(keys, parameter) > 0;
+  return holds_models() && has_column(parameter) && !is_key_of_fit;
+}
+
 std::optional<std::string> SideTable::find_column(const std::string& column) const {
   if (!is_listed(dataset->column_names(), column)) return std::nullopt;
   return dataset->column_named(column, "--with");

@@ -16,6 +16,8 @@ namespace fanfold::jobs {
 struct SideTable {
   [[nodiscard]] bool holds_models() const { return name.empty(); }
   [[nodiscard]] bool has_column(const std::string& column) const;
+  // Whether its models have a value for this parameter. The keys of a fit are none of its results.
+  [[nodiscard]] bool stores(const std::string& parameter) const;
   // As this table spells a name, which may differ in letter case.
   [[nodiscard]] std::optional<std::string> find_column(const std::string& column) const;
 

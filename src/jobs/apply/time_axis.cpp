@@ -9,6 +9,7 @@
 
 #include <array>
 #include <charconv>
+#include <cmath>
 #include <cstring>
 #include <map>
 
@@ -148,6 +149,12 @@ double TimeAxis::as_number(std::int64_t time) const {
   const std::int64_t per_unit = ticks_per_second != 0 ? ticks_per_second : std::max<std::int64_t>(ticks_per_day, 1);
   const std::int64_t whole = time / per_unit;
   return static_cast<double>(whole) + (static_cast<double>(time % per_unit) / static_cast<double>(per_unit));
+}
+
+std::int64_t TimeAxis::from_number(double number) const {
+  const std::int64_t per_unit = ticks_per_second != 0 ? ticks_per_second : std::max<std::int64_t>(ticks_per_day, 1);
+  const bool fits = std::abs(number * static_cast<double>(per_unit)) < 0x1.fp62;
+  return fits ? std::llround(number) * per_unit : latest;
 }
 
 std::string TimeAxis::describe(std::int64_t time) const {

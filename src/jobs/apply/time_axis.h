@@ -24,6 +24,8 @@ struct TimeAxis {
   [[nodiscard]] std::shared_ptr<arrow::Array> array_of(std::span<const std::optional<std::int64_t>> times) const;
   // As a matrix holds it.
   [[nodiscard]] double as_number(std::int64_t time) const;
+  // The reverse, for messages: it rounds to whole seconds, days or integers.
+  [[nodiscard]] std::int64_t from_number(double number) const;
   // For messages, on the clock of the column's zone.
   [[nodiscard]] std::string describe(std::int64_t time) const;
 
