@@ -122,9 +122,11 @@ TEST_F(Exported, IsChosenByName) {
 
 TEST(Library, HoldsOnlyFunctionsThatCompile) {
   ASSERT_FALSE(bundled_files().empty());
+  std::string helpers;
+  for (const BundledFile& file : helper_files()) helpers += file.text;
   for (const BundledFile& file : bundled_files()) {
     EXPECT_EQ(ExportedFunction::find(std::string(file.name)).signature().name, file.name);
-    EXPECT_NO_THROW(compile(std::string(file.text))) << file.name;
+    EXPECT_NO_THROW(compile(std::string(file.text) + helpers)) << file.name;
   }
 }
 

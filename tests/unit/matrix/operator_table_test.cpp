@@ -27,6 +27,7 @@ std::vector<Value> sample_values() {
     }
   }
   for (const double cell : {0.0, 1e30, std::nan("")}) values.emplace_back(Matrix::filled(3, 1, cell));
+  values.emplace_back(Matrix::filled(4, 1, 0.5));
   values.emplace_back(List{});
   values.emplace_back(List{.entries = {Matrix::filled(3, 1, 2)}});
   values.emplace_back(List{.entries = {Value(1.0), Value(2.0)}, .names = {"rows", "cols"}});
