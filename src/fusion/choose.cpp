@@ -8,7 +8,7 @@
 namespace fanfold::fusion {
 namespace {
 
-// For each independent problem, and for a region. They keep the search below the time that its kernels take to compile.
+// For each independent problem, and for a region.
 constexpr int kMostPlansPerProblem = 128;
 constexpr int kMostPlans = 512;
 
@@ -63,7 +63,7 @@ class Search {
     return candidate;
   }
 
-  // Choices bear on one another mainly where one's node feeds the other's, or both feed a third.
+  // Choices bear on one another mainly where one's node feeds the other's.
   [[nodiscard]] std::vector<std::set<NodeId>> independent_problems(const std::set<NodeId>& choices) const {
     std::vector<std::set<NodeId>> problems;
     for (const NodeId id : choices) {

@@ -64,7 +64,7 @@ Sparsity of_cells(const Graph& graph, const Node& node) {
   double sparse_operands = 0;
   for (const NodeId input : node.inputs) {
     const Node& operand = graph[input];
-    if (!operand.shape.is_matrix() || !fills_shape(operand.shape, node.shape)) continue;
+    if (!fills_shape(operand.shape, node.shape)) continue;
     sparsity.holds_product |= holds_product(graph, input);
     if (operand.is_sparse()) sparse_operands += operand.sparsity.density;
     for (const auto& [driver, fill] : operand.sparsity.fills) drivers.insert(driver);

@@ -5,6 +5,7 @@
 #include "matrix/compensated_sum.h"
 #include "matrix/fold.h"
 #include "matrix/ops/arguments.h"
+#include "matrix/ops/per_row.h"
 #include "matrix/ops/topics.h"
 #include "matrix/scratch.h"
 #include "matrix/sparse/aggregates.h"
@@ -31,17 +32,6 @@ template <Reduction reduction>
 Value reduce_all(const Arguments& arguments) {
   if (arguments[0].is_number()) return Value(arguments[0].number());
   return Value(reduce_cells<reduction>(matrix_argument(arguments, 0)));
-}
-
-template <class OfRow>
-Matrix per_row(const Matrix& x, OfRow of_row) {
-  Matrix result = Matrix::uninitialized(x.rows(), 1);
-  double* out = result.mutable_data();
-  const Index cols = x.cols();
-  for_row_blocks(x.rows(), cols, [&](Index begin, Index end) {
-    for (Index row = begin; row < end; ++row) out[row] = of_row(x.data() + (row * cols), cols);
-  });
-  return result;
 }
 
 template <Reduction reduction>

@@ -2,8 +2,8 @@
 #include <functional>
 #include <numeric>
 
-#include "matrix/blocks.h"
 #include "matrix/ops/arguments.h"
+#include "matrix/ops/per_row.h"
 #include "matrix/ops/topics.h"
 
 namespace fanfold::ops {
@@ -19,17 +19,7 @@ Value product(const Arguments& arguments) {
   return Value(product_of(x.data(), x.size()));
 }
 
-Value row_products(const Arguments& arguments) {
-  const Matrix& x = matrix_argument(arguments, 0);
-  Matrix result = Matrix::uninitialized(x.rows(), 1);
-  double* out = result.mutable_data();
-  const double* cells = x.data();
-  const Index cols = x.cols();
-  for_row_blocks(x.rows(), cols, [&](Index begin, Index end) {
-    for (Index row = begin; row < end; ++row) out[row] = product_of(cells + (row * cols), cols);
-  });
-  return result;
-}
+Value row_products(const Arguments& arguments) { return per_row(matrix_argument(arguments, 0), product_of); }
 
 Value column_products(const Arguments& arguments) {
   const Matrix& x = matrix_argument(arguments, 0);

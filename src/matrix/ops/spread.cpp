@@ -7,6 +7,7 @@
 
 #include "matrix/blocks.h"
 #include "matrix/ops/arguments.h"
+#include "matrix/ops/per_row.h"
 #include "matrix/ops/topics.h"
 #include "matrix/scratch.h"
 
@@ -84,15 +85,8 @@ Value of_cells(const Arguments& arguments) {
 
 template <bool kRoot>
 Value of_rows(const Arguments& arguments) {
-  const Matrix& x = matrix_argument(arguments, 0);
-  Matrix result = Matrix::uninitialized(x.rows(), 1);
-  double* out = result.mutable_data();
-  const double* cells = x.data();
-  const Index cols = x.cols();
-  for_row_blocks(x.rows(), 2 * cols, [&](Index begin, Index end) {
-    for (Index row = begin; row < end; ++row) out[row] = finish<kRoot>(variance_of(cells + (row * cols), cols));
-  });
-  return result;
+  const auto of_row = [](const double* row, Index cols) { return finish<kRoot>(variance_of(row, cols)); };
+  return per_row(matrix_argument(arguments, 0), of_row, /*passes=*/2);
 }
 
 template <bool kRoot>

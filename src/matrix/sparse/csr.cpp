@@ -1,9 +1,9 @@
 #include "matrix/sparse/csr.h"
 
 #include <algorithm>
-#include <numeric>
+#include <span>
 
-#include "matrix/blocks.h"
+#include "matrix/sparse/builder.h"
 
 namespace fanfold::sparse {
 
@@ -21,31 +21,18 @@ Csr compress(const Matrix& matrix) {
   if (matrix.is_sparse()) return matrix.csr();
   const Index cols = matrix.cols();
   const double* cells = matrix.data();
-  auto pattern = std::make_shared<Pattern>();
-  LargeVector<Index>& starts = pattern->starts;
-  starts.resize(matrix.rows() + 1);
-  starts[0] = 0;
-  for_row_blocks(matrix.rows(), cols, [&](Index begin, Index end) {
-    for (Index row = begin; row < end; ++row)
-      starts[row + 1] = cols - std::count(cells + (row * cols), cells + ((row + 1) * cols), 0.0);
-  });
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-
-  pattern->columns.resize(starts.back());
-  Matrix values = Matrix::uninitialized(starts.back(), 1);
-  double* out = values.mutable_data();
-  for_row_blocks(matrix.rows(), cols, [&](Index begin, Index end) {
-    Index entry = starts[begin];
-    for (Index row = begin; row < end; ++row) {
-      for (Index col = 0; col < cols; ++col) {
-        const double cell = cells[(row * cols) + col];
-        if (cell == 0) continue;
-        pattern->columns[entry] = static_cast<Column>(col);
-        out[entry++] = cell;
-      }
-    }
-  });
-  return {std::move(pattern), std::move(values)};
+  const auto row_of = [=](Index row) { return std::span(cells + (row * cols), cols); };
+  return fill_rows(
+      matrix.rows(), cols, [&](Index row) { return cols - std::ranges::count(row_of(row), 0.0); },
+      [&](Index row, Column* columns, double* values) {
+        for (Column col = 0; const double cell : row_of(row)) {
+          if (cell != 0) {
+            *columns++ = col;
+            *values++ = cell;
+          }
+          ++col;
+        }
+      });
 }
 
 }  // namespace fanfold::sparse

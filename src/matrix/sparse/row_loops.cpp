@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-// Highway includes this file once for each instruction set. These would add build time and no speed on doubles.
-#define HWY_DISABLED_TARGETS \
-  (HWY_SSSE3 | HWY_SSE4 | HWY_AVX3_DL | HWY_AVX3_ZEN4 | HWY_AVX3_SPR | HWY_AVX10_2 | HWY_ALL_SVE)
+#include "matrix/simd_targets.h"
+
+// Highway includes this file once for each instruction set.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "matrix/sparse/row_loops.cpp"
 #include <hwy/foreach_target.h>
