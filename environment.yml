@@ -6,6 +6,7 @@ channels:
 dependencies:
   # Build
   - gxx_linux-64=14
+  - gfortran_linux-64=14
   - cmake=4
   - ninja=1
   - ccache=4
@@ -24,6 +25,9 @@ dependencies:
   - tbb-devel=2023
   - libhwy=1
   - libboost-headers=1
+  # Network
+  - ucx=1
+  - openmpi=5
   # The rest
   - cli11=2
   - fmt=12
@@ -37,6 +41,8 @@ dependencies:
   - scipy=1
   - polars=1
   - statsmodels=0
+  - jsonschema=4
+  - selenium=4
   - pytest=9
   - pytest-xdist=3
   - ruff=0.16

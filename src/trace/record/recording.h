@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+// Turns the recorder of fanfold/trace.h on and off. This folder uses only the C and C++ runtimes, because it is also
+// libfanfold_trace.
+namespace fanfold::trace {
+
+struct Settings {
+  // What the FANFOLD_TRACE variables and the launcher's say. Throws std::invalid_argument, naming the variable.
+  static Settings from_environment();
+
+  std::string folder;  // made if need be; empty if nothing is to be recorded
+  std::string role = "rank";
+  int rank = 0;
+  std::optional<std::int64_t> zero;  // in Unix nanoseconds; by default the folder's, which its first process sets
+  std::optional<double> save_at;     // seconds after zero
+  double sync_seconds = 10;
+  std::uint64_t most_bytes = std::uint64_t{256} << 20;
+};
+
+// Throws std::runtime_error, with the path and the cause, if the folder cannot be used. A full disk is only a warning.
+// A process records into one file at a time.
+void start(const Settings& settings);
+// Marks the file as ended in good order. Other threads may still be recording; their later events are ignored.
+void stop(int exit_status = 0);
+
+// What to add to this host's clock to get that of rank 0's host.
+void set_clock_offset(std::int64_t nanoseconds);
+
+}  // namespace fanfold::trace
