@@ -9,6 +9,9 @@
 namespace fanfold::trace {
 
 struct Settings {
+  static constexpr std::uint64_t kLeastBytes = std::uint64_t{128} << 10;
+  static constexpr std::uint64_t kMostBytes = std::uint64_t{64} << 30;
+
   // What the FANFOLD_TRACE variables and the launcher's say. Throws std::invalid_argument, naming the variable.
   static Settings from_environment();
 
@@ -17,12 +20,12 @@ struct Settings {
   int rank = 0;
   std::optional<std::int64_t> zero;  // in Unix nanoseconds; by default the folder's, which its first process sets
   std::optional<double> save_at;     // seconds after zero
-  double sync_seconds = 10;
+  double sync_seconds = 10;          // 0 for never
   std::uint64_t most_bytes = std::uint64_t{256} << 20;
 };
 
 // Throws std::runtime_error, with the path and the cause, if the folder cannot be used. A full disk is only a warning.
-// A process records into one file at a time.
+// A process records into one file at a time: a second start() first stops the first. With no folder it does nothing.
 void start(const Settings& settings);
 // Marks the file as ended in good order. Other threads may still be recording; their later events are ignored.
 void stop(int exit_status = 0);
