@@ -10,7 +10,7 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from bench import events, expressions, forecasts, groups, models, parfor, scoring, threads
+from bench import events, expressions, forecasts, groups, models, parfor, scoring, threads, tracing
 from bench.contest import Options, report
 
 USUAL_WORKLOADS = {
@@ -19,6 +19,7 @@ USUAL_WORKLOADS = {
     "forecasts": forecasts.measure,
     "events": events.measure,
     "threads": threads.measure,
+    "tracing": tracing.measure,
     "parfor": parfor.measure,
     "expressions": expressions.measure,
     "models": models.measure,

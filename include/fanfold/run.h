@@ -8,6 +8,8 @@
 #include <string_view>
 #include <vector>
 
+#include "fanfold/trace_options.h"
+
 namespace fanfold {
 
 struct RunOptions {
@@ -33,6 +35,7 @@ struct RunOptions {
   std::function<void(std::string_view)> print;
   // Gets the plan and the statistics, if they were asked for, also when the script fails.
   std::function<void(std::string_view)> report;
+  TraceOptions trace;
 };
 
 // Runs a DML script. Throws InputError for a bad script or input, and JobError if the script fails.

@@ -8,6 +8,7 @@
 
 #include "fanfold/csv_options.h"
 #include "fanfold/error.h"
+#include "fanfold/trace_options.h"
 
 namespace fanfold {
 
@@ -28,6 +29,7 @@ struct TableJobOptions {
   std::string spill_dir;     // empty is the temporary folder
 
   bool quiet = false;  // keeps the progress bars and warnings off standard error
+  TraceOptions trace;
 };
 
 // What a job moved, and what it cost.

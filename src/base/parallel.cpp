@@ -38,6 +38,22 @@ void happens_after(void* /*token*/) {}
 // The iterations of parallel loops that this thread is in the middle of.
 constinit thread_local int open_iterations = 0;
 
+std::atomic<void (*)(Activity)> activity_watcher = nullptr;
+
+// A thread takes one long share of the iterations, so that the watcher hears of it once a loop.
+void run_watched(std::int64_t count, FunctionRef<void(std::int64_t)> iteration, void (*watcher)(Activity)) {
+  std::atomic<std::int64_t> next = 0;
+  const auto take_share = [&](std::int64_t /*share*/) {
+    const bool was_free = open_iterations == 0;
+    if (was_free) watcher(Activity::in_loop);
+    for (std::int64_t index = next++; index < count; index = next++) iteration(index);
+    if (was_free) watcher(Activity::idle);
+  };
+  tbb::parallel_for(std::int64_t{0}, std::min<std::int64_t>(count, thread_count()), take_share,
+                    tbb::simple_partitioner());
+  if (open_iterations == 0) watcher(Activity::own);
+}
+
 // Version 2 keeps "quota period" in one file, version 1 in two. No limit reads as "max" or -1.
 std::optional<double> cpu_quota(const std::string& folder) {
   double quota = 0;
@@ -121,6 +137,8 @@ int thread_count() { return tbb::this_task_arena::max_concurrency(); }
 
 int thread_index() { return std::max(0, tbb::this_task_arena::current_thread_index()); }
 
+void watch_activity(void (*watcher)(Activity)) { activity_watcher.store(watcher, std::memory_order_release); }
+
 void parallel_for(std::int64_t count, FunctionRef<void(std::int64_t)> body) {
   if (count <= 1 || thread_count() == 1) {
     for (std::int64_t index = 0; index < count; ++index) body(index);
@@ -143,7 +161,13 @@ void parallel_for(std::int64_t count, FunctionRef<void(std::int64_t)> body) {
     happens_before(&error);
   };
   happens_before(&failed);
-  const auto loop = [&] { tbb::parallel_for(std::int64_t{0}, count, iteration, tbb::simple_partitioner()); };
+  const auto loop = [&] {
+    if (const auto watcher = activity_watcher.load(std::memory_order_acquire)) {
+      run_watched(count, iteration, watcher);
+    } else {
+      tbb::parallel_for(std::int64_t{0}, count, iteration, tbb::simple_partitioner());
+    }
+  };
   // Isolation would also keep the thread that waits for the outermost loop from helping with the loops nested in it.
   if (open_iterations == 0) {
     loop();

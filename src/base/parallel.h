@@ -23,6 +23,11 @@ void run_side_by_side(int count, FunctionRef<void(int)> job);
 int thread_count();
 int thread_index();
 
+// What a thread of a job is doing: the job's own steps, its share of a parallel loop, or nothing for want of work.
+enum class Activity : std::uint8_t { own, in_loop, idle };
+// Each thread will tell `watcher` when its activity changes. Null ends that.
+void watch_activity(void (*watcher)(Activity));
+
 // Calls `body` for each index in [0, count), on any thread and in any order, and rethrows the first exception.
 // Calls may nest. A thread that waits for an inner loop never starts an iteration of an outer one, so state
 // indexed by thread_index() stays with the iteration that is using it.

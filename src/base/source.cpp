@@ -39,6 +39,10 @@ std::string printable(std::string_view bytes) {
 
 }  // namespace
 
+std::int64_t line_number_of(const SourceSpan& span) {
+  return span.file ? static_cast<std::int64_t>(line_of(span).number) : 0;
+}
+
 std::string position_of(const SourceSpan& span) {
   if (!span.file) return "<generated>";
   const Line line = line_of(span);

@@ -19,6 +19,9 @@ struct SourceSpan {
   std::uint32_t end = 0;
 };
 
+// Counts from 1, and is 0 if there is no file.
+std::int64_t line_number_of(const SourceSpan& span);
+
 // "fit.dml:4:20". Columns count characters, not bytes.
 std::string position_of(const SourceSpan& span);
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "fanfold/csv_options.h"
+#include "fanfold/trace_options.h"
 
 namespace CLI {  // NOLINT(readability-identifier-naming): CLI11's own name
 class App;
@@ -28,6 +29,7 @@ Command add_functions_command(CLI::App& program);
 
 // Declares --threads, --overwrite and --quiet.
 void add_shared_flags(CLI::App& command, int& threads, bool& overwrite, bool& quiet);
+void add_trace_flags(CLI::App& command, TraceOptions& trace);
 void add_csv_flags(CLI::App& command, CsvOptions& csv);
 
 // Rewrites a SystemDS command line (`-f x.dml -nvargs k=1`, with or without `run`) in the spelling of the other flags.

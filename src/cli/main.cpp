@@ -97,6 +97,12 @@ void add_shared_flags(CLI::App& command, int& threads, bool& overwrite, bool& qu
   command.add_flag("-q,--quiet", quiet, "Show no progress, warnings or summary");
 }
 
+void add_trace_flags(CLI::App& command, TraceOptions& trace) {
+  command.add_option("--trace", trace.folder, "Record what each thread does, for `fanfold trace`")->type_name("FOLDER");
+  command.add_option("--trace-save-at", trace.save_at, "Also put the trace on disk this long after its time zero")
+      ->type_name("SECONDS");
+}
+
 }  // namespace fanfold::cli
 
 int main(int argc, char** argv) {

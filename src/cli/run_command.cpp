@@ -108,6 +108,7 @@ Command add_run_command(CLI::App& program) {
   command->add_option("--config", flags->config, "Accepted for SystemDS's sake, and ignored")->type_name("FILE");
   command->add_option("--exec", flags->back_end, "Likewise")->type_name("MODE");
   add_shared_flags(*command, options.threads, options.overwrite, flags->quiet);
+  add_trace_flags(*command, options.trace);
 
   return {command, [=] {
             if (flags->options.file.empty() && !flags->options.text)

@@ -45,6 +45,7 @@ void add_job_flags(CLI::App& command, TableJobOptions& options, StatisticsFlags&
   command.add_flag("--resume", options.resume, "Keep the partitions that an interrupted run finished");
   command.add_flag("--stats", statistics.as_text, "Show what was moved, and where the time and memory went");
   command.add_option("--stats-json", statistics.json_path, "Write the same to a file, as JSON")->type_name("FILE");
+  add_trace_flags(command, options.trace);
 
   command.option_defaults()->group("OUTPUT");
   command.add_option("-o,--output", options.output, "A folder/ of parts, or a file (default: standard output)")

@@ -3,9 +3,17 @@
 #include <chrono>
 
 #include "base/error.h"
+#include "fanfold/trace.h"
 #include "jit/compiler.h"
 
 namespace fanfold::jit {
+namespace {
+
+const trace::Name kCompile("compile");
+const trace::Name kLoad("load kernel");
+const trace::Name kWaitForCompile("wait for compile", FANFOLD_TRACE_WAITING);
+
+}  // namespace
 
 KernelCache& KernelCache::shared() {
   static const DiskCache::Settings settings = DiskCache::Settings::from_environment();
@@ -32,9 +40,15 @@ fusion::KernelFunction KernelCache::get(const fusion::Kernel& kernel) {
     std::string failure;
     bool was_loaded = false;
     try {
-      if (load_) function = load_(kernel);
+      if (load_) {
+        const trace::Scope loading(kLoad);
+        function = load_(kernel);
+      }
       was_loaded = function != nullptr;
-      if (!was_loaded) function = compile_(kernel);
+      if (!was_loaded) {
+        const trace::Scope compiling(kCompile);
+        function = compile_(kernel);
+      }
     } catch (const std::exception& error) {
       failure = text("cannot compile a kernel: {}; --no-fuse runs without compiling", error.what());
     }
@@ -50,7 +64,8 @@ fusion::KernelFunction KernelCache::get(const fusion::Kernel& kernel) {
     } else {
       ++(was_loaded ? counts_.loaded : counts_.compiled);
     }
-  } else {
+  } else if (entry->function == nullptr) {
+    const trace::Scope waiting(kWaitForCompile);
     ++counts_.waiting;
     entry->settled.wait(lock, [&] { return entry->function != nullptr || !entry->failure.empty(); });
     --counts_.waiting;

@@ -14,6 +14,7 @@
 #include "jobs/apply/output.h"
 #include "jobs/apply/report.h"
 #include "jobs/common/job_setup.h"
+#include "jobs/common/job_trace.h"
 #include "net/in_process.h"
 #include "runtime/executable.h"
 
@@ -134,7 +135,8 @@ ApplyReport run_job(ApplyOptions options) {
   const jobs::Output output(destination, dataset, input, call, options, reporter);
   reporter.end_phase("open");
 
-  const runtime::Executable executable(call.compile(), {.fuse = options.fuse, .measure = options.stats});
+  const runtime::Executable executable(call.compile(),
+                                       {.fuse = options.fuse, .measure = options.stats, .runs_are_brief = true});
   if (const auto summary = destination.begin(jobs::facts_of(call, options, input.partitions(), dataset, sides))) {
     return jobs::report_of_finished(*summary, input, reporter, budget);
   }
@@ -169,7 +171,8 @@ ApplyReport run_job(ApplyOptions options) {
 ApplyReport apply(const ApplyOptions& options) {
   check_options(options);
   ApplyReport report;
-  run_with_threads(options.threads, [&] { report = run_job(options); });
+  run_with_threads(options.threads,
+                   [&] { jobs::run_traced("apply", options.trace, [&] { report = run_job(options); }); });
   return report;
 }
 

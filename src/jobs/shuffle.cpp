@@ -8,6 +8,7 @@
 #include "base/parallel.h"
 #include "jobs/common/budget.h"
 #include "jobs/common/job_setup.h"
+#include "jobs/common/job_trace.h"
 #include "jobs/common/reporter.h"
 #include "jobs/shuffle/input.h"
 #include "jobs/shuffle/output.h"
@@ -118,7 +119,8 @@ ShuffleReport run_job(const ShuffleOptions& options) {
 ShuffleReport shuffle_table(const ShuffleOptions& options) {
   check_options(options);
   ShuffleReport report;
-  run_with_threads(options.threads, [&] { report = run_job(options); });
+  run_with_threads(options.threads,
+                   [&] { jobs::run_traced("shuffle", options.trace, [&] { report = run_job(options); }); });
   return report;
 }
 

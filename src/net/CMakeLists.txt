@@ -1,1 +1,1 @@
-fanfold_layer(net USES base)
+fanfold_layer(net USES base trace)

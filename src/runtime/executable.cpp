@@ -4,14 +4,21 @@
 
 #include "base/counted.h"
 #include "base/error.h"
+#include "fanfold/trace.h"
 #include "ir/passes.h"
 #include "ir/print.h"
 #include "jit/kernel_cache.h"
 #include "runtime/bytecode.h"
 
 namespace fanfold::runtime {
+namespace {
+
+const trace::Name kOptimise("optimise script");
+
+}  // namespace
 
 Executable::Executable(ir::Program program, CompileOptions options) : bytecode_(std::make_unique<Bytecode>()) {
+  const trace::Scope optimising(kOptimise);
   const Clock::time_point began = Clock::now();
   if (options.fuse) {
     ir::optimize(program);

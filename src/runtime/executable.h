@@ -12,6 +12,8 @@ struct CompileOptions {
   bool fuse = true;
   // Times every operator and kernel, for statistics().
   bool measure = false;
+  // It will run on many groups, so a trace leaves out its work on small matrices.
+  bool runs_are_brief = false;
 };
 
 struct Bytecode;

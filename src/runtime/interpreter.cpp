@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "matrix/convert.h"
 #include "runtime/parfor.h"
+#include "runtime/step_trace.h"
 
 namespace fanfold::runtime {
 namespace {
@@ -27,7 +28,8 @@ Interpreter::Interpreter(const Bytecode& bytecode, Context& context, Limits limi
       constants_(const_cast<Value*>(bytecode.constants.data())),
       context_(context),
       limits_(limits),
-      regions_(bytecode.regions.size(), context, bytecode.options.measure ? &profile_ : nullptr),
+      regions_(bytecode.regions.size(), context, bytecode.options.measure ? &profile_ : nullptr,
+               bytecode.options.runs_are_brief),
       worker_(Worker::with_context(context)),
       nesting_(worker_ != nullptr ? worker_->nesting() : 0) {}
 
@@ -143,8 +145,13 @@ void Interpreter::release(const Code& code) {
 
 void Interpreter::apply(const Code& code, Context& context) {
   const Operator& op = *code.op;
-  const Arguments arguments(op, gather(code), code.last_uses, context);
+  const std::span<Value* const> operands = gather(code);
+  const Arguments arguments(op, operands, code.last_uses, context);
   Value result;
+  std::optional<trace::Scope> traced;
+  if (fanfold_trace_enabled() != 0 && is_worth_tracing(op, operands, bytecode_.options.runs_are_brief)) {
+    traced.emplace(trace_name_of(op));
+  }
   if (bytecode_.options.measure) {
     profile_.measure(&op, [&] { return std::string(op.name); }, [&] { result = op.run(arguments); });
   } else {

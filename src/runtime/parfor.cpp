@@ -5,10 +5,13 @@
 #include <utility>
 
 #include "base/parallel.h"
+#include "fanfold/trace.h"
 #include "matrix/random.h"
 
 namespace fanfold::runtime {
 namespace {
+
+const trace::Name kTask("parfor task", 0, "iterations");
 
 // Sums are taken over at most this many blocks. Changing it changes their last bits.
 constexpr std::int64_t kSumBlocks = 128;
@@ -56,6 +59,9 @@ void Worker::leave() {
 void Worker::run(Task task) {
   const ParallelLoop& loop = *team_.loop_;
   task_ = task;
+  const std::int64_t first = task.begin * team_.block_size_;
+  trace::Scope running(kTask, first);
+  running.close_with(std::min(team_.iterations_, task.end * team_.block_size_) - first);
   Worker* const outer = std::exchange(running_worker, this);
   try {
     for (std::int64_t block = task.begin; block < task.end; ++block) {

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "fanfold/trace.h"
 #include "jit/kernel_cache.h"
 
 namespace fanfold::runtime {
@@ -27,6 +28,7 @@ ReadyPlan RegionPlans::prepare(fusion::Plan plan) const {
                            std::ranges::count(step.inputs, step.inputs[k]) == 1;
       if (is_last) steps[i].last_uses |= std::uint64_t{1} << k;
     }
+    if (fanfold_trace_enabled() != 0 && step.site != nullptr) steps[i].line = line_number_of(step.site->span);
     if (std::holds_alternative<fusion::KernelStep>(step.does)) with_kernels.push_back(i);
   }
   parallel_for(std::ssize(with_kernels), [&](std::int64_t k) {

@@ -16,6 +16,7 @@ struct ReadyPlan {
     fusion::KernelFunction function = nullptr;
     std::uint64_t last_uses = 0;         // for Arguments
     std::vector<fusion::Slot> released;  // the finished slots that are the plan's to empty
+    std::int64_t line = 0;               // in the script, for traces
   };
 
   fusion::Plan plan;

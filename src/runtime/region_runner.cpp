@@ -4,9 +4,13 @@
 #include <utility>
 
 #include "base/error.h"
+#include "runtime/step_trace.h"
 
 namespace fanfold::runtime {
 namespace {
+
+const trace::Name kKernel("kernel");
+const trace::Name kPlan("plan");
 
 // All that a signature depends on.
 std::tuple<Index, Index, int> shape_of(const Value& value) {
@@ -49,6 +53,7 @@ const ReadyPlan* RegionRunner::find_plan(RegionPlans& plans, std::span<Value* co
   plans.reader().read(inputs, signature_, symbols);
   const ReadyPlan* ready = plans.find(signature_);
   if (ready == nullptr) {
+    const trace::Scope planning(kPlan);
     const Clock::time_point began = Clock::now();
     ready = &plans.make(signature_);
     preparation_time_ += Clock::now() - began;
@@ -68,9 +73,12 @@ std::span<Value> RegionRunner::execute(const ReadyPlan& ready, std::span<Value* 
   for (const Value& constant : plan.constants) *next++ = const_cast<Value*>(&constant);
   for (Value* computed = computed_.data(); next != slots + plan.slot_count;) *next++ = computed++;
 
+  const bool is_traced = fanfold_trace_enabled() != 0 && is_worth_tracing(inputs, runs_are_brief_);
   for (std::size_t i = 0; i < plan.steps.size(); ++i) {
     site = plan.steps[i].site;
-    if (profile_ == nullptr) {
+    if (is_traced) [[unlikely]] {
+      execute_traced(plan.steps[i], ready.steps[i]);
+    } else if (profile_ == nullptr) {
       execute(plan.steps[i], ready.steps[i]);
     } else {
       measure(plan.steps[i], ready.steps[i]);
@@ -98,6 +106,16 @@ void RegionRunner::execute(const fusion::Step& step, const ReadyPlan::Step& read
                            [slots = slots_.data()](fusion::Slot input) { return slots[input]; });
     *slots_[step.outputs[0]] = op.run(Arguments(op, arguments_, ready.last_uses, context_));
   }
+}
+
+void RegionRunner::execute_traced(const fusion::Step& step, const ReadyPlan::Step& ready) {
+  std::optional<trace::Scope> traced;
+  if (const auto* unfused = std::get_if<fusion::OperatorStep>(&step.does)) {
+    traced.emplace(trace_name_of(*unfused->op), ready.line);
+  } else if (ready.function != nullptr) {
+    traced.emplace(kKernel, ready.line);
+  }
+  profile_ == nullptr ? execute(step, ready) : measure(step, ready);
 }
 
 void RegionRunner::measure(const fusion::Step& step, const ReadyPlan::Step& ready) {

@@ -14,8 +14,8 @@ namespace fanfold::runtime {
 class RegionRunner {
  public:
   // `profile` may be null.
-  RegionRunner(std::size_t regions, Context& context, Profile* profile)
-      : context_(context), profile_(profile), last_runs_(regions) {}
+  RegionRunner(std::size_t regions, Context& context, Profile* profile, bool runs_are_brief)
+      : context_(context), profile_(profile), runs_are_brief_(runs_are_brief), last_runs_(regions) {}
 
   // The region's outputs, to be moved from before the next call. `site` is kept at the step that is running.
   std::span<Value> run(RegionPlans& plans, std::span<Value* const> inputs, const ir::Site*& site);
@@ -35,10 +35,12 @@ class RegionRunner {
   const ReadyPlan* find_plan(RegionPlans& plans, std::span<Value* const> inputs, std::vector<Index>& symbols);
   std::span<Value> execute(const ReadyPlan& ready, std::span<Value* const> inputs, const ir::Site*& site);
   void execute(const fusion::Step& step, const ReadyPlan::Step& ready);
+  void execute_traced(const fusion::Step& step, const ReadyPlan::Step& ready);
   void measure(const fusion::Step& step, const ReadyPlan::Step& ready);
 
   Context& context_;
   Profile* profile_;
+  bool runs_are_brief_;
   std::vector<LastRun> last_runs_;  // by region
   KernelLauncher launcher_;
   Clock::duration preparation_time_{};

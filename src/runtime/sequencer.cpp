@@ -4,10 +4,13 @@
 #include <utility>
 
 #include "base/error.h"
+#include "fanfold/trace.h"
 #include "matrix/sparse/csr.h"
 
 namespace fanfold::runtime {
 namespace {
+
+const trace::Name kWaitForTurn("wait for turn", FANFOLD_TRACE_WAITING);
 
 constexpr std::int64_t kMostWaitingBytes = std::int64_t{64} << 20;
 
@@ -46,6 +49,7 @@ void Sequencer::catch_up(Task task, Journal& journal) {
 
 void Sequencer::wait_for_turn(Task task, Journal& journal) {
   if (!has_turn(task)) {
+    const trace::Scope waiting(kWaitForTurn, task.begin);
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return has_turn(task) || failed_at_ < task.begin; });
     check_wanted(task);

@@ -4,8 +4,16 @@
 #include <exception>
 
 #include "base/memory.h"
+#include "fanfold/trace.h"
 
 namespace fanfold::shuffle {
+namespace {
+
+const trace::Name kSpill("spill", 0, "bytes");
+const trace::Name kWaitForSpill("wait for spill", FANFOLD_TRACE_WAITING);
+const trace::Name kHeld("bytes of chunks in memory");
+
+}  // namespace
 
 ChunkStore::ChunkStore(PartitionRange range, std::size_t memory, std::string spill_folder, std::uint32_t most_files)
     : range_(range),
@@ -27,12 +35,14 @@ ChunkStore::Draft ChunkStore::allocate(std::size_t bytes) {
       // Half, so that a second thread can spill the rest meanwhile.
       if (spill_oldest(limit_ / 2, lock)) continue;
       if (spills_under_way_ > 0) {
+        const trace::Scope waiting(kWaitForSpill);
         spill_ended_.wait(lock);
         continue;
       }
     }
     blocks_.push_back({LargeVector<char>(block_bytes)});
     held_ += block_bytes;
+    kHeld.count(static_cast<std::int64_t>(held_));
   }
   Block& block = blocks_.back();
   ++block.drafts;
@@ -49,10 +59,12 @@ void ChunkStore::add(Label label, Draft draft) {
 bool ChunkStore::spill_oldest(std::size_t bytes, std::unique_lock<std::mutex>& lock) {
   std::list<Block> leaving;
   std::vector<Chunk> chunks;
+  std::size_t leaving_bytes = 0;
   for (auto next = blocks_.begin(); next != blocks_.end() && (bytes > 0 || leaving.empty());) {
     const auto block = next++;
     if (block->drafts > 0) continue;
     bytes = left_of(bytes, block->bytes.size());
+    leaving_bytes += block->used;
     chunks.insert(chunks.end(), block->chunks.begin(), block->chunks.end());
     leaving.splice(leaving.end(), blocks_, block);
   }
@@ -62,6 +74,7 @@ bool ChunkStore::spill_oldest(std::size_t bytes, std::unique_lock<std::mutex>& l
   lock.unlock();
   std::exception_ptr failure;
   try {
+    const trace::Scope spilling(kSpill, static_cast<std::int64_t>(leaving_bytes));
     spilled_.write(std::move(chunks));
   } catch (...) {
     failure = std::current_exception();
@@ -77,6 +90,7 @@ bool ChunkStore::spill_oldest(std::size_t bytes, std::unique_lock<std::mutex>& l
 void ChunkStore::drop_spare_blocks() {
   for (const LargeVector<char>& block : spare_) held_ -= block.size();
   spare_.clear();
+  kHeld.count(static_cast<std::int64_t>(held_));
 }
 
 void ChunkStore::seal() {

@@ -3,8 +3,17 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "fanfold/trace.h"
 
 namespace fanfold::shuffle {
+namespace {
+
+const trace::Name kSend("send", 0, "bytes");
+const trace::Name kReceive("receive", 0, "bytes");
+const trace::Name kWaitForCredit("wait for credit", FANFOLD_TRACE_WAITING);
+const trace::Name kWaitForRanks("wait for ranks", FANFOLD_TRACE_WAITING);
+
+}  // namespace
 
 // Starts every message. Only a chunk has anything after it.
 struct Exchange::Header {
@@ -27,6 +36,7 @@ Exchange::Exchange(net::Transport& transport, ChunkStore& store, Options options
   peers_[transport_.rank()].announced = Count{};
   tell_all({Header::Kind::hello, options_.fingerprint});
   receiver_ = std::thread([this] {
+    fanfold_trace_thread_role("receiver");
     try {
       receive_until_stopped();
     } catch (...) {
@@ -71,12 +81,17 @@ void Exchange::throw_any_failure() {
 }
 
 void Exchange::send(net::Rank to, Label label, std::uint64_t rows, net::Buffer message) {
+  trace::Scope sending(kSend, to);
+  sending.close_with(std::ssize(message));
   const Header header{.kind = Header::Kind::chunk, .label = label};
   std::memcpy(message.data(), &header, sizeof header);
   std::unique_lock lock(mutex_);
   Peer& peer = peers_[to];
   // Any credit will do, or a chunk larger than the window could never go.
+  std::optional<trace::Scope> waiting;
+  if (peer.credit <= 0) waiting.emplace(kWaitForCredit, to);
   wait_until(lock, [&] { return peer.credit > 0; });
+  waiting.reset();
   peer.credit -= std::ssize(message);
   peer.sent = {peer.sent.chunks + 1, peer.sent.rows + rows};
   lock.unlock();
@@ -87,6 +102,7 @@ void Exchange::finish() {
   for (net::Rank to = 0; to < transport_.ranks(); ++to) {
     if (to != transport_.rank()) tell(to, {.kind = Header::Kind::finished, .count = peers_[to].sent});
   }
+  const trace::Scope waiting(kWaitForRanks);
   std::unique_lock lock(mutex_);
   finished_sending_ = true;
   wait_until(lock, [&] { return std::ranges::all_of(peers_, &Peer::has_finished); });
@@ -148,6 +164,8 @@ void Exchange::handle(net::Rank from, const Header& header, const net::Buffer& m
 }
 
 std::uint64_t Exchange::store_chunk(net::Rank from, Label label, const net::Buffer& message) {
+  trace::Scope receiving(kReceive, from);
+  receiving.close_with(std::ssize(message));
   const std::size_t bytes = message.size() - sizeof(Header);
   const Chunk chunk{label, message.data() + sizeof(Header)};
   const std::uint32_t partitions = store_.range().size();

@@ -3,14 +3,22 @@
 #include <algorithm>
 
 #include "base/parallel.h"
+#include "fanfold/trace.h"
 
 namespace fanfold::shuffle {
+namespace {
+
+const trace::Name kGroup("find groups", 0, "groups");
+
+}  // namespace
 
 std::span<Group> Grouper::group(std::span<const Run> runs, const RecordLayout& layout) {
+  trace::Scope grouping(kGroup);
   const std::span<Slice> slices = cut_into_slices(runs);
   parallel_for(std::ssize(slices), [&](std::int64_t slice) { number_keys(slices[slice], layout); });
   lay_out_groups(slices);
   parallel_for(std::ssize(slices), [&](std::int64_t slice) { place_records(slices[slice], layout); });
+  grouping.close_with(std::ssize(groups_));
   return groups_;
 }
 

@@ -6,10 +6,13 @@
 #include <utility>
 
 #include "base/parallel.h"
+#include "fanfold/trace.h"
 #include "table/keys/hash.h"
 
 namespace fanfold::shuffle {
 namespace {
+
+const trace::Name kSort("sort", 0, "rows");
 
 using Entry = KeySorter::Entry;
 constexpr std::size_t kWordBytes = sizeof(Entry::word);
@@ -135,6 +138,7 @@ std::span<const Record> KeySorter::sorted(std::span<const Run> runs, const SortK
   std::size_t count = 0;
   for (const Run& run : runs) count += run.rows;
   if (count == 0) return {};
+  const trace::Scope sorting(kSort, static_cast<std::int64_t>(count));
   const auto for_each_record = [runs, layout = key.layout](const auto& visit) {
     // The place of a record is known only once the last one's size has been read, so misses would not overlap.
     constexpr std::size_t kPrefetchBytes = 1024;

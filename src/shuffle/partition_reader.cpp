@@ -3,9 +3,12 @@
 #include <algorithm>
 
 #include "base/memory.h"
+#include "fanfold/trace.h"
 
 namespace fanfold::shuffle {
 namespace {
+
+const trace::Name kSpillRun("spill", 0, "bytes");
 
 constexpr std::size_t kUnsortedWindow = 256 * kKiB;
 // One part in this many of the memory is for merging, and the rest for sorting.
@@ -84,6 +87,7 @@ void PartitionReader::add_to_run(std::span<const Record> records, SpillFile& fil
   while (!records.empty()) {
     run_buffer_.clear();
     records = records.subspan(run_buffer_.append(records, layout_));
+    const trace::Scope spilling(kSpillRun, std::ssize(run_buffer_.bytes()));
     file.append(run_buffer_.bytes());
     const Volume written{run_buffer_.bytes().size(), run_buffer_.records().size()};
     run.volume += written;

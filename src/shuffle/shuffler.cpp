@@ -4,9 +4,12 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "fanfold/trace.h"
 
 namespace fanfold::shuffle {
 namespace {
+
+const trace::Name kPartition("partition", 0, "rows");
 
 constexpr int kSpillFiles = 8;
 
@@ -34,6 +37,7 @@ PartitionRange Shuffler::range_of(net::Rank rank) const {
 
 template <class Rows>
 void Shuffler::deal(Label label, std::span<std::uint32_t> chosen, const Rows& rows) {
+  const trace::Scope partitioning(kPartition, std::ssize(chosen));
   throw_any_failure();
   // Unwanted rows go to a partition beyond the last, which nobody keeps.
   const PartitionRange beyond{plan_.partitions, plan_.partitions + 1};

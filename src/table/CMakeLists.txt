@@ -5,6 +5,6 @@ find_package(FastFloat REQUIRED)
 set(Iconv_IS_BUILT_IN FALSE)
 find_package(Iconv REQUIRED)
 
-fanfold_layer(table USES base SEES Parquet::parquet_shared FastFloat::fast_float Iconv::Iconv)
+fanfold_layer(table USES base trace SEES Parquet::parquet_shared FastFloat::fast_float Iconv::Iconv)
 target_link_libraries(fanfold_table PUBLIC Arrow::arrow_shared)
 set_source_files_properties(write/destination.cpp PROPERTIES COMPILE_DEFINITIONS FANFOLD_VERSION="${PROJECT_VERSION}")

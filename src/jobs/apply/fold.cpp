@@ -5,12 +5,16 @@
 #include <tuple>
 
 #include "base/parallel.h"
+#include "fanfold/trace.h"
 #include "jobs/apply/group_costs.h"
 #include "jobs/apply/group_stream.h"
 #include "matrix/arena.h"
 
 namespace fanfold::jobs {
 namespace {
+
+const trace::Name kBatch("batch of groups", 0, "groups");
+const trace::Name kPartition("run partition");
 
 std::size_t memory_needed(const FoldJob& job, const shuffle::ChunkStore& store, std::uint32_t partition) {
   return GroupCosts(job.input).of_partition(store.volume(partition).rows, store.spilled(partition).bytes);
@@ -66,6 +70,7 @@ std::vector<std::span<shuffle::Group>> cut_into_tasks(std::span<shuffle::Group> 
 void run_task(std::span<const shuffle::Group> groups, GroupRunner& runner, FoldJob& job, ResultBuffer& results) {
   // A group of a few rows would otherwise spend longer waiting for them than using them.
   constexpr std::size_t kRowsFetchedAhead = 16;
+  const trace::Scope running(kBatch, std::ssize(groups));
   const std::size_t payload_bytes = job.input.layout().head_bytes;
   for (std::size_t at = 0; at < groups.size() && !job.cancelled.load(std::memory_order_relaxed); ++at) {
     const std::span<const shuffle::Record> next = groups[std::min(at + 1, groups.size() - 1)].records;
@@ -94,6 +99,7 @@ class Stage {
 
  private:
   void fold(std::uint32_t partition, shuffle::ExtentReader& reader, shuffle::Grouper& grouper) {
+    const trace::Scope running(kPartition, partition);
     const std::size_t outputs = job_.call.kept_outputs().size();
     std::vector<ResultBuffer> buffers(thread_count(), {results_, partition, outputs});
     const auto run = [&](std::span<const shuffle::Run> runs) {

@@ -11,12 +11,15 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "fanfold/trace.h"
 #include "jobs/apply/metadata.h"
 #include "jobs/common/record_batches.h"
 #include "table/keys/hash.h"
 
 namespace fanfold::jobs {
 namespace {
+
+const trace::Name kPart("finish partition");
 
 constexpr std::int64_t kInputRowsPerFile = std::int64_t{1} << 20;
 constexpr std::int64_t kMostParts = 1024;
@@ -198,6 +201,7 @@ void Output::write(shuffle::ChunkStore& store, const Tally& tally, const Budget&
     ordered.emplace(whole.emplace(destination_.open_whole(layout, rows)), waiting_bytes, parked_bytes);
   parallel_for_on_workers(range.size(), shares.workers, [&](std::int64_t turn, int worker) {
     const std::uint32_t part = range.first + turn;
+    const trace::Scope finishing(kPart, part);
     shuffle::PartitionReader& reader = readers[worker];
     const auto open = [&]() -> auto& { return reader.open(store.extents(part)), reader; };
     if (whole && whole_input_) {

@@ -6,7 +6,14 @@
 #include <algorithm>
 #include <vector>
 
+#include "fanfold/trace.h"
+
 namespace fanfold::jobs {
+namespace {
+
+const trace::Name kWaitForTurn("wait for turn", FANFOLD_TRACE_WAITING);
+
+}  // namespace
 
 bool OrderedWriter::has_turn(std::int64_t number) {
   const std::scoped_lock lock(mutex_);
@@ -15,6 +22,8 @@ bool OrderedWriter::has_turn(std::int64_t number) {
 
 void OrderedWriter::wait_for_turn(std::int64_t number) {
   std::unique_lock lock(mutex_);
+  if (turn_ == number) return;
+  const trace::Scope waiting(kWaitForTurn, number);
   changed_.wait(lock, [&] { return turn_ == number || first_failed_ < number; });
   if (turn_ != number) throw GivenUp();
 }
@@ -27,7 +36,11 @@ void OrderedWriter::Part::write() {
 // Waits until there is room, or else until its turn has come.
 bool OrderedWriter::park(std::int64_t number, Part& part) {
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return turn_ == number || first_failed_ < number || part.bytes < parking_room_; });
+  const auto can_go_on = [&] { return turn_ == number || first_failed_ < number || part.bytes < parking_room_; };
+  if (!can_go_on()) {
+    const trace::Scope waiting(kWaitForTurn, number);
+    changed_.wait(lock, can_go_on);
+  }
   if (turn_ == number || first_failed_ < number) return false;
   parking_room_ -= part.bytes;
   parked_.emplace(number, std::move(part));

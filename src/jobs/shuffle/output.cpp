@@ -9,11 +9,15 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "fanfold/trace.h"
 #include "table/status.h"
 #include "table/write/hive_path.h"
 
 namespace fanfold::jobs {
 namespace {
+
+const trace::Name kPartition("finish partition");
+const trace::Name kUnpack("unpack", 0, "rows");
 
 // What the resume record keeps of a finished partition.
 struct Finished {
@@ -61,6 +65,7 @@ void ShuffleOutput::record_finished(std::uint32_t partition, const Files& files)
 }
 
 BatchPointer ShuffleOutput::batch_of(std::span<const shuffle::Record> records) {
+  const trace::Scope unpacking(kUnpack, std::ssize(records));
   rows_ += std::ssize(records);
   reporter_.progress().advance(std::ssize(records));
   return arrow::RecordBatch::Make(layout_.schema, std::ssize(records), input_.columns_of(records));
@@ -136,6 +141,7 @@ void ShuffleOutput::write(shuffle::Shuffler& shuffler, const Budget& budget) {
 
   parallel_for_on_workers(range.size(), shares.workers, [&](std::int64_t turn, int worker) {
     const std::uint32_t partition = range.first + turn;
+    const trace::Scope finishing(kPartition, partition);
     shuffle::PartitionReader& reader = readers[worker];
     if (ordered) {
       ordered->write_part(turn, partition, [&](OrderedWriter::Emit emit) {

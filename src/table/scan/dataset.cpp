@@ -9,11 +9,14 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "fanfold/trace.h"
 #include "table/scan/input_paths.h"
 #include "table/scan/open_source.h"
 
 namespace fanfold::table {
 namespace {
+
+const trace::Name kOpen("open input");
 
 OpenedSource open_source(const InputFile& file, Spool& spool, const CsvOptions& csv) {
   if (is_delimited(file.format)) return open_csv(file, spool, csv);
@@ -54,6 +57,7 @@ Dataset::Dataset(std::span<const std::string> inputs, const ScanOptions& options
     : csv_(options.csv),
       spool_(std::make_unique<Spool>(options.spill_folder, options.memory)),
       warn_(without_repeats(std::move(warn))) {
+  const trace::Scope opening(kOpen);
   open_files(inputs);
   const std::string first_name = files_.front().name;
   std::erase_if(files_,
@@ -154,6 +158,9 @@ void Dataset::require_apart_from(const std::string& output) const {
   }
 }
 
-Scan Dataset::scan(std::span<const ColumnRequest> columns) const { return {files_, columns, csv_, warn_}; }
+Scan Dataset::scan(std::span<const ColumnRequest> columns) const {
+  const trace::Scope opening(kOpen);
+  return {files_, columns, csv_, warn_};
+}
 
 }  // namespace fanfold::table

@@ -8,12 +8,15 @@
 
 #include <algorithm>
 
+#include "fanfold/trace.h"
 #include "table/scan/batch_size.h"
 #include "table/scan/widening.h"
 #include "table/status.h"
 
 namespace fanfold::table {
 namespace {
+
+const trace::Name kScan("scan", 0, "rows");
 
 // Whoever consumes a batch pays something for it however short it is, so short ones are joined.
 class BatchJoiner {
@@ -96,6 +99,8 @@ arrow::ArrayVector Scan::conform(const File& file, const arrow::ArrayVector& fou
 
 void Scan::read(std::int64_t piece_number, Consume consume) const {
   const Piece& piece = pieces_[piece_number];
+  trace::Scope scanning(kScan, piece_number);
+  scanning.close_with(piece.in_file.rows);
   const File& file = files_[piece.file];
   const std::int64_t added = added_bytes(file);
   BatchJoiner joiner(piece.first_row, consume);

@@ -9,11 +9,14 @@
 
 #include "base/atomic_file.h"
 #include "base/atomic_folder.h"
+#include "fanfold/trace.h"
 #include "table/write/encoder.h"
 #include "table/write/resume_record.h"
 
 namespace fanfold::table {
 namespace {
+
+const trace::Name kPublish("publish");
 
 namespace fs = std::filesystem;
 using Target = OutputFormat::Target;
@@ -172,6 +175,7 @@ TableWriter Destination::open_whole(const TableLayout& layout, std::int64_t rows
 }
 
 void Destination::publish(std::string_view summary) {
+  const trace::Scope publishing(kPublish);
   const Stamp stamp{facts_digest_, bytes_written_, std::string(summary)};
   if (folder_) {
     folder_->publish(options_.overwrite, [&](int marker) { stamp.put_on(marker); });

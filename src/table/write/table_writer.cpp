@@ -4,12 +4,16 @@
 #include <arrow/io/interfaces.h>
 #include <arrow/util/compression.h>
 
+#include "fanfold/trace.h"
 #include "table/status.h"
 #include "table/write/checksum.h"
 #include "table/write/encoder.h"
 
 namespace fanfold::table {
 namespace {
+
+const trace::Name kEncode("encode");
+const trace::Name kWrite("write", 0, "bytes");
 
 // An Arrow stream over a sink. Exceptions must not pass through Arrow, so it keeps a failure to throw later.
 class SinkStream : public arrow::io::OutputStream {
@@ -41,6 +45,8 @@ class SinkStream : public arrow::io::OutputStream {
   [[nodiscard]] arrow::Result<std::int64_t> Tell() const override { return position_; }
 
   [[nodiscard]] std::uint64_t size() const { return position_; }
+  // The bytes written since the last call.
+  std::int64_t take_news() { return position_ - std::exchange(reported_, position_); }
   [[nodiscard]] std::uint64_t checksum() const { return checksum_.value(); }
   void throw_any_failure() const {
     if (failure_) std::rethrow_exception(failure_);
@@ -68,6 +74,7 @@ class SinkStream : public arrow::io::OutputStream {
   std::string buffer_;
   Checksum checksum_;
   std::int64_t position_ = 0;
+  std::int64_t reported_ = 0;
   std::exception_ptr failure_;
   bool closed_ = false;
 };
@@ -116,18 +123,23 @@ TableWriter::~TableWriter() = default;
 
 TableWriter::Step TableWriter::prepare(std::shared_ptr<arrow::RecordBatch> batch,
                                        std::optional<std::uint32_t> partition) {
+  const trace::Scope preparing(kEncode);
   return [&file = *state_->file, step = state_->encoder->prepare(std::move(batch), partition)] {
+    trace::Scope writing(kWrite);
     step();
+    writing.close_with(file.take_news());
     file.throw_any_failure();
   };
 }
 
 WrittenFile TableWriter::finish() {
   const std::unique_ptr<State> state = std::move(state_);
+  trace::Scope writing(kWrite);
   state->encoder->finish();
   check(state->stream->Close(), kCannotWrite);
   state->file->throw_any_failure();
   state->sink->finish(state->file->size());
+  writing.close_with(state->file->take_news());
   return {std::move(state->name), state->file->size(), state->file->checksum()};
 }
 

@@ -1,0 +1,81 @@
+#include "jobs/common/job_trace.h"
+
+#include <cmath>
+#include <mutex>
+
+#include "base/error.h"
+#include "base/parallel.h"
+#include "fanfold/trace.h"
+#include "trace/record/recording.h"
+
+namespace fanfold::jobs {
+namespace {
+
+const trace::Name kParallelWork("parallel work");
+const trace::Name kIdle("idle", FANFOLD_TRACE_WAITING);
+
+std::atomic<int> recordings_begun = 0;
+
+// The pool's threads outlive a recording, so what they began in an earlier one is not ended in this one.
+void trace_activity(Activity activity) {
+  constinit thread_local const trace::Name* open = nullptr;
+  constinit thread_local int recording = 0;
+  const int present = recordings_begun.load(std::memory_order_relaxed);
+  if (std::exchange(recording, present) != present) open = nullptr;
+  if (open != nullptr) open->end();
+  open = activity == Activity::idle ? &kIdle : nullptr;
+  if (activity == Activity::in_loop) open = &kParallelWork;
+  if (open != nullptr) open->begin();
+}
+
+trace::Settings settings_of(const TraceOptions& options) {
+  trace::Settings settings = trace::Settings::from_environment();
+  if (!options.folder.empty()) settings.folder = options.folder;
+  if (!options.save_at) return settings;
+  if (settings.folder.empty()) fail<InputError>("--trace-save-at needs --trace DIR");
+  if (!std::isfinite(*options.save_at) || *options.save_at < 0) {
+    fail<InputError>("--trace-save-at takes a number of seconds, not {}", *options.save_at);
+  }
+  settings.save_at = options.save_at;
+  return settings;
+}
+
+bool start_recording(const TraceOptions& options) {
+  static std::mutex starting;
+  const std::scoped_lock lock(starting);
+  if (fanfold_trace_enabled() != 0) return false;
+  try {
+    const trace::Settings settings = settings_of(options);
+    if (settings.folder.empty()) return false;
+    trace::start(settings);
+  } catch (const std::exception& error) {
+    throw InputError(error.what());
+  }
+  ++recordings_begun;
+  watch_activity(trace_activity);
+  return true;
+}
+
+void stop_recording(int exit_status) {
+  watch_activity(nullptr);
+  trace::stop(exit_status);
+}
+
+}  // namespace
+
+void run_traced(const char* name, const TraceOptions& options, FunctionRef<void()> job) {
+  const bool records = start_recording(options);
+  try {
+    const trace::Scope whole(trace::Name{name});
+    job();
+  } catch (const InputError&) {
+    if (records) stop_recording(2);
+    throw;
+  } catch (...) {
+    if (records) stop_recording(1);
+    throw;
+  }
+  if (records) stop_recording(0);
+}
+
+}  // namespace fanfold::jobs
