@@ -1,7 +1,9 @@
 #include "jobs/common/job_trace.h"
 
+#include <atomic>
 #include <cmath>
 #include <mutex>
+#include <utility>
 
 #include "base/error.h"
 #include "base/parallel.h"
