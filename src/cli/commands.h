@@ -26,6 +26,7 @@ Command add_apply_command(CLI::App& program);
 Command add_shuffle_command(CLI::App& program);
 Command add_run_command(CLI::App& program);
 Command add_functions_command(CLI::App& program);
+Command add_trace_command(CLI::App& program);
 
 // Declares --threads, --overwrite and --quiet.
 void add_shared_flags(CLI::App& command, int& threads, bool& overwrite, bool& quiet);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,9 +19,12 @@ struct Metrics {
     std::int64_t unfinished = 0;
     double total = 0;
     double own = 0;  // the total, less the regions nested in it
+    // Of the finished ones, if there are any.
     double p50 = 0;
     double p99 = 0;
     double amount = 0;  // in the name's unit
+    Region longest{};
+    std::size_t process_of_longest = 0;
   };
   struct OfPoint {
     std::uint32_t name = 0;
@@ -40,16 +44,25 @@ struct Metrics {
   struct OfProcess {
     double busy = 0;
     double idle = 0;
-    std::vector<Region> open_at_death;  // outermost first
+    double untraced = 0;  // in no region, so neither busy nor idle
+    double thread_seconds = 0;
+    std::optional<std::uint32_t> mostly_in;  // the name that it was busy in for longest
+    std::vector<Region> open_at_death;       // outermost first
+    std::vector<std::string> doing;          // if it died or is running: a line for each thread, the most telling first
   };
 
+  [[nodiscard]] double rate(double amount) const { return seconds > 0 ? amount / seconds : 0; }
+
+  Nanoseconds start = 0;  // of the first process
   double seconds = 0;
   std::int64_t events = 0;
+  std::int64_t dropped = 0;
+  std::int64_t stray_ends = 0;
   std::vector<OfRegion> regions;  // the costliest first
   std::vector<OfPoint> points;
   std::vector<OfCounter> counters;
   std::vector<OfProcess> processes;     // as in the trace
-  std::vector<std::string> stragglers;  // a sentence each
+  std::vector<std::string> stragglers;  // a sentence each, the worst first
   std::string bottleneck;               // a sentence
 };
 
@@ -59,6 +72,7 @@ struct Analysis {
   Metrics metrics;
 };
 
+// Adds to the trace's warnings.
 Analysis analyse(Trace trace);
 
 // "rank 3", or "runner 2 (restart 1)".
