@@ -103,29 +103,30 @@ std::vector<Straggler> long_regions(const Trace& trace, const Metrics& metrics) 
   return found;
 }
 
-// The names that threads spent the most time in, whatever their role.
-struct Costliest {
-  struct Name {
-    std::string text;
-    double seconds = 0;
-  };
-
-  Costliest(const Trace& trace, const Metrics& metrics) {
-    std::map<std::uint32_t, double> own;
-    for (const Metrics::OfRegion& kind : metrics.regions) own[kind.name] += kind.own;
-    for (const auto& [id, seconds] : own) {
-      const EventName& name = trace.names[id];
-      Name& best = name.is_waiting ? wait : work;
-      if (name.is_matched ? seconds > matched.seconds : seconds > best.seconds) {
-        (name.is_matched ? matched : best) = {in_backquotes(name.text), seconds};
-      }
-    }
-  }
-
-  Name work;
-  Name wait;
-  Name matched;
+struct Cost {
+  std::string text;
+  double seconds = 0;
 };
+
+// The names that took the most time, whatever the role.
+struct Costliest {
+  Cost work;
+  Cost wait;
+  Cost matched;
+};
+
+Costliest costliest_names(const Trace& trace, const Metrics& metrics) {
+  std::map<std::uint32_t, double> own;
+  for (const Metrics::OfRegion& kind : metrics.regions) own[kind.name] += kind.own;
+  Costliest costliest;
+  for (const auto& [id, seconds] : own) {
+    const EventName& name = trace.names[id];
+    Cost& on_threads = name.is_waiting ? costliest.wait : costliest.work;
+    Cost& most = name.is_matched ? costliest.matched : on_threads;
+    if (seconds > most.seconds) most = Cost{in_backquotes(name.text), seconds};
+  }
+  return costliest;
+}
 
 std::string bottleneck(const Trace& trace, const Metrics& metrics, const std::vector<Straggler>& overworked) {
   double all = 0;
@@ -136,7 +137,7 @@ std::string bottleneck(const Trace& trace, const Metrics& metrics, const std::ve
     busy += process.busy * process.thread_seconds;
     idle += process.idle * process.thread_seconds;
   }
-  const Costliest costliest(trace, metrics);
+  const Costliest costliest = costliest_names(trace, metrics);
   if (busy + idle == 0) {
     if (costliest.matched.seconds == 0) return "No time was recorded in any region, so there is no bottleneck to name.";
     return text("{} takes the most time: {} in all, in regions that may overlap.", costliest.matched.text,

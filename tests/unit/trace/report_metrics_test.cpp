@@ -1,0 +1,130 @@
+#include <gtest/gtest.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "report_support.h"
+#include "trace/report/csv.h"
+#include "trace/report/summary.h"
+#include "trace/report/wording.h"
+
+namespace fanfold::trace::by_hand {
+namespace {
+
+using Lines = std::vector<std::string>;
+constexpr auto kDied = Process::State::died;
+
+Process solving_then_waiting(Nanoseconds solved, Nanoseconds ended) {
+  return process_of({{begin(0, solve), end(solved, solve), begin(solved, wait), end(ended, wait)}}, ended);
+}
+
+TEST(Metrics, TheInnermostRegionOwnsTheTime) {
+  const Metrics metrics = analysis_of({process_of({{begin(0, job), begin(0, step), begin(10, wait), end(30, step),
+                                                    end(60, wait), begin(80, solve), end(100, solve), end(100, job)}},
+                                                  500)})
+                              .metrics;
+  EXPECT_NEAR(metrics.processes[0].busy, 0.3, 1e-12);
+  EXPECT_NEAR(metrics.processes[0].idle, 0.5, 1e-12);
+  EXPECT_NEAR(metrics.processes[0].untraced, 0.2, 1e-12);
+  EXPECT_NEAR(metrics.processes[0].thread_seconds, 0.1, 1e-12);
+  const auto steps = std::ranges::find(metrics.regions, step, &Metrics::OfRegion::name);
+  EXPECT_DOUBLE_EQ(steps->total, 0.03);
+  EXPECT_DOUBLE_EQ(steps->own, 0.01);
+}
+
+TEST(Metrics, AThreadLastsWhileARegionIsOpenButNotOverAGap) {
+  const Metrics metrics =
+      analysis_of({process_of({{begin(0, wait), end(10, wait), gap(10), begin(70, step)}}, 100, kDied)}).metrics;
+  EXPECT_NEAR(metrics.processes[0].thread_seconds, 0.04, 1e-12);
+  EXPECT_NEAR(metrics.processes[0].busy, 0.75, 1e-12);
+}
+
+TEST(Metrics, SaysOnlyWhatIsKnownOfADeath) {
+  const Analysis analysis = analysis_of({process_of({{begin(0, solve), gap(0)},
+                                                     {begin(0, solve), end(40, solve, 4)},
+                                                     {begin(0, solve), gap(0), begin(50, wait, 2)},
+                                                     {begin(10, step, 3), begin(98, solve, 7)}},
+                                                    100, kDied)});
+  EXPECT_EQ(analysis.metrics.processes[0].open_at_death.size(), 3);
+  EXPECT_EQ(analysis.metrics.processes[0].doing,
+            (Lines{"thread 4: in `step` (3) for 90.0 ms > `solve` (7) for 2.00 ms",
+                   "thread 3: in `wait` (2) for 50.0 ms, and perhaps in others whose begins were lost",
+                   "thread 1: unknown, because its last events were lost",
+                   "thread 2: in no region; its last event was the end of `solve` (4), 60.0 ms earlier"}));
+}
+
+TEST(Findings, EvenWorkHasNoStragglers) {
+  const Metrics metrics = analysis_of({solving_then_waiting(950, 1000), solving_then_waiting(990, 1000)}).metrics;
+  EXPECT_EQ(metrics.stragglers, Lines{});
+  EXPECT_EQ(metrics.bottleneck, "`solve` is the costliest work, at 97% of all threads' time.");
+}
+
+TEST(Findings, AnOverworkedRankIsTheBottleneck) {
+  const Metrics metrics =
+      analysis_of({solving_then_waiting(250, 1000), solving_then_waiting(1000, 1000), solving_then_waiting(250, 1000)})
+          .metrics;
+  EXPECT_EQ(metrics.bottleneck,
+            "The load is uneven: rank 1 was busy for 1.00 s, against a median of 250 ms, longest in `solve`; threads "
+            "spend 50% of their time waiting, longest in `wait`.");
+}
+
+TEST(Findings, WaitingAndALateRank) {
+  const Metrics metrics = analysis_of({solving_then_waiting(100, 600), solving_then_waiting(100, 1400)}).metrics;
+  EXPECT_EQ(metrics.stragglers, Lines{"rank 1 finished 800 ms later than the median of its role."});
+  EXPECT_EQ(metrics.bottleneck,
+            "Threads spend 90% of their time waiting, longest in `wait`; the costliest work is `solve`, at 10%.");
+}
+
+TEST(Findings, ALongRegionIsNamedWithItsParameter) {
+  const Metrics metrics = analysis_of({process_of({{begin(0, step, 1), end(2, step), begin(2, step, 2), end(4, step),
+                                                    begin(4, step, 3), end(304, step)}},
+                                                  304)})
+                              .metrics;
+  EXPECT_EQ(metrics.stragglers, Lines{"`step` (3) on rank 0 took 300 ms, against a median of 2.00 ms."});
+}
+
+TEST(Findings, ClaimsNoMoreThanTheRegionsShow) {
+  const auto bottleneck = [](std::vector<Event> events) {
+    return analysis_of({process_of({std::move(events)}, 100)}).metrics.bottleneck;
+  };
+  EXPECT_EQ(bottleneck({}), "No time was recorded in any region, so there is no bottleneck to name.");
+  EXPECT_EQ(bottleneck({begin(0, job), end(50, job)}),
+            "`job` takes the most time: 50.0 ms in all, in regions that may overlap.");
+  EXPECT_EQ(bottleneck({begin(0, step), end(5, step), begin(95, step), end(100, step)}),
+            "Threads spend 90% of their time in no region, so the trace may miss the bottleneck; the costliest work is "
+            "`step`, at 10%.");
+}
+
+TEST(Summary, StaysShortWithAThousandRanksAndNames) {
+  Trace trace = trace_of(std::vector(1000, process_of(std::vector(8, std::vector{begin(0, step)}), 100, kDied)));
+  for (Process& process : trace.processes) {
+    const auto name = static_cast<std::uint32_t>(trace.names.size());
+    trace.names.push_back({text("{:x>500}", name)});
+    for (const auto kind : {Event::Kind::point, Event::Kind::counter, Event::Kind::begin}) {
+      process.threads[0].events.push_back({1, 0, name, kind});
+    }
+    process.exit_status = process.rank % 100;
+    if (process.rank % 3 == 0) process.state = Process::State::ended;
+  }
+  const std::string summary = summary_of(analyse(std::move(trace)));
+  EXPECT_LT(std::ranges::count(summary, '\n'), 100) << summary;
+  EXPECT_LT(summary.size(), 8000) << summary;
+}
+
+TEST(Csv, NoTwoProcessesShareAFile) {
+  const Trace trace{
+      .processes = {{.role = "../a"}, {.role = "..?a"}, {.role = "b", .restart = 1}, {.role = "b-restart1"}}};
+  EXPECT_EQ(csv_names(trace, "trace"),
+            (Lines{"trace.___a.0.csv", "trace.___a-2.0.csv", "trace.b-restart1.0.csv", "trace.b-restart1-2.0.csv"}));
+}
+
+TEST(Wording, RoundsToThreeDigits) {
+  EXPECT_EQ(duration_text(999e-9), "999 ns");
+  EXPECT_EQ(duration_text(0.99996), "1.00 s");
+  EXPECT_EQ(duration_text(0.09999), "100 ms");
+  EXPECT_EQ(duration_text(86400), "86400 s");
+  EXPECT_EQ(amount_text(-1234567), "-1.23M");
+}
+
+}  // namespace
+}  // namespace fanfold::trace::by_hand
