@@ -101,6 +101,9 @@ void check(const std::vector<Output>& outputs, const TraceFlags& flags, const tr
     if (output.is_in_folder) fs::create_directories(folder, error);
     if (error) fail<InputError>("cannot make the folder `{}`: {}", folder.string(), error.message());
   }
+  for (const Output& output : outputs) {
+    if (!AtomicFile::names_stream(output.file())) const AtomicFile trial(output.file());
+  }
 }
 
 // Files of an earlier export would be taken for ranks of this one.

@@ -104,7 +104,7 @@ def test_says_what_a_rank_is_doing_and_then_what_it_died_in(fanfold, tmp_path):
     assert f"runner 2 died (pid {process.pid} " in dead
     for summary in running, dead:
         assert f"thread {process.pid}: in `cycle` (3) for " in summary
-        assert "s > `solve` (7) for " in summary
+        assert "s > `solve` (7) " in summary
         assert "in flight: `job` (41) for " in summary
         assert "(head): in no region; its last event was the point `hit` (5), " in summary
 

@@ -21,8 +21,8 @@ std::string listed(const Trace& trace, const std::vector<Region>& regions, std::
       list += text("{} more{}", with_separators(static_cast<std::int64_t>(i) - 1), separator);
     }
     const Region& region = regions[i];
-    list += text("{} ({}) for {}", in_backquotes(trace.names[region.name].text), region.parameter_open,
-                 duration_text(in_seconds(region.length())));
+    list += text("{} ({}) {}", in_backquotes(trace.names[region.name].text), region.parameter_open,
+                 region.length() == 0 ? "just begun" : "for " + duration_text(in_seconds(region.length())));
   }
   return list;
 }

@@ -176,8 +176,9 @@ Analysis analyse(Trace trace) {
   add_extent(metrics, trace);
   add_findings(trace, metrics);
   for (const auto& [name, stray] : stray_ends) {
-    trace.warnings.push_back(text("{} has {} with no begin, first on {}", in_backquotes(trace.names[name].text),
-                                  counted(stray.first, "end"), label_of(*stray.second)));
+    trace.warnings.push_back(text("{} has {} with no begin, first on {}{}", in_backquotes(trace.names[name].text),
+                                  counted(stray.first, "end"), label_of(*stray.second),
+                                  stray.second->dropped > 0 ? ", which dropped events" : ""));
   }
   analysis.trace = std::move(trace);
   return analysis;
