@@ -89,16 +89,33 @@ std::vector<Straggler> late_ranks(const Trace& trace, const Metrics& metrics) {
   return found;
 }
 
+double excess_of(const Metrics::OfRegion& kind) { return in_seconds(kind.longest.length()) - kind.p50; }
+
+// Whether the longest of one kind is long mostly because it holds the longest of the other.
+bool is_explained_by(const Metrics::OfRegion& outer, const Metrics::OfRegion& inner) {
+  return outer.process_of_longest == inner.process_of_longest && outer.longest.thread == inner.longest.thread &&
+         outer.longest.start <= inner.longest.start && inner.longest.end <= outer.longest.end &&
+         inner.longest.length() < outer.longest.length() && excess_of(inner) > excess_of(outer) / 2;
+}
+
 std::vector<Straggler> long_regions(const Trace& trace, const Metrics& metrics) {
-  std::vector<Straggler> found;
+  std::vector<const Metrics::OfRegion*> kinds;
   for (const Metrics::OfRegion& kind : metrics.regions) {
-    const double longest = in_seconds(kind.longest.length());
-    if (trace.names[kind.name].is_waiting || !stands_out(longest, kind.p50, kRegionFactor, metrics)) continue;
-    found.push_back(
-        {longest - kind.p50,
-         text("{} ({}) on {} took {}{}, against a median of {}", in_backquotes(trace.names[kind.name].text),
-              kind.longest.parameter_open, label_of(trace.processes[kind.process_of_longest]),
-              kind.longest.is_finished ? "" : "at least ", duration_text(longest), duration_text(kind.p50))});
+    if (trace.names[kind.name].is_waiting) continue;
+    if (stands_out(in_seconds(kind.longest.length()), kind.p50, kRegionFactor, metrics)) kinds.push_back(&kind);
+  }
+  std::vector<Straggler> found;
+  for (const Metrics::OfRegion* kind : kinds) {
+    const EventName& name = trace.names[kind->name];
+    const auto explains = [&](const Metrics::OfRegion* inner) {
+      return !name.is_matched && !trace.names[inner->name].is_matched && is_explained_by(*kind, *inner);
+    };
+    if (std::ranges::any_of(kinds, explains)) continue;
+    const Region& longest = kind->longest;
+    found.push_back({excess_of(*kind), text("{} ({}) on {} took {}{}, against a median of {}", in_backquotes(name.text),
+                                            longest.parameter_open, label_of(trace.processes[kind->process_of_longest]),
+                                            longest.is_finished ? "" : "at least ",
+                                            duration_text(in_seconds(longest.length())), duration_text(kind->p50))});
   }
   return found;
 }

@@ -83,6 +83,15 @@ TEST(Findings, ALongRegionIsNamedWithItsParameter) {
   EXPECT_EQ(metrics.stragglers, Lines{"`step` (3) on rank 0 took 300 ms, against a median of 2.00 ms."});
 }
 
+TEST(Findings, OfNestedLongRegionsOnlyTheCauseIsNamed) {
+  std::vector<Event> events;
+  for (const auto& [from, to] : {std::pair(0, 3), {3, 6}, {6, 306}}) {
+    events.insert(events.end(), {begin(from, step), begin(from + 1, solve, from), end(to, solve), end(to, step)});
+  }
+  EXPECT_EQ(analysis_of({process_of({events}, 306)}).metrics.stragglers,
+            Lines{"`solve` (6) on rank 0 took 299 ms, against a median of 2.00 ms."});
+}
+
 TEST(Findings, ClaimsNoMoreThanTheRegionsShow) {
   const auto bottleneck = [](std::vector<Event> events) {
     return analysis_of({process_of({std::move(events)}, 100)}).metrics.bottleneck;
