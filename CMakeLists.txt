@@ -11,7 +11,11 @@ foreach(layer base trace matrix ir table net dml fusion jit shuffle runtime jobs
   endif()
 endforeach()
 
+add_subdirectory(bench)
+add_subdirectory(examples/trace_mpi)
+
 include(CTest)
 if(BUILD_TESTING)
   add_subdirectory(tests/unit)
+  add_subdirectory(tests/trace/programs)
 endif()

@@ -26,7 +26,8 @@ enum fanfold_trace_flags {
 enum fanfold_trace_kind { FANFOLD_TRACE_BEGIN = 1, FANFOLD_TRACE_END, FANFOLD_TRACE_POINT, FANFOLD_TRACE_COUNTER };
 
 /* The same text gives the same name, whether or not tracing is on yet. It takes a lock, so keep the result.
- * `unit` may be null. If it is not, the parameter of an end or a point is an amount of it, and reports give its rate. */
+ * `unit` may be null. If it is not, the parameter of an end or a point is an amount of it, and reports give its rate.
+ */
 fanfold_trace_name fanfold_trace_define(const char* text, unsigned flags, const char* unit);
 
 /* Says what the calling thread is for, such as "model". Reports group by it. The default is the process's role. */

@@ -74,7 +74,7 @@ void StoredFile::choose_identity(const format::Header& header, std::size_t bytes
 }
 
 void StoredFile::read_gauges(const format::Gauges& gauges, bool is_locked) {
-  bool is_damaged = false;
+  bool is_damaged = !format::value_of(gauges.synced);
   const auto value = [&](format::Gauge gauge, std::int64_t otherwise) {
     is_damaged |= !format::value_of(gauge);
     return format::value_of(gauge).value_or(otherwise);

@@ -37,6 +37,7 @@ struct alignas(128) Writer {
   std::uint64_t placed = 0;
   TraceFile* file = nullptr;
   std::uint32_t drops_until_try = 0;
+  bool has_dropped = false;
   std::atomic<bool> is_taken = false;
 };
 
@@ -108,41 +109,54 @@ void introduce_thread(Writer& writer) {
   writer.ready_for = writer.file;
 }
 
+void mark_gap(Writer& writer) { writer.cursor.append(Kind::gap, 0, now(CLOCK_MONOTONIC), 0, writer.salt); }
+
 bool move_to_new_chunk(Writer& writer) {
   if (writer.drops_until_try > 0) {
     --writer.drops_until_try;
     return false;
   }
-  const Chunk full = writer.cursor.chunk;
   if (!writer.cursor.advance(*writer.file, Kind::event_chunk, &writer - all_writers.data())) {
-    if (writer.cursor.room() > 0) writer.cursor.append(Kind::gap, 0, now(CLOCK_MONOTONIC), 0, writer.salt);
+    if (writer.cursor.room() > 0) mark_gap(writer);
     writer.cursor.place = format::kChunkRecords;
     writer.drops_until_try = kDropsBetweenTries;
+    writer.has_dropped = true;
     return false;
   }
-  introduce_thread(writer);
-  if (full.records != nullptr) writer.file->retire(full);
   return true;
 }
 
-bool make_room(Writer*& writer, TraceFile* file) {
+[[gnu::always_inline]] inline void place(Writer& writer, Kind kind, std::uint32_t name, std::int64_t parameter) {
+  ++writer.placed;
+  writer.cursor.append(kind, name, now(CLOCK_MONOTONIC), parameter, writer.salt);
+}
+
+bool prepare_and_place(Writer*& writer, TraceFile* file, Kind kind, std::uint32_t name, std::int64_t parameter) {
   if (writer == nullptr) writer = take_writer();
   if (writer == nullptr) return false;
   if (writer->file != file) {
     writer->file = file;
     writer->cursor = {};
     writer->placed = writer->drops_until_try = 0;
+    writer->has_dropped = false;
   }
-  if (writer->cursor.place + 1 >= kEventsEnd) return move_to_new_chunk(*writer);
+  const Chunk before = writer->cursor.chunk;
+  const bool is_full = writer->cursor.place + 1 >= kEventsEnd;
+  if (is_full && !move_to_new_chunk(*writer)) return false;
   introduce_thread(*writer);
+  if (std::exchange(writer->has_dropped, false)) mark_gap(*writer);
+  place(*writer, kind, name, parameter);
+  // Only now, so that a writer's latest event is always in the file.
+  if (is_full && before.records != nullptr) file->retire(before);
   return true;
 }
 
-[[gnu::noinline, gnu::cold]] bool make_room_keeping_errno(Writer*& writer, TraceFile* file) {
+[[gnu::noinline]] bool place_slowly(Writer*& writer, TraceFile* file, Kind kind, std::uint32_t name,
+                                    std::int64_t parameter) {
   const int before = errno;
-  const bool has_room = make_room(writer, file);
+  const bool is_placed = prepare_and_place(writer, file, kind, name, parameter);
   errno = before;
-  return has_room;
+  return is_placed;
 }
 
 }  // namespace
@@ -168,13 +182,12 @@ void fanfold_trace_record(fanfold_trace_name name, fanfold_trace_kind kind, int6
   TraceFile* file = active_file.load(std::memory_order_acquire);
   if (file == nullptr || kind < FANFOLD_TRACE_BEGIN || kind > FANFOLD_TRACE_COUNTER) [[unlikely]]
     return;
+  const std::uint32_t id = name <= format::kIdMask ? name : 0;
   const bool is_placed = with_writer([&](Writer*& writer) {
     if (writer == nullptr || writer->ready_for != file || writer->cursor.place >= kEventsEnd) [[unlikely]] {
-      if (!make_room_keeping_errno(writer, file)) return false;
+      return place_slowly(writer, file, static_cast<Kind>(kind), id, parameter);
     }
-    ++writer->placed;
-    const std::uint32_t id = name <= format::kIdMask ? name : 0;
-    writer->cursor.append(static_cast<Kind>(kind), id, now(CLOCK_MONOTONIC), parameter, writer->salt);
+    place(*writer, static_cast<Kind>(kind), id, parameter);
     return true;
   });
   if (!is_placed) [[unlikely]]

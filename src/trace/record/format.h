@@ -85,7 +85,7 @@ enum class Kind : std::uint8_t {
   end,          // likewise
   point,        // likewise
   counter,      // likewise
-  gap,          // time: events of this thread were dropped from here on
+  gap,          // time: events of this thread were dropped just before or after it
   event_chunk,  // starts a chunk: its ticket, which grows with each claim; its writer
   name_chunk,   // likewise
   thread,       // how many events its writer has placed so far; the thread's serial << 32 | its id; its role

@@ -18,6 +18,9 @@ namespace {
 constexpr std::uint64_t kPage = 4096;
 constexpr std::uint64_t kSmallestStep = 64 << 10;
 constexpr std::uint64_t kLargestStep = 4 << 20;
+// Page faults are a quarter of the cost of an event. A file that has grown this far is worth huge pages.
+constexpr std::uint64_t kHugePagesFrom = 4 << 20;
+constexpr std::uint64_t kHugePage = 2 << 20;
 
 int write_zeros(int descriptor, std::uint64_t offset, std::uint64_t end) {
   static constinit std::array<char, 4 * kPage> zeros{};
@@ -41,6 +44,7 @@ MappedFile::MappedFile(int descriptor, std::uint64_t most_bytes) noexcept : desc
     void* address = mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
     if (address != MAP_FAILED) {
       data_ = static_cast<std::byte*>(address);
+      if (size_ > kHugePagesFrom) madvise(data_ + kHugePagesFrom, size_ - kHugePagesFrom, MADV_HUGEPAGE);
       return;
     }
     if (errno != ENOMEM) break;
@@ -84,7 +88,8 @@ int MappedFile::reserve(std::uint64_t offset, std::uint64_t bytes) noexcept {
   if (end <= allocated) return 0;
   return with_descriptor([&] {
     const std::uint64_t step = std::clamp(end / 4 / kPage * kPage, kSmallestStep, kLargestStep);
-    if (allocate(allocated, std::min(end + step, size_)) == 0) return 0;
+    const std::uint64_t grain = end + step > kHugePagesFrom ? kHugePage : kPage;
+    if (allocate(allocated, std::min((end + step + grain - 1) / grain * grain, size_)) == 0) return 0;
     // The disk has less room than a step, or its file system has no fallocate.
     return is_within_file_limit(end) ? write_zeros(descriptor_, offset, end) : EFBIG;
   });

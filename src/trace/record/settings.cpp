@@ -67,13 +67,19 @@ std::int64_t zero_from(const Variable& variable) {
   return *seconds * kSecond + *unsigned_number<std::int64_t>(fraction);
 }
 
-std::optional<double> bytes_in(std::string_view unit) {
-  if (unit.empty() || unit == "B") return 1;
-  const std::size_t prefix = std::string_view("KMG").find(unit[0] == 'k' ? 'K' : unit[0]);
-  if (prefix == std::string_view::npos) return std::nullopt;
-  unit.remove_prefix(1);
-  if (unit.empty() || unit == "iB") return std::pow(1024.0, prefix + 1);
-  if (unit == "B") return std::pow(1000.0, prefix + 1);
+// The units of fanfold's --memory, whose parser this library cannot link.
+std::optional<double> bytes_in(std::string_view written) {
+  std::string unit(written.substr(written.starts_with(' ') ? 1 : 0));
+  for (char& letter : unit) letter |= 'a' - 'A';
+  if (unit.empty() || unit == "b") return 1;
+  double binary = 1;
+  double decimal = 1;
+  for (const std::string prefix : {"k", "m", "g"}) {
+    binary *= 1024;
+    decimal *= 1000;
+    if (unit == prefix || unit == prefix + "ib") return binary;
+    if (unit == prefix + "b") return decimal;
+  }
   return std::nullopt;
 }
 

@@ -145,7 +145,7 @@ bool TraceFile::recycle(Chunk& chunk) noexcept {
   const std::uint64_t ring = most - kept;
   // The first round spares what was filled lately, such as the chunk that a slow thread has just left.
   for (std::uint64_t step = 0; step < 2 * ring; ++step) {
-    chunk.index = kept + recycling_hand_++ % ring;
+    chunk.index = kept + (step < ring ? recycling_hand_++ : step) % ring;
     const std::atomic_ref retired_at(retired_at_[chunk.index]);
     std::uint64_t when = retired_at.load();
     const bool is_recent = step < ring && when + ring / 2 > chunk.ticket;

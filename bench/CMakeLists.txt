@@ -1,0 +1,2 @@
+add_executable(trace_event trace_event.cpp)
+target_link_libraries(trace_event PRIVATE trace_library)

@@ -1,0 +1,67 @@
+"""Starts ranks under a launcher, on this machine alone."""
+
+import contextlib
+import functools
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+
+import pytest
+
+# Open MPI's launcher refuses to keep to loopback while there is any other interface, so it gets a network of its own.
+# Process ids and files are the same inside.
+RAISE_LOOPBACK = """
+import fcntl, os, socket, struct, sys
+SIOCSIFFLAGS, IFF_UP = 0x8914, 1
+fcntl.ioctl(socket.socket(), SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
+os.execvp(sys.argv[1], sys.argv[1:])
+"""
+ON_LOOPBACK_ALONE = ["unshare", "--map-root-user", "--net", sys.executable, "-I", "-S", "-c", RAISE_LOOPBACK]
+
+# Ranks talk through shared memory. Tests may run as root, and on few cores.
+MPIRUN = [
+    "mpirun",
+    "--allow-run-as-root",
+    "--oversubscribe",
+    *("--bind-to", "none"),
+    *("--host", "localhost"),
+    *("--mca", "pml", "ob1"),
+    *("--mca", "btl", "self,sm"),
+    *("--mca", "coll", "basic,libnbc,self"),
+    *("--mca", "mpi_yield_when_idle", "1"),
+]
+
+
+@functools.cache
+def can_isolate():
+    return shutil.which("unshare") and subprocess.run([*ON_LOOPBACK_ALONE, "true"], check=False).returncode == 0
+
+
+@contextlib.contextmanager
+def mpirun(ranks, *command, variables=None, **options):
+    """Yields the launcher's Popen, with its output and errors as one text pipe. It is ended if it is still running."""
+    if not can_isolate():
+        pytest.skip("cannot make a network namespace")
+    # Open MPI keeps sockets in its temporary folder, so the path must be short.
+    with tempfile.TemporaryDirectory(prefix="mpi", ignore_cleanup_errors=True) as scratch:
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith("SLURM_")}
+        environment = {
+            **inherited,
+            "TMPDIR": scratch,
+            "OMPI_MCA_btl_sm_backing_directory": scratch,
+            **(variables or {}),
+        }
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        words = [*ON_LOOPBACK_ALONE, *MPIRUN, "-n", str(ranks), *map(str, command)]
+        with subprocess.Popen(words, env=environment, **{**streams, **options}) as launcher:
+            try:
+                yield launcher
+            finally:
+                launcher.send_signal(signal.SIGTERM)  # unlike SIGKILL, it lets the launcher end its ranks
+                try:
+                    launcher.communicate(timeout=60)
+                finally:
+                    launcher.kill()
