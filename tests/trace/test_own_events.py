@@ -39,7 +39,7 @@ def test_a_shuffle_accounts_for_every_row_and_byte(fanfold, table, regions, tmp_
     assert [amount(found, name) for name in ("scan", "partition", "sort", "unpack")] == [ROWS] * 4
     assert amount(found, "write") == sum(path.stat().st_size for path in (tmp_path / "out").glob("*.parquet"))
     assert sorted(found.filter(region="finish partition")["parameter_open"]) == [0, 1, 2, 3]
-    assert not found["unfinished"].any()
+    assert found["unfinished"].sum() == 0
 
 
 def test_ranks_receive_what_was_sent_and_spill(fanfold, regions, tmp_path):

@@ -73,6 +73,11 @@ std::vector<Event> pair_within(Pairing& pairing, const Trace& trace, const Proce
       stack.pop_back();
     }
   }
+  // A pool's threads wait for work until the very end.
+  for (const auto& [name, stack] : open) {
+    if (process.state != Process::State::ended || !trace.names[name].is_waiting) continue;
+    for (const std::size_t place : stack) pairing.regions[place].is_finished = true;
+  }
   return shared;
 }
 
