@@ -12,7 +12,11 @@
 
 namespace fanfold {
 
+class Gang;
+
 struct RunOptions {
+  static constexpr int kMostRanks = 256;
+
   // The script's path, unless `text` holds the script itself.
   std::string file;
   std::optional<std::string> text;
@@ -36,6 +40,8 @@ struct RunOptions {
   // Gets the plan and the statistics, if they were asked for, also when the script fails.
   std::function<void(std::string_view)> report;
   TraceOptions trace;
+  int ranks = 1;         // within this process, which divide its threads
+  Gang* gang = nullptr;  // see fanfold/gang.h; every rank passes the same options
 };
 
 // Runs a DML script. Throws InputError for a bad script or input, and JobError if the script fails.

@@ -12,6 +12,8 @@
 
 namespace fanfold {
 
+class Gang;
+
 // What the jobs that shuffle a table have in common. docs/shuffle.md describes the flags that these stand for.
 struct TableJobOptions {
   std::vector<std::string> inputs;  // files, folders, globs or "-"
@@ -30,6 +32,7 @@ struct TableJobOptions {
 
   bool quiet = false;  // keeps the progress bars and warnings off standard error
   TraceOptions trace;
+  Gang* gang = nullptr;  // see fanfold/gang.h; every rank passes the same options
 };
 
 // What a job moved, and what it cost.

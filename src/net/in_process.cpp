@@ -71,16 +71,17 @@ class InProcessTransport : public Transport {
 
 }  // namespace
 
-void run_in_process(int ranks, FunctionRef<void(Transport&)> job) {
+void run_in_process(int ranks, FunctionRef<void(Transport&)> job, std::atomic<bool>* failed) {
   std::vector<Mailbox> mailboxes(ranks);
-  std::once_flag failed;
+  std::once_flag first;
   std::exception_ptr first_failure;
   const auto run_rank = [&](Rank rank) {
     InProcessTransport transport(rank, mailboxes);
     try {
       job(transport);
     } catch (const std::exception& error) {
-      std::call_once(failed, [&] { first_failure = std::current_exception(); });
+      std::call_once(first, [&] { first_failure = std::current_exception(); });
+      if (failed != nullptr) *failed = true;
       for (Mailbox& mailbox : mailboxes) mailbox.report_loss(rank, error.what());
     }
   };

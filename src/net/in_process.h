@@ -1,12 +1,14 @@
 #pragma once
 
+#include <atomic>
+
 #include "base/function_ref.h"
 #include "net/transport.h"
 
 namespace fanfold::net {
 
 // Runs `job` as each of `ranks` ranks, which divide the threads of the enclosing run_with_threads. One that throws is
-// lost to the others. Once all have ended, the first exception is rethrown.
-void run_in_process(int ranks, FunctionRef<void(Transport&)> job);
+// lost to the others. It also sets `failed`. Once all have ended, the first exception is rethrown.
+void run_in_process(int ranks, FunctionRef<void(Transport&)> job, std::atomic<bool>* failed = nullptr);
 
 }  // namespace fanfold::net

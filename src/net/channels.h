@@ -1,0 +1,17 @@
+#pragma once
+
+#include "net/transport.h"
+
+// The conversations of a job. Each has one receiver on a rank.
+namespace fanfold::net::channels {
+
+inline constexpr Channel kRows = 0;
+inline constexpr Channel kResults = 1;
+inline constexpr Channel kCollectives = 2;
+inline constexpr Channel kGang = 3;  // heartbeats, clocks and failures
+inline constexpr Channel kKernelRequests = 4;
+inline constexpr Channel kReports = 5;  // progress and finished partitions, to rank 0
+inline constexpr Channel kTasks = 6;
+inline constexpr Channel kTaskReplies = 7;
+
+}  // namespace fanfold::net::channels
