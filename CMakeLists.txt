@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.28)
 project(fanfold VERSION 0.1.0 LANGUAGES C CXX)
 
 include(cmake/settings.cmake)
+include(cmake/embed.cmake)
 include(cmake/layer.cmake)
 
 # Lowest first: a layer may use only those listed before it.

@@ -12,6 +12,7 @@
 #include "cli/commands.h"
 #include "trace/report/csv.h"
 #include "trace/report/metrics_json.h"
+#include "trace/report/page.h"
 #include "trace/report/perfetto.h"
 #include "trace/report/summary.h"
 #include "trace/report/wording.h"
@@ -29,6 +30,7 @@ struct TraceFlags {
   std::string input;
   std::string events;
   std::string regions;
+  std::string html;
   std::string perfetto;
   bool json = false;
   bool overwrite = false;
@@ -54,6 +56,7 @@ std::vector<Output> choose_outputs(const TraceFlags& flags, const Analysis& anal
   };
   const trace::Trace& trace = analysis.trace;
 
+  add("--html", flags.html, [&](Sink sink) { sink(page_of(analysis)); });
   add("--perfetto", flags.perfetto, [&](Sink sink) { write_perfetto(analysis, sink); });
   if (!flags.events.empty()) {
     const fs::path folder = flags.events;
@@ -165,6 +168,7 @@ Command add_trace_command(CLI::App& program) {
   };
   add_path("trace", flags->input, "DIR", "The folder that was recorded into, or one of its files")->required();
   command->add_flag("--json", flags->json, "Print all the metrics as JSON");
+  add_path("--html", flags->html, "FILE", "Write one self-contained page with a timeline; - prints it");
   add_path("--perfetto", flags->perfetto, "FILE", "Write Chrome trace JSON, for Perfetto; - prints it");
   add_path("--regions", flags->regions, "DIR", "Write a CSV file of regions for each rank; - prints them as one table");
   add_path("--events", flags->events, "DIR", "Write a CSV file of raw events for each rank, and one of their codes");
@@ -175,6 +179,7 @@ Command add_trace_command(CLI::App& program) {
       "Examples:\n"
       "  fanfold shuffle events/ --by user -o by_user/ --trace traces/\n"
       "  fanfold trace traces/\n"
+      "  fanfold trace traces/ --html report.html\n"
       "  fanfold trace traces/ --perfetto trace.json\n"
       "  fanfold trace traces/ --regions csv/ --events csv/ --json");
   return {command, [flags] { return execute(*flags); }};

@@ -13,6 +13,7 @@ fanfold_layer(trace USES base SEES nlohmann_json::nlohmann_json Threads::Threads
 get_target_property(layer_sources fanfold_trace SOURCES)
 list(FILTER layer_sources EXCLUDE REGEX "/trace/record/[^/]*$")
 set_target_properties(fanfold_trace PROPERTIES SOURCES "${layer_sources};$<TARGET_OBJECTS:trace_recorder>")
+add_subdirectory(report/page)
 
 add_library(trace_library SHARED record/autostart.cpp $<TARGET_OBJECTS:trace_recorder>)
 target_include_directories(trace_library PRIVATE ${PROJECT_SOURCE_DIR}/src PUBLIC ${PROJECT_SOURCE_DIR}/include)

@@ -1,0 +1,22 @@
+# Joins the files into `result`, and sets `result`_HASH to the name by which a Content-Security-Policy allows that text.
+function(read_allowed result)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${ARGN})
+  set(joined "")
+  foreach(path ${ARGN})
+    file(READ ${path} text)
+    string(APPEND joined "\n${text}")
+  endforeach()
+  string(SHA256 hex "${joined}")
+  string(REGEX REPLACE "(..)" "\\\\x\\1" bytes ${hex})
+  execute_process(COMMAND printf ${bytes} COMMAND base64
+                  OUTPUT_VARIABLE hash OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  set(${result} "${joined}" PARENT_SCOPE)
+  set(${result}_HASH sha256-${hash} PARENT_SCOPE)
+endfunction()
+
+read_allowed(STYLE page.css)
+read_allowed(SCRIPT text.js data.js view.js draw.js tooltip.js controls.js tables.js main.js)
+configure_file(page.html page.html @ONLY)
+literal_of_file(${CMAKE_CURRENT_BINARY_DIR}/page.html PAGE)
+configure_file(blank.cpp.in blank.cpp @ONLY)
+target_sources(fanfold_trace PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/blank.cpp)
