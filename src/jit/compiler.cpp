@@ -17,6 +17,7 @@
 
 #include "base/error.h"
 #include "jit/build_id.h"
+#include "jit/disk_cache.h"
 #include "jit/emitter.h"
 #include "jit/layouts.h"
 
@@ -100,7 +101,7 @@ auto make_target_machine(const Host& host) {
                LLVMDisposeTargetMachine);
 }
 
-std::string compile_object(const fusion::Kernel& kernel, const std::string& symbol, const Host& host) {
+std::string emit_object(const fusion::Kernel& kernel, const std::string& symbol, const Host& host) {
   const auto machine = make_target_machine(host);
   const auto context = owned(LLVMContextCreate(), LLVMContextDispose);
   const auto module = owned(LLVMModuleCreateWithNameInContext(symbol.c_str(), context.get()), LLVMDisposeModule);
@@ -135,8 +136,11 @@ const Host& host() {
   return host;
 }
 
-// All that a kernel's object code depends on. Empty if this build cannot be told from others.
-std::string disk_key(const fusion::Kernel& kernel) {
+std::string symbol_for(const std::string& key) { return "fanfold_stored_kernel_" + digest(key); }
+
+}  // namespace
+
+std::string object_key(const fusion::Kernel& kernel) {
   static const std::string build = build_id();
   if (build.empty()) return "";
   unsigned major = 0;
@@ -147,30 +151,18 @@ std::string disk_key(const fusion::Kernel& kernel) {
               host().cpu, host().features, kernel.key());
 }
 
-std::string symbol_for(const std::string& key) { return "fanfold_stored_kernel_" + digest(key); }
+std::string compile_object(const fusion::Kernel& kernel, const std::string& key) {
+  return emit_object(kernel, symbol_for(key), host());
+}
 
-}  // namespace
+fusion::KernelFunction load_object(std::string_view object, const std::string& key) {
+  return linker().load(object, symbol_for(key));
+}
 
 fusion::KernelFunction compile_kernel(const fusion::Kernel& kernel) {
   static std::atomic<int> serial = 0;
   const std::string symbol = text("fanfold_kernel_{}", serial++);
-  return linker().load(compile_object(kernel, symbol, host()), symbol);
-}
-
-fusion::KernelFunction compile_and_store_kernel(const fusion::Kernel& kernel, DiskCache& disk) {
-  const std::string key = disk_key(kernel);
-  if (key.empty()) return compile_kernel(kernel);
-  const std::string symbol = symbol_for(key);
-  const std::string object = compile_object(kernel, symbol, host());
-  const fusion::KernelFunction function = linker().load(object, symbol);
-  disk.store(key, object);
-  return function;
-}
-
-fusion::KernelFunction load_stored_kernel(const fusion::Kernel& kernel, const DiskCache& disk) {
-  const std::string key = disk_key(kernel);
-  const std::optional<std::string> object = key.empty() ? std::nullopt : disk.find(key);
-  return object ? linker().load(*object, symbol_for(key)) : nullptr;
+  return linker().load(emit_object(kernel, symbol, host()), symbol);
 }
 
 }  // namespace fanfold::jit

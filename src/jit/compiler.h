@@ -1,16 +1,23 @@
 #pragma once
 
-#include "fusion/kernel.h"
-#include "jit/disk_cache.h"
+#include <string>
+#include <string_view>
 
+#include "fusion/kernel.h"
+
+// Calls on different threads run side by side. Code that is loaded stays until the process ends.
 namespace fanfold::jit {
 
-// Machine code for this CPU, which stays loaded until the process ends. Calls on different threads run side by side.
-fusion::KernelFunction compile_kernel(const fusion::Kernel& kernel);
+// All that a kernel's object code depends on: the kernel, this build, LLVM's version and the CPU. Empty if this build
+// cannot be told from others, in which case its code must not leave the process.
+std::string object_key(const fusion::Kernel& kernel);
 
-// The same, by way of object code on disk. A process may get each kernel from one of these two only once.
-fusion::KernelFunction compile_and_store_kernel(const fusion::Kernel& kernel, DiskCache& disk);
-// Null unless this very build has stored the kernel, for this CPU and with this version of LLVM.
-fusion::KernelFunction load_stored_kernel(const fusion::Kernel& kernel, const DiskCache& disk);
+// `key` is the kernel's object_key, and not empty.
+std::string compile_object(const fusion::Kernel& kernel, const std::string& key);
+// A process may load each key only once.
+fusion::KernelFunction load_object(std::string_view object, const std::string& key);
+
+// Both steps, for code that stays in the process.
+fusion::KernelFunction compile_kernel(const fusion::Kernel& kernel);
 
 }  // namespace fanfold::jit

@@ -4,26 +4,18 @@
 
 #include "base/error.h"
 #include "fanfold/trace.h"
-#include "jit/compiler.h"
+#include "jit/kernel_sources.h"
 
 namespace fanfold::jit {
 namespace {
 
-const trace::Name kCompile("compile");
-const trace::Name kLoad("load kernel");
 const trace::Name kWaitForCompile("wait for compile", FANFOLD_TRACE_WAITING);
 
 }  // namespace
 
 KernelCache& KernelCache::shared() {
   static const DiskCache::Settings settings = DiskCache::Settings::from_environment();
-  // No folder is made until a kernel is needed.
-  static constexpr auto kDisk = []() -> DiskCache& {
-    static DiskCache disk(settings);
-    return disk;
-  };
-  static KernelCache cache([](const fusion::Kernel& kernel) { return compile_and_store_kernel(kernel, kDisk()); },
-                           [](const fusion::Kernel& kernel) { return load_stored_kernel(kernel, kDisk()); });
+  static KernelCache cache([](const fusion::Kernel& kernel) { return make_kernel(kernel, settings); });
   return cache;
 }
 
@@ -36,33 +28,23 @@ fusion::KernelFunction KernelCache::get(const fusion::Kernel& kernel) {
   if (is_first) {
     lock.unlock();
     const auto began = std::chrono::steady_clock::now();
-    fusion::KernelFunction function = nullptr;
+    Made made;
     std::string failure;
-    bool was_loaded = false;
     try {
-      if (load_) {
-        const trace::Scope loading(kLoad);
-        function = load_(kernel);
-      }
-      was_loaded = function != nullptr;
-      if (!was_loaded) {
-        const trace::Scope compiling(kCompile);
-        function = compile_(kernel);
-      }
+      made = make_(kernel);
     } catch (const std::exception& error) {
       failure = text("cannot compile a kernel: {}; --no-fuse runs without compiling", error.what());
     }
     const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - began;
 
     lock.lock();
-    entry->function = function;
+    entry->function = made.function;
     entry->failure = failure;
     entry->settled.notify_all();
-    (was_loaded ? counts_.load_seconds : counts_.compile_seconds) += taken.count();
-    if (function == nullptr) {
+    if (made.function == nullptr) {
       entries_.erase(position);
     } else {
-      ++(was_loaded ? counts_.loaded : counts_.compiled);
+      count(made.source, taken.count());
     }
   } else if (entry->function == nullptr) {
     const trace::Scope waiting(kWaitForCompile);
@@ -74,6 +56,23 @@ fusion::KernelFunction KernelCache::get(const fusion::Kernel& kernel) {
   if (entry->function == nullptr) throw JobError(entry->failure);
   if (!is_first) ++counts_.reused;
   return entry->function;
+}
+
+void KernelCache::count(Source source, double seconds) {
+  if (source == Source::rank) {
+    ++counts_.received;
+    return;
+  }
+  ++(source == Source::disk ? counts_.loaded : counts_.compiled);
+  (source == Source::disk ? counts_.load_seconds : counts_.compile_seconds) += seconds;
+}
+
+std::vector<std::string> KernelCache::keys() const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<std::string> all;
+  all.reserve(entries_.size());
+  for (const auto& [key, entry] : entries_) all.push_back(key);
+  return all;
 }
 
 KernelCache::Counts KernelCache::counts() const {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <vector>
 
 #include "fusion/kernel.h"
 
@@ -14,21 +15,25 @@ namespace fanfold::jit {
 // Compiles each kernel once. Any thread may call any method.
 class KernelCache {
  public:
+  enum class Source : std::uint8_t { compiler, disk, rank };
+  struct Made {
+    fusion::KernelFunction function = nullptr;
+    Source source = Source::compiler;
+  };
   // Called with no lock held, and for different kernels at the same time.
-  using Compile = std::function<fusion::KernelFunction(const fusion::Kernel&)>;
-  // Likewise. It is tried first, and gives null if the kernel has to be compiled.
-  using Load = Compile;
+  using Make = std::function<Made(const fusion::Kernel&)>;
 
   struct Counts {
     int compiled = 0;
     int loaded = 0;
+    int received = 0;
     int reused = 0;  // includes those that waited
     int waiting = 0;
     double compile_seconds = 0;
     double load_seconds = 0;
   };
 
-  explicit KernelCache(Compile compile, Load load = nullptr) : compile_(std::move(compile)), load_(std::move(load)) {}
+  explicit KernelCache(Make make) : make_(std::move(make)) {}
 
   // The process's own cache, which compiles with LLVM and keeps the code on disk. Throws InputError if the environment
   // gives that a bad size.
@@ -39,6 +44,8 @@ class KernelCache {
   fusion::KernelFunction get(const fusion::Kernel& kernel);
 
   [[nodiscard]] Counts counts() const;
+  // Of the kernels that it holds.
+  [[nodiscard]] std::vector<std::string> keys() const;
 
  private:
   struct Entry {
@@ -47,8 +54,9 @@ class KernelCache {
     std::string failure;
   };
 
-  Compile compile_;
-  Load load_;
+  void count(Source source, double seconds);
+
+  Make make_;
   mutable std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Entry>> entries_;
   Counts counts_;

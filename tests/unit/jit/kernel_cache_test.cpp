@@ -57,7 +57,7 @@ TEST(KernelCache, ThreadsThatMissTogetherCompileOnce) {
   KernelCache cache([&](const Kernel& kernel) {
     ++compilations;
     wait_for_the_others(cache);
-    return compile_kernel(kernel);
+    return KernelCache::Made{compile_kernel(kernel)};
   });
 
   race([&](int) { EXPECT_EQ(on_one_to_five(cache.get(scaled_sum(2))), 30); });
@@ -73,7 +73,7 @@ TEST(KernelCache, DifferentKernelsDoNotWaitForOneAnother) {
   std::latch all_begun(kKernels);
   KernelCache cache([&](const Kernel& kernel) {
     all_begun.arrive_and_wait();
-    return compile_kernel(kernel);
+    return KernelCache::Made{compile_kernel(kernel)};
   });
 
   race([&](int number) {
@@ -87,7 +87,7 @@ TEST(KernelCache, DifferentKernelsDoNotWaitForOneAnother) {
 TEST(KernelCache, AFailureReachesEveryWaiterAndIsNotKept) {
   std::atomic<int> attempts = 0;
   KernelCache cache([&](const Kernel& kernel) {
-    if (++attempts > 1) return compile_kernel(kernel);
+    if (++attempts > 1) return KernelCache::Made{compile_kernel(kernel)};
     wait_for_the_others(cache);
     throw JobError("out of registers");
   });
