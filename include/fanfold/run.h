@@ -26,6 +26,9 @@ struct RunOptions {
   std::vector<std::string> library;
 
   int threads = 0;  // 0 is all that the process may use
+  // On several ranks, the bytes of a split matrix that they may gather for an operator that needs it whole, divided
+  // among the ranks of this process. 0 is a share of the host's memory.
+  std::size_t memory = 0;
   // Makes `rand` repeatable where the script gives it no seed.
   std::optional<std::int64_t> seed;
   bool fuse = true;

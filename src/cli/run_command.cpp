@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "base/error.h"
+#include "base/memory.h"
 #include "cli/commands.h"
 #include "fanfold/run.h"
 
@@ -108,6 +109,11 @@ Command add_run_command(CLI::App& program) {
   command->add_option("--config", flags->config, "Accepted for SystemDS's sake, and ignored")->type_name("FILE");
   command->add_option("--exec", flags->back_end, "Likewise")->type_name("MODE");
   add_shared_flags(*command, options.threads, options.overwrite, flags->quiet);
+  command
+      ->add_option_function<std::string>(
+          "--memory", [&options](const std::string& size) { options.memory = parse_size(size, "--memory"); },
+          "On several ranks, gather no split matrix beyond this (default: 3/4 of what there is)")
+      ->type_name("SIZE");
   add_trace_flags(*command, options.trace);
 
   return {command, [=] {

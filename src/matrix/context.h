@@ -9,6 +9,9 @@
 namespace fanfold {
 
 class Host;
+namespace split {
+class Ranks;
+}
 
 // What operators with effects may touch. One thread uses it at a time.
 struct Context {
@@ -26,6 +29,9 @@ struct Context {
 
   // What operators need from the layers above theirs. Any thread may use it. Null if the job offers none.
   const Host* host = nullptr;
+
+  // The ranks that run the script in step. Null for one that runs alone, as the iterations of a parfor do.
+  split::Ranks* ranks = nullptr;
 };
 
 }  // namespace fanfold

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "matrix/sparse/csr.h"
+#include "matrix/split/split.h"
 
 namespace fanfold {
 namespace {
@@ -42,13 +43,26 @@ Matrix Matrix::filled(Index rows, Index cols, double value) {
 Matrix Matrix::of(Index rows, Index cols, sparse::Csr csr) {
   check_shape(rows, cols, std::numeric_limits<Index>::max());
   auto cells = std::make_unique<SparseCells>(std::move(csr));
-  return Matrix(new (arena::allocate(bytes_for(0))) Header{1, rows, cols, cells.release()});
+  return Matrix(new (arena::allocate(bytes_for(0))) Header{1, rows, cols, true, true, cells.release()});
 }
 
-const sparse::Csr& Matrix::csr() const { return header_->sparse->csr; }
+Matrix Matrix::of(Index rows, Index cols, std::unique_ptr<split::Share> share) {
+  check_shape(rows, cols, std::numeric_limits<Index>::max());
+  const bool is_sparse = share->local.is_sparse();
+  return Matrix(new (arena::allocate(bytes_for(0))) Header{1, rows, cols, true, is_sparse, nullptr, share.release()});
+}
+
+Matrix::SparseCells& Matrix::sparse_cells() const {
+  if (is_split()) bug("a split matrix was read as if it were whole");
+  return *header_->sparse;
+}
+
+const sparse::Csr& Matrix::csr() const { return sparse_cells().csr; }
+
+Index Matrix::entries() const { return is_split() ? share().entries : csr().entries(); }
 
 void Matrix::reshape(Index rows, Index cols) {
-  if (is_sparse() || is_shared()) own_dense_cells();
+  if (is_indirect() || is_shared()) own_dense_cells();
   header_->rows = rows;
   header_->cols = cols;
 }
@@ -57,7 +71,7 @@ std::string Matrix::shape_text() const { return text("{}x{}", rows(), cols()); }
 
 // On this thread alone: others may be waiting for the lock, and the caller may be one of them in a parallel loop.
 const double* Matrix::expanded() const {
-  SparseCells& cells = *header_->sparse;
+  SparseCells& cells = sparse_cells();
   if (const double* known = cells.dense_cells.load(std::memory_order_acquire)) return known;
   const std::scoped_lock lock(cells.mutex);
   if (!cells.dense) {
@@ -78,7 +92,7 @@ double Matrix::sparse_cell(Index row, Index col) const {
 
 void Matrix::own_dense_cells() {
   Matrix copy = uninitialized(rows(), cols());
-  if (is_sparse()) {
+  if (is_indirect()) {
     sparse::expand_rows(csr(), cols(), 0, rows(), copy.own_cells());
   } else {
     std::copy_n(own_cells(), size(), copy.own_cells());
@@ -86,7 +100,8 @@ void Matrix::own_dense_cells() {
   *this = std::move(copy);
 }
 
-void Matrix::release_sparse() noexcept {
+void Matrix::release_indirect() noexcept {
+  delete header_->share;
   delete header_->sparse;
   arena::release(header_, bytes_for(0));
 }

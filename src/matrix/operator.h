@@ -48,6 +48,13 @@ enum class Effect : std::uint8_t {
 // Which zero operands force a zero result, on finite values.
 enum class Zeros : std::uint8_t { lost, kept_if_all, kept_if_first, kept_if_any };
 
+// What becomes of an operator's split arguments, also inside lists, on several ranks.
+enum class OnRanks : std::uint8_t {
+  gathers,      // every rank gets them whole
+  row_by_row,   // each row of the result needs only that row of the first argument, so each rank takes its own
+  as_they_are,  // the operator gets them, and looks after them itself
+};
+
 struct Operator;
 
 // The operands of one call: one per parameter, in order, where those left out hold their default or none. A variadic
@@ -100,6 +107,7 @@ struct Operator {
   Zeros zeros = Zeros::lost;
   // False for operators that only syntax or rewrites produce, which a script cannot call by name.
   bool callable = true;
+  OnRanks on_ranks = OnRanks::gathers;
 };
 
 // Every operator. A name appears twice where the argument count decides: min(X) and min(a, b).

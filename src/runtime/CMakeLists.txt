@@ -1,1 +1,1 @@
-fanfold_layer(runtime USES ir fusion jit)
+fanfold_layer(runtime USES ir fusion jit net)

@@ -1,0 +1,166 @@
+#include "matrix/split/split.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "matrix/copy.h"
+#include "matrix/sparse/builder.h"
+
+namespace fanfold::split {
+namespace {
+
+Index bytes_in(const Matrix& matrix) {
+  constexpr Index kEntryBytes = sizeof(double) + sizeof(sparse::Column);
+  return matrix.is_sparse() ? (matrix.entries() * kEntryBytes) + (matrix.rows() * Index{sizeof(Index)})
+                            : matrix.size() * Index{sizeof(double)};
+}
+
+std::vector<RowRange> owned_rows(const Ranks& ranks, Index rows) {
+  std::vector<RowRange> owned(ranks.count());
+  for (int rank = 0; rank < ranks.count(); ++rank) owned[rank] = ranks.rows_of(rank, rows);
+  return owned;
+}
+
+Matrix make_split(Ranks& ranks, Index rows, Matrix local, Index entries) {
+  const Index cols = local.cols();
+  return Matrix::of(rows, cols, std::make_unique<Share>(ranks, std::move(local), entries, false));
+}
+
+// One exchange of an array that has `start(row)` items before each row: of the part that is sent, and of the result.
+struct RowMove {
+  template <class Item>
+  void send(const Item* from, FunctionRef<Index(Index)> from_start, Item* to, FunctionRef<Index(Index)> start) const {
+    const RowRange own = held[ranks.own()];
+    const RowRange result = wanted[ranks.own()];
+    std::vector<std::string_view> outgoing(ranks.count());
+    std::vector<std::span<char>> incoming(ranks.count());
+    for (int rank = 0; rank < ranks.count(); ++rank) {
+      const RowRange out = wanted[rank].within(own);
+      const Index first_out = from_start(out.begin - own.begin);
+      outgoing[rank] = bytes_of(from + first_out, from_start(out.end - own.begin) - first_out);
+      const RowRange in = held[rank].within(result);
+      const Index first_in = start(in.begin - result.begin);
+      incoming[rank] = room_of(to + first_in, start(in.end - result.begin) - first_in);
+    }
+    ranks.exchange(outgoing, incoming);
+  }
+
+  Ranks& ranks;
+  std::span<const RowRange> held;
+  std::span<const RowRange> wanted;
+};
+
+Matrix move_sparse_rows(const RowMove& move, const Matrix& part, Index rows) {
+  const sparse::Csr& csr = part.csr();
+  LargeVector<Index> lengths(part.rows());
+  for (Index row = 0; row < part.rows(); ++row) lengths[row] = csr.starts()[row + 1] - csr.starts()[row];
+  auto pattern = std::make_shared<sparse::Pattern>(sparse::row_starts(rows));
+  Index* starts = pattern->starts.data();
+  const auto one_each = [](Index row) { return row; };
+  move.send(lengths.data(), one_each, starts + 1, one_each);
+  const auto check = [&](bool holds) {
+    if (!holds) out_of_step(move.ranks.own());
+  };
+  check(std::all_of(starts, starts + rows + 1, [&](Index length) { return length >= 0 && length <= part.cols(); }));
+  std::partial_sum(starts, starts + rows + 1, starts);
+
+  sparse::check_room(rows, static_cast<double>(starts[rows]));
+  pattern->columns.resize(starts[rows]);
+  Matrix values = Matrix::uninitialized(starts[rows], 1);
+  const auto from_start = [&](Index row) { return csr.starts()[row]; };
+  const auto start = [&](Index row) { return starts[row]; };
+  move.send(csr.columns(), from_start, pattern->columns.data(), start);
+  check(std::ranges::all_of(pattern->columns, [&](sparse::Column col) { return col >= 0 && col < part.cols(); }));
+  move.send(csr.values.data(), from_start, values.mutable_data(), start);
+  return Matrix::of(rows, part.cols(), {std::move(pattern), std::move(values)});
+}
+
+Matrix whole_of(Ranks& ranks, Index rows, const Matrix& local) {
+  return move_rows(ranks, local, owned_rows(ranks, rows), std::vector(ranks.count(), RowRange{0, rows}));
+}
+
+}  // namespace
+
+Share::Share(Ranks& all, Matrix own, Index all_entries, bool transposed)
+    : ranks(all), local(std::move(own)), entries(all_entries), by_columns(transposed), bytes_(bytes_in(local)) {
+  ranks.add_held_bytes(bytes_);
+}
+
+bool holds_split(const Value& value) {
+  if (value.is(Kind::matrix)) return value.matrix().is_split();
+  return value.is(Kind::list) && std::ranges::any_of(value.list().entries, holds_split);
+}
+
+Matrix local_rows(const Ranks& ranks, const Matrix& matrix) {
+  return is_split_by_rows(matrix) ? matrix.share().local : copied_rows(matrix, ranks.own_rows(matrix.rows()));
+}
+
+Matrix copied_rows(const Matrix& whole, RowRange rows) {
+  const Index cols = whole.cols();
+  if (rows.count() == whole.rows()) return whole;
+  if (!whole.is_sparse()) {
+    Matrix part = Matrix::uninitialized(rows.count(), cols);
+    copy_block(whole.data() + (rows.begin * cols), cols, part.mutable_data(), cols, rows.count(), cols);
+    return part;
+  }
+  const sparse::Csr& csr = whole.csr();
+  const Index* starts = csr.starts() + rows.begin;
+  const auto length = [&](Index row) { return starts[row + 1] - starts[row]; };
+  const auto fill = [&](Index row, sparse::Column* columns, double* values) {
+    std::copy_n(csr.columns() + starts[row], length(row), columns);
+    std::copy_n(csr.values.data() + starts[row], length(row), values);
+  };
+  return Matrix::of(rows.count(), cols,
+                    sparse::fill_rows(rows.count(), sparse::cost_per_row(whole.rows(), csr.entries()), length, fill));
+}
+
+Matrix from_local_rows(Ranks& ranks, Index rows, Matrix local) {
+  if (!ranks.splits(rows, local.cols())) return whole_of(ranks, rows, local);
+  const Index entries = local.is_sparse() ? ranks.sum(local.entries()) : 0;
+  return make_split(ranks, rows, std::move(local), entries);
+}
+
+Matrix from_consecutive_rows(Ranks& ranks, const Matrix& part) {
+  std::vector<RowRange> held;
+  Index rows = 0;
+  for (const Index count : ranks.all_gather(part.rows())) held.push_back({std::exchange(rows, rows + count), rows});
+  if (!ranks.splits(rows, part.cols()))
+    return move_rows(ranks, part, held, std::vector(held.size(), RowRange{0, rows}));
+  return from_local_rows(ranks, rows, move_rows(ranks, part, held, owned_rows(ranks, rows)));
+}
+
+Matrix move_rows(Ranks& ranks, const Matrix& part, std::span<const RowRange> held, std::span<const RowRange> wanted) {
+  const RowMove move{ranks, held, wanted};
+  const Index rows = wanted[ranks.own()].count();
+  if (part.is_sparse()) return move_sparse_rows(move, part, rows);
+  Matrix result = Matrix::uninitialized(rows, part.cols());
+  const auto start = [&](Index row) { return row * part.cols(); };
+  move.send(part.data(), start, result.mutable_data(), start);
+  return result;
+}
+
+Matrix gathered(const Matrix& matrix, std::string_view who) {
+  if (!matrix.is_split()) return matrix;
+  Share& share = matrix.share();
+  if (share.gathered) return *share.gathered;
+  share.ranks.note_gathering(who, matrix, bytes_in(matrix));
+  if (!share.by_columns) return whole_of(share.ranks, matrix.rows(), share.local);
+  return share.gathered.emplace(transposed(whole_of(share.ranks, matrix.cols(), transposed(share.local))));
+}
+
+Value gathered(const Value& value, std::string_view who) {
+  if (!holds_split(value)) return value;
+  if (value.is(Kind::matrix)) return gathered(value.matrix(), who);
+  List list = value.list();
+  for (Value& entry : list.entries) entry = gathered(entry, who);
+  return Value(std::move(list));
+}
+
+void split_if_large(Ranks& ranks, Value& value) {
+  if (!value.is(Kind::matrix)) return;
+  const Matrix& whole = value.matrix();
+  if (whole.is_split() || !ranks.splits(whole.rows(), whole.cols())) return;
+  value = make_split(ranks, whole.rows(), local_rows(ranks, whole), whole.is_sparse() ? whole.entries() : 0);
+}
+
+}  // namespace fanfold::split
