@@ -11,7 +11,17 @@ namespace {
 
 const trace::Name kSpill("spill", 0, "bytes");
 const trace::Name kWaitForSpill("wait for spill", FANFOLD_TRACE_WAITING);
-const trace::Name kHeld("bytes of chunks in memory");
+const trace::Name kHeld("chunks in memory", 0, "bytes");
+
+// A process has one counter, and may have several stores.
+void trace_change_of_held(std::size_t before, std::size_t after) {
+  static std::mutex mutex;
+  static std::size_t in_all_stores = 0;
+  if (before == after) return;
+  const std::scoped_lock lock(mutex);
+  in_all_stores += after - before;
+  kHeld.count(static_cast<std::int64_t>(in_all_stores));
+}
 
 }  // namespace
 
@@ -20,6 +30,8 @@ ChunkStore::ChunkStore(PartitionRange range, std::size_t memory, std::string spi
       limit_(memory),
       block_bytes_(std::clamp(memory / 12, 4 * kKiB, 64 * kMiB)),
       spilled_(range.size(), std::move(spill_folder), most_files) {}
+
+ChunkStore::~ChunkStore() { trace_change_of_held(held_, 0); }
 
 ChunkStore::Draft ChunkStore::allocate(std::size_t bytes) {
   const std::size_t block_bytes = std::max(bytes, block_bytes_);
@@ -41,8 +53,8 @@ ChunkStore::Draft ChunkStore::allocate(std::size_t bytes) {
       }
     }
     blocks_.push_back({LargeVector<char>(block_bytes)});
+    trace_change_of_held(0, block_bytes);
     held_ += block_bytes;
-    kHeld.count(static_cast<std::int64_t>(held_));
   }
   Block& block = blocks_.back();
   ++block.drafts;
@@ -88,9 +100,10 @@ bool ChunkStore::spill_oldest(std::size_t bytes, std::unique_lock<std::mutex>& l
 }
 
 void ChunkStore::drop_spare_blocks() {
+  const std::size_t before = held_;
   for (const LargeVector<char>& block : spare_) held_ -= block.size();
   spare_.clear();
-  kHeld.count(static_cast<std::int64_t>(held_));
+  trace_change_of_held(before, held_);
 }
 
 void ChunkStore::seal() {

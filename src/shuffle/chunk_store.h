@@ -29,6 +29,7 @@ class ChunkStore {
   };
 
   ChunkStore(PartitionRange range, std::size_t memory, std::string spill_folder, std::uint32_t most_files);
+  ~ChunkStore();
 
   [[nodiscard]] PartitionRange range() const { return range_; }
 

@@ -1,5 +1,6 @@
 """fanfold's jobs, traced with --trace, and read back through the region CSV."""
 
+import json
 import os
 import signal
 import subprocess
@@ -60,6 +61,13 @@ def test_apply_counts_its_groups_and_gives_the_same_bytes(fanfold, table, region
     assert amount(found, "batch of groups") == KEYS
     assert {"apply", "compile", "idle", "write"} <= set(found["region"])
     assert "kernel" not in found["region"], "small groups' kernels would swamp the trace"
+
+
+def test_the_counter_of_chunks_sums_all_stores_and_returns_to_zero(fanfold, table):
+    fanfold(*APPLY, "-o", "out.parquet", "--trace", "t")
+    (counter,) = json.loads(fanfold("trace", "t", "--json").stdout)["counters"]
+    assert (counter["unit"], counter["least"], counter["last"]) == ("bytes", 0, 0)
+    assert counter["most"] >= ROWS * 16
 
 
 def test_a_script_shows_its_kernels_by_line_and_its_parfor_tasks(fanfold, regions):
