@@ -112,3 +112,9 @@ def test_bad_flags_stop_the_job_before_it_starts(fanfold, tmp_path, flags, messa
     done = fanfold("run", "-s", "print(1)", *flags, status=2)
     assert message in done.stderr
     assert done.stdout == ""
+
+
+def test_a_senseless_variable_stops_only_a_job_that_is_traced(fanfold):
+    env = {**os.environ, "FANFOLD_TRACE_SYNC": "often"}
+    assert fanfold("run", "-s", "print(1)", env=env).stdout == "1\n"
+    assert "FANFOLD_TRACE_SYNC is `often`" in fanfold("run", "-s", "print(1)", "--trace", "t", status=2, env=env).stderr

@@ -161,6 +161,11 @@ def test_saves_at_a_time_after_zero():
     assert header.began / 1e9 + header.synced / 1e6 > zero + save_at - 0.001
 
 
+def test_warns_if_the_time_to_save_at_counts_from_an_old_jobs_zero():
+    run("points=1", FANFOLD_TRACE_ZERO=str(int(time.time()) - 86_400))
+    assert "the time to save at has passed" in run("points=1", FANFOLD_TRACE_SAVE_AT="3600").stderr
+
+
 def test_processes_that_start_together_share_a_zero_but_no_file():
     processes = [subprocess.Popen([USER, "points=1"], env=environment()) for _ in range(12)]
     assert [process.wait() for process in processes] == [0] * 12

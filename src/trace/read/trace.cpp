@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 #include <tuple>
 #include <unordered_map>
 
@@ -50,7 +51,7 @@ class TraceBuilder {
     }
     const std::int64_t zero = plausible(file.identity().zero);
     trace_.zero = trace_.processes.empty() ? zero : std::min(trace_.zero, zero);
-    trace_.processes.push_back(std::move(process));
+    keep_one_copy(file.identity().check, std::move(process));
     for (std::string& warning : file.warnings()) warn(std::move(warning));
   }
 
@@ -73,6 +74,18 @@ class TraceBuilder {
   }
 
  private:
+  // Traces get copied from hosts while they grow, so the later copy is the better.
+  void keep_one_copy(std::uint64_t identity, Process process) {
+    const auto [entry, is_new] = places_.emplace(identity, trace_.processes.size());
+    if (is_new) {
+      trace_.processes.push_back(std::move(process));
+      return;
+    }
+    Process& kept = trace_.processes[entry->second];
+    if (process.last_seen > kept.last_seen) std::swap(kept, process);
+    warn(text("`{}` is left out, since it records the same process as `{}`", process.file, kept.file));
+  }
+
   std::uint32_t index_of(const EventName& name) {
     const auto [entry, is_new] = indices_.emplace(name.text, trace_.names.size());
     if (is_new) trace_.names.push_back(name);
@@ -97,6 +110,7 @@ class TraceBuilder {
 
   Trace trace_;
   std::unordered_map<std::string, std::uint32_t> indices_;
+  std::map<std::uint64_t, std::size_t> places_;  // of processes, by the hash of their identity
 };
 
 }  // namespace

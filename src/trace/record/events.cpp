@@ -35,7 +35,7 @@ struct alignas(128) Writer {
   Cursor cursor{.place = 0};
   std::uint64_t salt = 0;
   std::uint64_t placed = 0;
-  TraceFile* file = nullptr;
+  TraceFile* file = nullptr;  // which it holds
   std::uint32_t drops_until_try = 0;
   bool has_dropped = false;
   std::atomic<bool> is_taken = false;
@@ -126,16 +126,20 @@ bool move_to_new_chunk(Writer& writer) {
   return true;
 }
 
-[[gnu::always_inline]] inline void place(Writer& writer, Kind kind, std::uint32_t name, std::int64_t parameter) {
+[[gnu::always_inline]] inline void place(Writer& writer, Kind kind, std::uint32_t name, std::int64_t time,
+                                         std::int64_t parameter) {
   ++writer.placed;
-  writer.cursor.append(kind, name, now(CLOCK_MONOTONIC), parameter, writer.salt);
+  writer.cursor.append(kind, name, time, parameter, writer.salt);
 }
 
 bool prepare_and_place(Writer*& writer, TraceFile* file, Kind kind, std::uint32_t name, std::int64_t parameter) {
   if (writer == nullptr) writer = take_writer();
   if (writer == nullptr) return false;
   if (writer->file != file) {
+    if (!file->hold()) return false;
+    if (writer->file != nullptr) writer->file->let_go();
     writer->file = file;
+    writer->ready_for = nullptr;
     writer->cursor = {};
     writer->placed = writer->drops_until_try = 0;
     writer->has_dropped = false;
@@ -145,7 +149,7 @@ bool prepare_and_place(Writer*& writer, TraceFile* file, Kind kind, std::uint32_
   if (is_full && !move_to_new_chunk(*writer)) return false;
   introduce_thread(*writer);
   if (std::exchange(writer->has_dropped, false)) mark_gap(*writer);
-  place(*writer, kind, name, parameter);
+  place(*writer, kind, name, now(CLOCK_MONOTONIC), parameter);
   // Only now, so that a writer's latest event is always in the file.
   if (is_full && before.records != nullptr) file->retire(before);
   return true;
@@ -182,12 +186,14 @@ void fanfold_trace_record(fanfold_trace_name name, fanfold_trace_kind kind, int6
   TraceFile* file = active_file.load(std::memory_order_acquire);
   if (file == nullptr || kind < FANFOLD_TRACE_BEGIN || kind > FANFOLD_TRACE_COUNTER) [[unlikely]]
     return;
+  // First, so that the processor does the rest while it waits for the clock.
+  const std::int64_t time = now(CLOCK_MONOTONIC);
   const std::uint32_t id = name <= format::kIdMask ? name : 0;
   const bool is_placed = with_writer([&](Writer*& writer) {
     if (writer == nullptr || writer->ready_for != file || writer->cursor.place >= kEventsEnd) [[unlikely]] {
       return place_slowly(writer, file, static_cast<Kind>(kind), id, parameter);
     }
-    place(*writer, static_cast<Kind>(kind), id, parameter);
+    place(*writer, static_cast<Kind>(kind), id, time, parameter);
     return true;
   });
   if (!is_placed) [[unlikely]]

@@ -107,6 +107,10 @@ void MappedFile::release() noexcept {
   leave();
 }
 
+void MappedFile::unmap() noexcept {
+  if (data_ != nullptr) munmap(data_, size_);
+}
+
 void MappedFile::release_in_child() noexcept {
   users_ = 1;
   release();

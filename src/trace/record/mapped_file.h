@@ -25,8 +25,10 @@ class MappedFile {
   int sync() noexcept;
   // Lets go of the file. The addresses stay valid, for threads that are in the middle of an event.
   void release() noexcept;
-  // The same in the child of a fork, where the threads that were using the descriptor do not exist.
+  // release() in the child of a fork, where the threads that were using the descriptor do not exist.
   void release_in_child() noexcept;
+  // Gives back the addresses too. It is for after release(), when no thread can touch them.
+  void unmap() noexcept;
 
  private:
   template <class Action>

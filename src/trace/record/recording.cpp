@@ -96,6 +96,7 @@ std::uint32_t define(const char* text, unsigned flags, const char* unit) noexcep
 
 void start(const Settings& settings) {
   if (settings.folder.empty()) return;
+  if (!settings.refusal.empty()) throw std::runtime_error(settings.refusal);
   Recorder& self = recorder();
   const std::scoped_lock lock(self.lock);
   self.stop(0);

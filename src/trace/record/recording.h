@@ -12,7 +12,8 @@ struct Settings {
   static constexpr std::uint64_t kLeastBytes = std::uint64_t{128} << 10;
   static constexpr std::uint64_t kMostBytes = std::uint64_t{64} << 30;
 
-  // What the FANFOLD_TRACE variables and the launcher's say. Throws std::invalid_argument, naming the variable.
+  // What the FANFOLD_TRACE variables and the launcher's say. A value that makes no sense is refused only by start(), so
+  // that it cannot stop a job that is not traced.
   static Settings from_environment();
 
   std::string folder;  // made if need be; empty if nothing is to be recorded
@@ -22,9 +23,10 @@ struct Settings {
   std::optional<double> save_at;     // seconds after zero
   double sync_seconds = 10;          // 0 for never
   std::uint64_t most_bytes = std::uint64_t{256} << 20;
+  std::string refusal;  // what is wrong with a variable, if anything is
 };
 
-// Throws std::runtime_error, with the path and the cause, if the folder cannot be used. A full disk is only a warning.
+// Throws std::runtime_error, with the cause, if the folder or a setting cannot be used. A full disk is only a warning.
 // A process records into one file at a time: a second start() first stops the first. With no folder it does nothing.
 void start(const Settings& settings);
 // Marks the file as ended in good order. Other threads may still be recording; their later events are ignored.

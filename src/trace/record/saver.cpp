@@ -20,6 +20,7 @@ namespace fanfold::trace {
 namespace {
 
 constexpr double kNever = std::numeric_limits<double>::infinity();
+constexpr double kLeastPeriod = 0.01;
 
 // A program whose main() calls pthread_exit ends with its last thread, so this one must not stay behind. The main
 // thread is then a zombie, and still counts.
@@ -68,7 +69,12 @@ struct Saver::Shared {
 };
 
 Saver::Saver(TraceFile& file, const Settings& settings) : shared_(std::make_shared<Shared>()) {
-  const double period = settings.sync_seconds > 0 ? settings.sync_seconds : kNever;
+  const double period = settings.sync_seconds > 0 ? std::max(settings.sync_seconds, kLeastPeriod) : kNever;
+  constexpr double kLongAgo = 60;
+  if (file.seconds_since_zero() > settings.save_at.value_or(kNever) + kLongAgo) {
+    warn({"the time to save at has passed; it counts from the zero of ", settings.folder,
+          ", so a new job needs a new folder or FANFOLD_TRACE_ZERO"});
+  }
   // The thread inherits this mask, and so never takes a signal that the program expects elsewhere.
   sigset_t all;
   sigset_t before;

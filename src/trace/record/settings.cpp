@@ -91,10 +91,7 @@ std::uint64_t size_from(const Variable& variable) {
   return static_cast<std::uint64_t>(bytes);
 }
 
-}  // namespace
-
-Settings Settings::from_environment() {
-  Settings settings;
+void read_variables(Settings& settings) {
   settings.folder = Variable("FANFOLD_TRACE").value;
   if (const Variable role{"FANFOLD_TRACE_ROLE"}) settings.role = role.value;
   if (const Variable zero{"FANFOLD_TRACE_ZERO"}) settings.zero = zero_from(zero);
@@ -106,6 +103,17 @@ Settings Settings::from_environment() {
       settings.rank = rank_from(rank);
       break;
     }
+  }
+}
+
+}  // namespace
+
+Settings Settings::from_environment() {
+  Settings settings;
+  try {
+    read_variables(settings);
+  } catch (const std::invalid_argument& error) {
+    settings.refusal = error.what();
   }
   return settings;
 }

@@ -1,11 +1,11 @@
 #include "trace/record/trace_file.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdlib>
 #include <cstring>
 #include <system_error>
 #include <utility>
@@ -66,11 +66,14 @@ TraceFile::TraceFile(const Settings& settings, const NewFile& file)
   int error = map_.data() == nullptr ? errno : map_.reserve(0, kHeaderBytes);
   if (error == 0) {
     most_chunks_ = (map_.size() - kHeaderBytes) / kChunkBytes;
-    retired_at_ = static_cast<std::uint64_t*>(std::calloc(most_chunks_ + 1, sizeof(std::uint64_t)));
-    if (retired_at_ == nullptr) error = ENOMEM;
+    // Not from the heap, since the last to let go may be a signal handler.
+    void* table = mmap(nullptr, table_bytes(), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (table == MAP_FAILED) error = errno;
+    retired_at_ = static_cast<std::uint64_t*>(table);
   }
   if (error != 0) {
     map_.release();
+    map_.unmap();
     unlink(file.path.c_str());
     throw std::system_error(error, std::generic_category(), "cannot record a trace in " + file.path);
   }
@@ -114,6 +117,28 @@ void TraceFile::write_header(const Settings& settings, const NewFile& file) {
 
 format::Record* TraceFile::records(std::uint64_t index) const {
   return reinterpret_cast<format::Record*>(map_.data() + kHeaderBytes + index * kChunkBytes);
+}
+
+std::size_t TraceFile::table_bytes() const { return (map_.size() / kChunkBytes + 1) * sizeof(std::uint64_t); }
+
+bool TraceFile::hold() noexcept {
+  int holders = holders_.load();
+  while (holders > 0 && !holders_.compare_exchange_weak(holders, holders + 1)) {
+  }
+  return holders > 0;
+}
+
+void TraceFile::let_go() noexcept {
+  if (--holders_ > 0) return;
+  map_.unmap();
+  munmap(retired_at_, table_bytes());
+}
+
+template <class Action>
+void TraceFile::with_gauges(Action action) noexcept {
+  if (!hold()) return;
+  action(header().gauges);
+  let_go();
 }
 
 Chunk TraceFile::claim() noexcept {
@@ -163,18 +188,20 @@ bool TraceFile::recycle(Chunk& chunk) noexcept {
 void TraceFile::retire(const Chunk& chunk) noexcept { std::atomic_ref(retired_at_[chunk.index]).store(tickets_); }
 
 void TraceFile::count_unplaced() noexcept {
-  update(header().gauges.unplaced, [](std::int64_t old) { return old + 1; });
+  with_gauges([](format::Gauges& gauges) { update(gauges.unplaced, [](std::int64_t old) { return old + 1; }); });
 }
 
 std::int64_t TraceFile::microseconds_since_began() const noexcept {
   return (now(CLOCK_MONOTONIC) - identity_.began_monotonic) / 1000;
 }
 
-void TraceFile::beat() noexcept { raise_to(header().gauges.alive, microseconds_since_began()); }
+void TraceFile::beat() noexcept {
+  with_gauges([&](format::Gauges& gauges) { raise_to(gauges.alive, microseconds_since_began()); });
+}
 
 void TraceFile::sync() noexcept {
   const std::int64_t time = microseconds_since_began();
-  raise_to(header().gauges.alive, time);
+  beat();
   const int error = map_.sync();
   if (error != 0) {
     if (!has_ended_ && !has_warned_of_sync_.exchange(true)) warn({path_, " cannot be synced: ", why_no_room(error)});
@@ -188,13 +215,13 @@ void TraceFile::sync() noexcept {
     }
     is_name_synced_ = true;
   }
-  raise_to(header().gauges.synced, time);
+  with_gauges([&](format::Gauges& gauges) { raise_to(gauges.synced, time); });
 }
 
 void TraceFile::set_clock_offset(std::int64_t nanoseconds) noexcept {
   constexpr std::int64_t kMost = (std::int64_t{1} << 55) - 1;
   clock_offset_ = std::clamp(nanoseconds, -kMost, kMost);
-  set(header().gauges.clock_offset, clock_offset_);
+  with_gauges([&](format::Gauges& gauges) { set(gauges.clock_offset, clock_offset_); });
 }
 
 double TraceFile::seconds_since_zero() const noexcept {
@@ -207,6 +234,7 @@ void TraceFile::end(int exit_status) noexcept {
   beat();
   set(header().gauges.exit_status, exit_status);
   map_.release();
+  let_go();
 }
 
 }  // namespace fanfold::trace

@@ -18,11 +18,16 @@ struct Chunk {
 };
 
 // The file of one process: its header, and the chunks that it hands to writers. After the constructor nothing takes a
-// lock. It is never destroyed, because a thread may be in the middle of an event when recording stops.
+// lock. The object is never destroyed, because a thread may be in the middle of an event when recording stops. Its
+// memory is given back when it has ended and nothing holds it.
 class TraceFile {
  public:
   // Throws std::system_error.
   static TraceFile* create(const Settings& settings);
+
+  // A writer holds the file for as long as it has a place in it. False if it is too late.
+  [[nodiscard]] bool hold() noexcept;
+  void let_go() noexcept;
 
   // An empty chunk for the caller alone: a new one, or else one of the oldest in the later half of the file. It has no
   // records if all of those are in use.
@@ -43,7 +48,10 @@ class TraceFile {
   TraceFile(const Settings& settings, const NewFile& file);
 
   format::Header& header() const { return *reinterpret_cast<format::Header*>(map_.data()); }
+  template <class Action>
+  void with_gauges(Action action) noexcept;
   format::Record* records(std::uint64_t index) const;
+  std::size_t table_bytes() const;
   std::int64_t microseconds_since_began() const noexcept;
   void write_header(const Settings& settings, const NewFile& file);
   bool grow(Chunk& chunk) noexcept;
@@ -60,6 +68,7 @@ class TraceFile {
   std::atomic<std::uint64_t> tickets_ = 0;
   std::atomic<std::uint64_t> recycling_hand_ = 0;
   std::atomic<std::int64_t> clock_offset_ = 0;
+  std::atomic<int> holders_ = 1;  // the recording itself is the first
   std::atomic<bool> has_ended_ = false;
   std::atomic<bool> has_warned_of_room_ = false;
   std::atomic<bool> has_warned_of_sync_ = false;

@@ -212,6 +212,35 @@ TEST_F(Recording, StartsAndStopsWhileThreadsRecord) {
   for (const Process& process : trace.processes) EXPECT_EQ(process.exit_status, process.restart);
 }
 
+TEST_F(Recording, ManyRecordingsDoNotUseUpAddresses) {
+  const auto mapped_bytes = [] {
+    std::int64_t pages = 0;
+    std::ifstream("/proc/self/statm") >> pages;
+    return pages * 4096;
+  };
+  settings.most_bytes = std::uint64_t{4} << 30;
+  const std::int64_t before = mapped_bytes();
+  for (int i = 0; i < 20; ++i) {
+    start(settings);
+    kTick.point();
+    std::thread([] { kTick.point(); }).join();
+    stop();
+  }
+  EXPECT_LT(mapped_bytes() - before, 4 * static_cast<std::int64_t>(settings.most_bytes));
+}
+
+TEST_F(Recording, OfTwoCopiesOfAFileOnlyTheLaterCounts) {
+  start(settings);
+  count_up(kTick, 10);
+  std::filesystem::copy_file(first_file(), settings.folder + "/copy.fftrace");
+  count_up(kTick, 10);
+  stop();
+  const Trace trace = read_trace(settings.folder);
+  ASSERT_EQ(trace.processes.size(), 1U);
+  EXPECT_EQ(trace.processes[0].threads.at(0).events.size(), 20U);
+  EXPECT_NE(trace.warnings.at(0).find("copy.fftrace` is left out"), std::string::npos);
+}
+
 TEST_F(Recording, AnUnusableFolderIsNamed) {
   std::ofstream(settings.folder + "/file").put('x');
   Settings blocked = settings;
