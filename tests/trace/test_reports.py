@@ -71,9 +71,9 @@ def test_regions_and_metrics_agree_with_the_raw_events(fanfold, tmp_path):
             unfinished[code["name"], role[thread]].append(process["last_seen"] - began / 1e9)
         for _, code, kind, parameter, thread in events:
             if kind in ("point", "counter"):
-                values[code["name"], role[thread]].append(parameter)
+                values[code["name"], role[thread] if kind == "point" else "rank"].append(parameter)
 
-    assert [len(metrics[kind]) for kind in ("regions", "points", "counters")] == [8, 2, 2]
+    assert [len(metrics[kind]) for kind in ("regions", "points", "counters")] == [8, 2, 1]
     for row in metrics["regions"]:
         key = row["name"], row["role"]
         assert (row["count"], row["unfinished"]) == (len(finished[key] + unfinished[key]), len(unfinished[key]))

@@ -5,6 +5,6 @@
 namespace fanfold::trace {
 
 // Words the stragglers and the bottleneck, from the rest of the metrics.
-void add_findings(const Trace& trace, Metrics& metrics);
+void add_findings(Analysis& analysis);
 
 }  // namespace fanfold::trace

@@ -21,6 +21,7 @@ struct Tally {
   Metrics::OfRegion region;
   std::vector<Nanoseconds> finished;
   std::vector<Nanoseconds> unfinished;
+  std::vector<double> per_unit;
   Metrics::OfPoint point;
   Metrics::OfCounter counter;
   Nanoseconds last_counted = std::numeric_limits<Nanoseconds>::min();
@@ -37,6 +38,13 @@ double percentile(std::vector<Nanoseconds>& lengths, double share) {
   return in_seconds(*below) + (in_seconds(above - *below) * (place - static_cast<double>(whole)));
 }
 
+double lower_median(std::vector<double>& values) {
+  if (values.empty()) return 0;
+  const auto middle = values.begin() + ((std::ssize(values) - 1) / 2);
+  std::ranges::nth_element(values, middle);
+  return *middle;
+}
+
 void add_count(Tally& tally, const Event& event) {
   Metrics::OfCounter& counter = tally.counter;
   if (counter.count++ == 0) counter.least = counter.most = event.parameter;
@@ -47,11 +55,12 @@ void add_count(Tally& tally, const Event& event) {
   counter.last = event.parameter;
 }
 
-void add_events(Tallies& tallies, const Trace& trace, const Thread& thread, Metrics& metrics) {
+void add_events(Tallies& tallies, const Trace& trace, const Process& process, const Thread& thread, Metrics& metrics) {
   auto& of_role = tallies[thread.role];
+  auto& of_process = tallies[process.role];
   for (const Event& event : thread.events) {
     if (event.kind != Event::Kind::gap) ++metrics.events;
-    if (event.kind == Event::Kind::counter) add_count(of_role[event.name], event);
+    if (event.kind == Event::Kind::counter) add_count(of_process[event.name], event);
     if (event.kind != Event::Kind::point) continue;
     Metrics::OfPoint& point = of_role[event.name].point;
     ++point.count;
@@ -67,10 +76,12 @@ void add_regions(Tallies& tallies, const Trace& trace, std::size_t process, cons
     (region.is_finished ? tally.finished : tally.unfinished).push_back(region.length());
     Metrics::OfRegion& kind = tally.region;
     kind.total += in_seconds(region.length());
-    if (!trace.names[region.name].unit.empty()) kind.amount += static_cast<double>(region.parameter_close);
-    if (kind.count++ > 0 && region.length() <= kind.longest.length()) continue;
-    kind.longest = region;
-    kind.process_of_longest = process;
+    kind.longest = std::max(kind.longest, in_seconds(region.length()));
+    ++kind.count;
+    if (trace.names[region.name].unit.empty()) continue;
+    const auto amount = static_cast<double>(region.parameter_close);
+    kind.amount += amount;
+    if (amount > 0) tally.per_unit.push_back(in_seconds(region.length()) / amount);
   }
 }
 
@@ -86,6 +97,9 @@ Metrics::OfProcess add_thread_times(Tallies& tallies, const Trace& trace, const 
       (trace.names[name].is_waiting ? shares.idle : shares.busy) += in_seconds(time);
       if (!trace.names[name].is_waiting) work[name] += in_seconds(time);
       untraced -= time;
+    }
+    for (const auto& [name, time] : times[thread].in_loops) {
+      tallies[process.threads[thread].role][name].region.in_loops += in_seconds(time);
     }
     shares.untraced += in_seconds(untraced);
   }
@@ -122,6 +136,7 @@ void add_rows(Metrics& metrics, const Trace& trace, Tallies& tallies) {
         tally.region.unfinished = std::ssize(tally.unfinished);
         tally.region.p50 = percentile(lengths, 0.5);
         tally.region.p99 = percentile(lengths, 0.99);
+        tally.region.p50_per_unit = lower_median(tally.per_unit);
         if (trace.names[name].is_matched) tally.region.own = tally.region.total;
       }
       const auto add = [&](auto& rows, auto& row) {
@@ -137,6 +152,26 @@ void add_rows(Metrics& metrics, const Trace& trace, Tallies& tallies) {
   sort_rows(metrics.regions, &Metrics::OfRegion::total);
   sort_rows(metrics.points, &Metrics::OfPoint::count);
   sort_rows(metrics.counters, &Metrics::OfCounter::count);
+}
+
+// As when a folder is used for a second job, or a job is resumed later.
+void leave_out_pauses(Metrics& metrics, Trace& trace) {
+  constexpr double kLeastSeconds = 60;
+  std::vector<const Process*> by_start;
+  for (const Process& process : trace.processes) by_start.push_back(&process);
+  std::ranges::stable_sort(by_start, {}, &Process::began);
+  std::optional<Nanoseconds> alive_until;
+  for (const Process* process : by_start) {
+    const double pause = in_seconds(process->began - alive_until.value_or(process->began));
+    alive_until = std::max(alive_until.value_or(process->last_seen), process->last_seen);
+    if (pause < kLeastSeconds) continue;
+    metrics.paused += pause;
+    trace.warnings.push_back(
+        text("nothing ran for {} before {} began, which the length and the rates leave out; if that is another job, "
+             "give each its own folder",
+             duration_text(pause), label_of(*process)));
+  }
+  metrics.seconds -= metrics.paused;
 }
 
 void add_extent(Metrics& metrics, const Trace& trace) {
@@ -166,7 +201,7 @@ Analysis analyse(Trace trace) {
       stray_ends.try_emplace(name, 0, &process).first->second.first += count;
       metrics.stray_ends += count;
     }
-    for (const Thread& thread : process.threads) add_events(tallies, trace, thread, metrics);
+    for (const Thread& thread : process.threads) add_events(tallies, trace, process, thread, metrics);
     add_regions(tallies, trace, i, pairing.regions);
     metrics.processes.push_back(add_thread_times(tallies, trace, process, pairing.regions));
     add_last_activity(metrics.processes.back(), trace, process, pairing.regions);
@@ -174,13 +209,14 @@ Analysis analyse(Trace trace) {
   }
   add_rows(metrics, trace, tallies);
   add_extent(metrics, trace);
-  add_findings(trace, metrics);
+  leave_out_pauses(metrics, trace);
   for (const auto& [name, stray] : stray_ends) {
     trace.warnings.push_back(text("{} has {} with no begin, first on {}{}", in_backquotes(trace.names[name].text),
                                   counted(stray.first, "end"), label_of(*stray.second),
                                   stray.second->dropped > 0 ? ", which dropped events" : ""));
   }
   analysis.trace = std::move(trace);
+  add_findings(analysis);
   return analysis;
 }
 

@@ -22,9 +22,10 @@ struct Metrics {
     // Of the finished ones, if there are any.
     double p50 = 0;
     double p99 = 0;
-    double amount = 0;  // in the name's unit
-    Region longest{};
-    std::size_t process_of_longest = 0;
+    double amount = 0;        // in the name's unit
+    double p50_per_unit = 0;  // of those that have an amount
+    double longest = 0;
+    double in_loops = 0;  // the own time of the shares of parallel loops directly within it
   };
   struct OfPoint {
     std::uint32_t name = 0;
@@ -54,7 +55,8 @@ struct Metrics {
   [[nodiscard]] double rate(double amount) const { return seconds > 0 ? amount / seconds : 0; }
 
   Nanoseconds start = 0;  // of the first process
-  double seconds = 0;
+  double seconds = 0;     // without `paused`
+  double paused = 0;      // long stretches in which no process was alive
   std::int64_t events = 0;
   std::int64_t dropped = 0;
   std::int64_t stray_ends = 0;

@@ -45,7 +45,7 @@ Json of_region(const Analysis& analysis, const Metrics::OfRegion& kind) {
               {"own", kind.own},
               {"p50", kind.p50},
               {"p99", kind.p99},
-              {"longest", in_seconds(kind.longest.length())}});
+              {"longest", kind.longest}});
   return row;
 }
 
@@ -93,6 +93,7 @@ std::string json_of(const Analysis& analysis) {
   Json all{{"version", kVersion},
            {"zero_unix_ns", analysis.trace.zero},
            {"seconds", metrics.seconds},
+           {"paused", metrics.paused},
            {"events", metrics.events},
            {"dropped", metrics.dropped},
            {"stray_ends", metrics.stray_ends},

@@ -187,7 +187,7 @@ std::string headline(const Analysis& analysis) {
            duration_text(metrics.seconds), number(trace.processes.size()), trace.processes.size() == 1 ? "" : "es",
            counted(std::ssize(hosts), "host"), states, for_terminal(metrics.bottleneck));
   if (metrics.dropped == 0) return lines;
-  return lines + text("The figures leave out {}: a file reached its size limit, or the disk was full.\n",
+  return lines + text("The figures leave out {}: a file reached its size limit or is damaged, or the disk was full.\n",
                       counted(metrics.dropped, "dropped event"));
 }
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "trace/report/own_names.h"
+
 namespace fanfold::trace {
 namespace {
 
@@ -13,6 +15,7 @@ struct Sweep {
       const Region& innermost = *begun.back();
       if (const Nanoseconds stop = std::min(innermost.end, until); stop > now) {
         time.own[innermost.name] += stop - now;
+        if (innermost.name == share && begun.size() > 1) time.in_loops[begun[begun.size() - 2]->name] += stop - now;
         now = stop;
       }
       if (innermost.end > until) break;
@@ -21,9 +24,10 @@ struct Sweep {
     now = until;
   }
 
+  std::optional<std::uint32_t> share;
   std::vector<const Region*> begun;  // where regions overlap, some below the top have ended
   Nanoseconds now = 0;
-  bool has_open_region = false;
+  Nanoseconds last_end = std::numeric_limits<Nanoseconds>::min();
 };
 
 Nanoseconds time_between_events(const std::vector<Event>& events) {
@@ -40,19 +44,20 @@ Nanoseconds time_between_events(const std::vector<Event>& events) {
 std::vector<ThreadTime> time_of_threads(const Trace& trace, const Process& process,
                                         const std::vector<Region>& regions) {
   std::vector<ThreadTime> times(process.threads.size());
-  std::vector<Sweep> sweeps(process.threads.size());
+  std::vector<Sweep> sweeps(process.threads.size(), {.share = OwnNames(trace).share()});
   for (const Region& region : regions) {
     if (trace.names[region.name].is_matched) continue;
     Sweep& sweep = sweeps[region.thread];
     sweep.advance(region.start, times[region.thread]);
     sweep.begun.push_back(&region);
-    sweep.has_open_region |= region.is_open();
+    sweep.last_end = std::max(sweep.last_end, region.end);
   }
   for (std::size_t thread = 0; thread < times.size(); ++thread) {
     const std::vector<Event>& events = process.threads[thread].events;
     sweeps[thread].advance(std::numeric_limits<Nanoseconds>::max(), times[thread]);
     times[thread].total = time_between_events(events);
-    if (sweeps[thread].has_open_region) times[thread].total += process.last_seen - events.back().time;
+    if (!events.empty())
+      times[thread].total += std::max(sweeps[thread].last_end, events.back().time) - events.back().time;
   }
   return times;
 }

@@ -14,6 +14,8 @@ struct ThreadTime {
   Nanoseconds total = 0;
   // By name, the time for which that was the innermost region: the one begun last of those still open.
   std::unordered_map<std::uint32_t, Nanoseconds> own;
+  // By name, the own time of the shares of parallel loops that lay directly within it.
+  std::unordered_map<std::uint32_t, Nanoseconds> in_loops;
 };
 
 std::vector<ThreadTime> time_of_threads(const Trace& trace, const Process& process, const std::vector<Region>& regions);

@@ -75,21 +75,93 @@ TEST(Findings, WaitingAndALateRank) {
             "Threads spend 90% of their time waiting, longest in `wait`; the costliest work is `solve`, at 10%.");
 }
 
-TEST(Findings, ALongRegionIsNamedWithItsParameter) {
-  const Metrics metrics = analysis_of({process_of({{begin(0, step, 1), end(2, step), begin(2, step, 2), end(4, step),
-                                                    begin(4, step, 3), end(304, step)}},
-                                                  304)})
-                              .metrics;
-  EXPECT_EQ(metrics.stragglers, Lines{"`step` (3) on rank 0 took 300 ms, against a median of 2.00 ms."});
+// Four steps of 2 ms, each of amount 1, and then these events.
+Trace after_even_steps(const std::vector<Event>& last) {
+  std::vector<Event> events;
+  for (Nanoseconds time = 0; time < 8; time += 2) {
+    events.insert(events.end(),
+                  {begin(time, step), begin(time + 1, solve), end(time + 2, solve), end(time + 2, step, 1)});
+  }
+  events.insert(events.end(), last.begin(), last.end());
+  return trace_of({process_of({events}, last.back().time / kMillisecond)});
 }
 
-TEST(Findings, OfNestedLongRegionsOnlyTheCauseIsNamed) {
-  std::vector<Event> events;
-  for (const auto& [from, to] : {std::pair(0, 3), {3, 6}, {6, 306}}) {
-    events.insert(events.end(), {begin(from, step), begin(from + 1, solve, from), end(to, solve), end(to, step)});
-  }
-  EXPECT_EQ(analysis_of({process_of({events}, 306)}).metrics.stragglers,
-            Lines{"`solve` (6) on rank 0 took 299 ms, against a median of 2.00 ms."});
+Lines stragglers_of(Trace trace) { return analyse(std::move(trace)).metrics.stragglers; }
+
+TEST(Findings, ALongRegionIsNamedOnceWithItsParameterAndCause) {
+  const Metrics metrics =
+      analyse(after_even_steps({begin(8, step, 3), begin(9, solve), end(308, solve), end(308, step)})).metrics;
+  const std::string sentence = "`step` (3) on rank 0 took 300 ms, against a median of 2.00 ms, mostly in `solve`.";
+  EXPECT_EQ(metrics.stragglers, Lines{sentence});
+  EXPECT_EQ(metrics.bottleneck, "The load is uneven: " + sentence);
+}
+
+TEST(Findings, AStragglerNeedsEnoughPeers) {
+  const Process process =
+      process_of({{begin(0, step), end(2, step), begin(2, step), end(4, step), begin(4, step), end(304, step)}}, 304);
+  EXPECT_EQ(stragglers_of(trace_of({process})), Lines{});
+}
+
+TEST(Findings, WaitingDoesNotMakeAStraggler) {
+  const auto working_until = [](Nanoseconds time) {
+    return stragglers_of(after_even_steps({begin(8, step), begin(time, wait), end(308, wait), end(308, step)}));
+  };
+  EXPECT_EQ(working_until(10), Lines{});
+  EXPECT_EQ(working_until(108), Lines{"`step` (0) on rank 0 worked for 100 ms, against a median of 2.00 ms."});
+}
+
+TEST(Findings, ALargerAmountMayTakeLonger) {
+  const auto of_amount = [](std::int64_t amount) {
+    Trace trace = after_even_steps({begin(8, step), end(308, step, amount)});
+    trace.names[step].unit = "rows";
+    return stragglers_of(std::move(trace));
+  };
+  EXPECT_EQ(of_amount(100), Lines{});
+  EXPECT_EQ(of_amount(5), Lines{"`step` (0) on rank 0 took 300 ms, against a median of 10.0 ms for that amount."});
+}
+
+TEST(Findings, FanfoldsSetUpAndMixedRegionsAreNoStragglers) {
+  const auto with_names = [](const char* outer, const char* inner, const char* unused) {
+    Trace trace = after_even_steps({begin(8, step), begin(9, solve), end(308, solve), end(308, step)});
+    trace.names = {{outer}, {inner}, {unused}};
+    return stragglers_of(std::move(trace)).size();
+  };
+  EXPECT_EQ(with_names("batch of groups", "plan", "parallel work"), 0);
+  EXPECT_EQ(with_names("parallel work", "write", "plan"), 0);
+  EXPECT_EQ(with_names("finish partition", "write", "parallel work"), 1);
+  EXPECT_EQ(with_names("write", "plan", "a user's name"), 1);
+}
+
+TEST(Findings, ParallelWorkCountsForTheRegionThatStartedIt) {
+  Trace trace = trace_of({process_of(
+      {{begin(0, step), begin(0, solve), end(90, solve), end(100, step)}, {begin(0, solve), end(100, solve)}}, 100)});
+  trace.names[solve].text = "parallel work";
+  EXPECT_EQ(analyse(std::move(trace)).metrics.bottleneck,
+            "`step` with its parallel work is the costliest work, at 100% of all threads' time.");
+}
+
+TEST(Metrics, AWaitThatEndsWithItsProcessIsPartOfTheThreadsTime) {
+  const Metrics metrics = analysis_of({process_of({{begin(0, step), end(25, step), begin(25, wait)}}, 100)}).metrics;
+  EXPECT_NEAR(metrics.processes[0].idle, 0.75, 1e-12);
+  EXPECT_EQ(metrics.processes[0].untraced, 0);
+}
+
+TEST(Metrics, ACounterBelongsToItsProcessWhicheverThreadSetsIt) {
+  Process process = process_of({{{0, 7, step, Event::Kind::counter}}, {{1, 0, step, Event::Kind::counter}}}, 1);
+  process.threads[0].role = "receiver";
+  const std::vector<Metrics::OfCounter> counters = analysis_of({process}).metrics.counters;
+  ASSERT_EQ(counters.size(), 1);
+  EXPECT_EQ(std::pair(counters[0].most, counters[0].last), (std::pair<std::int64_t, std::int64_t>(7, 0)));
+}
+
+TEST(Metrics, ADayBetweenTwoJobsIsLeftOut) {
+  constexpr Nanoseconds kDay = 86'400'000;
+  Process later = process_of({{begin(kDay, solve), end(kDay + 1000, solve)}}, kDay + 1000);
+  later.began = kDay * kMillisecond;
+  const Analysis analysis = analysis_of({solving_then_waiting(1000, 1000), later});
+  EXPECT_DOUBLE_EQ(analysis.metrics.seconds, 2);
+  EXPECT_EQ(analysis.metrics.stragglers, Lines{});
+  EXPECT_TRUE(analysis.trace.warnings.at(0).starts_with("nothing ran for 86399 s before rank 1 began"));
 }
 
 TEST(Findings, ClaimsNoMoreThanTheRegionsShow) {
