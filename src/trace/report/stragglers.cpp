@@ -134,6 +134,14 @@ std::vector<Straggler> overworked_ranks(const Trace& trace, const Metrics& metri
     Measure& rank = busy[trace.processes[i].role][trace.processes[i].rank];
     rank = {rank.seconds + (metrics.processes[i].busy * metrics.processes[i].thread_seconds), i};
   }
+  // A rank that died early did less for that reason, and would make the others seem overworked.
+  const auto died_early = [&](const auto& rank) {
+    const Process& process = trace.processes[rank.second.process];
+    const double missed = metrics.seconds + metrics.paused - in_seconds(process.last_seen - metrics.start);
+    return process.state == Process::State::died && missed > metrics.seconds / 4;
+  };
+  for (auto& [role, by_rank] : busy) std::erase_if(by_rank, died_early);
+  std::erase_if(busy, [](const auto& role) { return role.second.empty(); });
   std::vector<Straggler> found;
   for (const auto& [worst, median, others] : outliers(busy, kBusyFactor, metrics)) {
     const Process& process = trace.processes[worst.process];

@@ -68,6 +68,11 @@ TEST(Findings, AnOverworkedRankIsTheBottleneck) {
             "spend 50% of their time waiting, longest in `wait`.");
 }
 
+TEST(Findings, AnEarlyDeathDoesNotMakeTheSurvivorOverworked) {
+  const Process dead = process_of({{begin(0, solve)}}, 100, kDied);
+  EXPECT_EQ(analysis_of({solving_then_waiting(1000, 1000), dead}).metrics.stragglers, Lines{});
+}
+
 TEST(Findings, WaitingAndALateRank) {
   const Metrics metrics = analysis_of({solving_then_waiting(100, 600), solving_then_waiting(100, 1400)}).metrics;
   EXPECT_EQ(metrics.stragglers, Lines{"rank 1 finished 800 ms later than the median of its role."});
