@@ -37,6 +37,7 @@ def fanfold(tmp_path, kernel_cache):
         return done
 
     run.program = PROGRAM
+    run.folder = tmp_path
     return run
 
 

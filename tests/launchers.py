@@ -11,6 +11,8 @@ import tempfile
 
 import pytest
 
+TRANSPORTS = ["threads", "ucx", "mpi"]
+
 # Open MPI's launcher refuses to keep to loopback while there is any other interface, so it gets a network of its own.
 # Process ids and files are the same inside.
 RAISE_LOOPBACK = """
@@ -25,6 +27,7 @@ ON_LOOPBACK_ALONE = ["unshare", "--map-root-user", "--net", sys.executable, "-I"
 MPIRUN = [
     "mpirun",
     "--allow-run-as-root",
+    "--quiet",
     "--oversubscribe",
     *("--bind-to", "none"),
     *("--host", "localhost"),
@@ -65,3 +68,16 @@ def mpirun(ranks, *command, variables=None, **options):
                     launcher.communicate(timeout=60)
                 finally:
                     launcher.kill()
+
+
+def on_ranks(fanfold, transport, ranks, *words, status=0, variables=None):
+    """Runs a command as the `fanfold` fixture does, on ranks. Under MPI, --threads and --memory are each rank's."""
+    if transport != "mpi":
+        environment = {**os.environ, **(variables or {})}
+        return fanfold(*words, "--ranks", ranks, "--transport", transport, status=status, env=environment)
+    if {"-stats", "--stats"} & set(words):
+        variables = {"FANFOLD_CACHE_SIZE": "0", **(variables or {})}
+    with mpirun(ranks, fanfold.program, *words, variables=variables, cwd=fanfold.folder, stderr=subprocess.PIPE) as job:
+        output, errors = job.communicate(timeout=120)
+    assert job.returncode == status, errors
+    return subprocess.CompletedProcess(job.args, job.returncode, output, errors)

@@ -21,6 +21,7 @@ struct ApplyFlags {
   std::vector<std::string> with;
   std::vector<std::string> fills;
   StatisticsFlags statistics;
+  RankFlags ranks;
   std::optional<std::string> time;
   std::optional<std::string> long_returns;
   std::optional<std::string> order_by;
@@ -92,6 +93,13 @@ ApplyOptions options_from(const ApplyFlags& flags) {
   return options;
 }
 
+std::vector<std::string> paths_read(const ApplyFlags& flags) {
+  std::vector<std::string> paths = flags.options.inputs;
+  paths.push_back(flags.options.function.substr(0, flags.options.function.rfind(':')));
+  for (const std::string& word : flags.with) paths.push_back(parse_table(word).path);
+  return paths;
+}
+
 ExitStatus execute(const ApplyFlags& flags) {
   const ApplyOptions options = options_from(flags);
   StatisticsOutput statistics(flags.statistics, options);
@@ -160,10 +168,13 @@ Command add_apply_command(CLI::App& program) {
   CLI::App* command = program.add_subcommand("apply", "Run a function on each group of a table's rows");
   add_call_flags(*command, *flags);
   add_job_flags(*command, flags->options, flags->statistics);
-  add_ranks_flag(*command, flags->options.ranks, ApplyOptions::kMostRanks);
+  add_rank_flags(*command, flags->ranks, ApplyOptions::kMostRanks);
   add_output_flags(*command, *flags);
   add_csv_flags(*command, flags->options.csv);
-  return {command, [flags] { return execute(*flags); }};
+  return {command, [flags] {
+            return execute_on_ranks(flags->ranks, RankedOptions(flags->options), paths_read(*flags),
+                                    [&] { return execute(*flags); });
+          }};
 }
 
 }  // namespace fanfold::cli

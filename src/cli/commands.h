@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <functional>
 #include <string>
 #include <vector>
@@ -14,6 +15,10 @@ class App;
 namespace fanfold::cli {
 
 enum class ExitStatus : int { done = 0, failed = 1, bad_input = 2, some_groups_failed = 3 };
+
+ExitStatus status_of(const std::exception_ptr& error);
+// Shows the error too.
+ExitStatus report(const std::exception_ptr& error);
 
 // A subcommand whose flags have been declared. `execute` is called after parsing, if it was the one chosen; the
 // exceptions of fanfold/error.h that escape it become a message and an exit status.

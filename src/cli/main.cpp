@@ -11,17 +11,12 @@
 #include "base/script_error.h"
 #include "base/suggest.h"
 #include "cli/commands.h"
+#include "cli/rank_flags.h"
 
 namespace fanfold::cli {
 namespace {
 
 constexpr int kMostThreads = 4096;
-
-ExitStatus report(const std::exception& error, ExitStatus status) {
-  const bool starts_with_place = dynamic_cast<const Located*>(&error) != nullptr;
-  std::fprintf(stderr, "%s%s\n", starts_with_place ? "" : "fanfold: error: ", error.what());
-  return status;
-}
 
 // CLI11 would only call the word unexpected, or complain of what is missing because of it.
 void reject_unknown_words(const CLI::App& program) {
@@ -57,6 +52,7 @@ ExitStatus dispatch(std::vector<std::string> words) {
     program.exit(request);
     return ExitStatus::done;
   } catch (const CLI::ParseError& error) {
+    let_root_speak_first();
     reject_unknown_words(program);
     fail<InputError>("{}; see --help", error.what());
   }
@@ -70,12 +66,8 @@ ExitStatus dispatch(std::vector<std::string> words) {
 ExitStatus dispatch_and_report(char** first, char** last) {
   try {
     return dispatch({first, last});
-  } catch (const InputError& error) {
-    return report(error, ExitStatus::bad_input);
-  } catch (const std::bad_alloc&) {
-    return report(JobError("not enough memory"), ExitStatus::failed);
-  } catch (const std::exception& error) {
-    return report(error, ExitStatus::failed);
+  } catch (...) {
+    return report(std::current_exception());
   }
 }
 
@@ -88,6 +80,28 @@ void choose_allocator() {
 }
 
 }  // namespace
+
+ExitStatus status_of(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const InputError&) {
+    return ExitStatus::bad_input;
+  } catch (...) {
+    return ExitStatus::failed;
+  }
+}
+
+ExitStatus report(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const std::bad_alloc&) {
+    std::fputs("fanfold: error: not enough memory\n", stderr);
+  } catch (const std::exception& thrown) {
+    const bool starts_with_place = dynamic_cast<const Located*>(&thrown) != nullptr;
+    std::fprintf(stderr, "%s%s\n", starts_with_place ? "" : "fanfold: error: ", thrown.what());
+  }
+  return status_of(error);
+}
 
 void add_shared_flags(CLI::App& command, int& threads, bool& overwrite, bool& quiet) {
   command.add_option("--threads", threads, "Threads to use; by default, all that the process may")

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "cli/commands.h"
+#include "cli/rank_flags.h"
 #include "fanfold/run.h"
 
 namespace fanfold::cli {
@@ -24,6 +24,7 @@ Examples:
 
 struct RunFlags {
   RunOptions options;
+  RankFlags ranks;
   std::vector<std::string> named;
   std::vector<std::string> positional;
   std::string level;
@@ -71,6 +72,18 @@ CLI::Option* add_list(CLI::App& command, const std::string& flag, std::vector<st
       ->trigger_on_parse();
 }
 
+ExitStatus execute(RunFlags& flags) {
+  RunOptions& options = flags.options;
+  if (options.file.empty() && !options.text) fail<InputError>("no script: give -f FILE or -s TEXT");
+  if (!flags.quiet && !flags.config.empty() && speaks_for_job()) print_report("fanfold: warning: -config is ignored\n");
+  bind_arguments(flags);
+  if (flags.check) return list_unsupported(options);
+  options.print = print_line;
+  options.report = print_report;
+  run(options);
+  return ExitStatus::done;
+}
+
 bool is_flag(const std::string& word) {
   return word.starts_with("--") || (word.starts_with('-') && std::isalpha(static_cast<unsigned char>(word[1])) != 0);
 }
@@ -115,19 +128,14 @@ Command add_run_command(CLI::App& program) {
           "On several ranks, gather no split matrix beyond this (default: 3/4 of what there is)")
       ->type_name("SIZE");
   add_trace_flags(*command, options.trace);
+  add_rank_flags(*command, flags->ranks, RunOptions::kMostRanks);
 
   return {command, [=] {
-            if (flags->options.file.empty() && !flags->options.text)
-              fail<InputError>("no script: give -f FILE or -s TEXT");
-            if (!flags->quiet && !flags->config.empty()) print_report("fanfold: warning: -config is ignored\n");
-            bind_arguments(*flags);
-            if (flags->check) return list_unsupported(flags->options);
             flags->options.explain = explain->count() > 0;
             if (statistics->count() > 0) flags->options.statistics = flags->costliest;
-            flags->options.print = print_line;
-            flags->options.report = print_report;
-            run(flags->options);
-            return ExitStatus::done;
+            if (flags->check) return execute(*flags);
+            return execute_on_ranks(flags->ranks, RankedOptions(flags->options), {flags->options.file},
+                                    [&] { return execute(*flags); });
           }};
 }
 

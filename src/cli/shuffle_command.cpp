@@ -12,6 +12,7 @@ namespace {
 struct ShuffleFlags {
   ShuffleOptions options;
   StatisticsFlags statistics;
+  RankFlags ranks;
 };
 
 ExitStatus execute(const ShuffleFlags& flags) {
@@ -45,7 +46,6 @@ void add_partition_flags(CLI::App& command, ShuffleOptions& options) {
           "--columns", [&options](const std::string& list) { options.columns = parse_column_list(list, "--columns"); },
           "Write only these (default: all)")
       ->type_name("COLUMNS");
-  add_ranks_flag(command, options.ranks, ShuffleOptions::kMostRanks);
 }
 
 }  // namespace
@@ -56,8 +56,12 @@ Command add_shuffle_command(CLI::App& program) {
   add_input_flags(*command, flags->options);
   add_partition_flags(*command, flags->options);
   add_job_flags(*command, flags->options, flags->statistics);
+  add_rank_flags(*command, flags->ranks, ShuffleOptions::kMostRanks);
   add_csv_flags(*command, flags->options.csv);
-  return {command, [flags] { return execute(*flags); }};
+  return {command, [flags] {
+            return execute_on_ranks(flags->ranks, RankedOptions(flags->options), flags->options.inputs,
+                                    [&] { return execute(*flags); });
+          }};
 }
 
 }  // namespace fanfold::cli

@@ -58,17 +58,10 @@ void add_job_flags(CLI::App& command, TableJobOptions& options, StatisticsFlags&
       ->type_name("CODEC");
 }
 
-void add_ranks_flag(CLI::App& command, int& ranks, int most) {
-  command.add_option("--ranks", ranks, "Divide the job among ranks within this process")
-      ->check(CLI::Range(1, most).description(""))
-      ->type_name("N")
-      ->group("RUNNING");
-}
-
 StatisticsOutput::StatisticsOutput(const StatisticsFlags& flags, const TableJobOptions& options)
     : as_text_(flags.as_text),
       existing_(options.overwrite || options.resume ? AtomicFile::Existing::replace : AtomicFile::Existing::refuse) {
-  if (flags.json_path.empty()) return;
+  if (flags.json_path.empty() || !speaks_for_job()) return;
   const std::string path = flags.json_path == "-" ? "/dev/stdout" : flags.json_path;
   if (lies_within(path, options.output.empty() || options.output == "-" ? "/dev/stdout" : options.output)) {
     fail<InputError>("--stats-json `{}` is where the table goes; name another file", flags.json_path);
@@ -89,6 +82,7 @@ void StatisticsOutput::show(const JobStatistics& statistics) {
 }
 
 void show(std::string lines) {
+  if (!speaks_for_job()) return;
   if (!lines.empty() && !lines.ends_with('\n')) lines += '\n';
   std::fwrite(lines.data(), 1, lines.size(), stderr);
 }

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/atomic_file.h"
-#include "cli/commands.h"
+#include "cli/rank_flags.h"
 #include "fanfold/table_job.h"
 
 // What the commands that shuffle a table have in common.
@@ -19,7 +19,6 @@ struct StatisticsFlags {
 void add_input_flags(CLI::App& command, TableJobOptions& options);
 // Declares the flags for resources and statistics, and then those for the output, to whose group the caller may add.
 void add_job_flags(CLI::App& command, TableJobOptions& options, StatisticsFlags& statistics);
-void add_ranks_flag(CLI::App& command, int& ranks, int most);
 
 // Shows a job's statistics as the flags ask.
 class StatisticsOutput {
@@ -34,7 +33,7 @@ class StatisticsOutput {
   std::unique_ptr<AtomicFile> json_;
 };
 
-// Writes whole lines to standard error.
+// Writes whole lines to standard error, on the rank that speaks for the job.
 void show(std::string lines);
 // The end of a job's summary: " in 1.20 s, written to out/".
 std::string summary_ending(const TableJobOptions& options, const JobStatistics& statistics, bool was_finished,

@@ -8,10 +8,13 @@ namespace fanfold::net::channels {
 inline constexpr Channel kRows = 0;
 inline constexpr Channel kResults = 1;
 inline constexpr Channel kCollectives = 2;
-inline constexpr Channel kGang = 3;  // heartbeats, clocks and failures
+inline constexpr Channel kGang = 3;  // heartbeats and failures
 inline constexpr Channel kKernelRequests = 4;
 inline constexpr Channel kReports = 5;  // progress and finished partitions, to rank 0
 inline constexpr Channel kTasks = 6;
 inline constexpr Channel kTaskReplies = 7;
+inline constexpr Channel kClocks = 15;
+
+inline constexpr Channel kPerJob = 16;
 
 }  // namespace fanfold::net::channels

@@ -32,6 +32,7 @@ class Collectives::Round {
   Round(Collectives& owner, std::span<const std::string_view> outgoing, FunctionRef<void(const Piece&)> take)
       : transport_(owner.transport_),
         early_(owner.early_),
+        loss_(owner.loss_),
         number_(owner.rounds_++),
         outgoing_(outgoing),
         take_(take),
@@ -52,7 +53,10 @@ class Collectives::Round {
     }
     while (open_ > 0) {
       Event event = next_event();
-      if (event.kind == Event::Kind::lost) fail<JobError>("rank {} was lost: {}", event.peer, event.cause);
+      if (event.kind == Event::Kind::lost) {
+        loss_ = text("rank {} was lost: {}", event.peer, event.cause);
+        throw JobError(loss_);
+      }
       handle(event.peer, std::move(event.message));
     }
   }
@@ -111,6 +115,7 @@ class Collectives::Round {
 
   Transport& transport_;
   std::vector<std::deque<Buffer>>& early_;
+  std::string& loss_;
   std::uint64_t number_;
   std::span<const std::string_view> outgoing_;
   FunctionRef<void(const Piece&)> take_;
@@ -120,6 +125,7 @@ class Collectives::Round {
 
 void Collectives::exchange(std::span<const std::string_view> outgoing, FunctionRef<void(const Piece&)> take) {
   if (std::ssize(outgoing) != ranks()) bug("an exchange needs something for each rank");
+  if (!loss_.empty()) throw JobError(loss_);
   std::optional<trace::Scope> traced;
   if (ranks() > 1) {
     std::int64_t bytes = -std::ssize(outgoing[rank()]);

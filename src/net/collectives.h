@@ -49,6 +49,7 @@ class Collectives {
 
   Transport& transport_;
   std::uint64_t rounds_ = 0;
+  std::string loss_;                       // which the transport tells of only once
   std::vector<std::deque<Buffer>> early_;  // by sender: messages of the next round
 };
 

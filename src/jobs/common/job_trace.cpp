@@ -42,12 +42,13 @@ trace::Settings settings_of(const TraceOptions& options) {
   return settings;
 }
 
-bool start_recording(const TraceOptions& options) {
+bool start_recording(const TraceOptions& options, std::optional<int> rank) {
   static std::mutex starting;
   const std::scoped_lock lock(starting);
   if (fanfold_trace_enabled() != 0) return false;
   try {
-    const trace::Settings settings = settings_of(options);
+    trace::Settings settings = settings_of(options);
+    settings.rank = rank.value_or(settings.rank);
     if (settings.folder.empty()) return false;
     trace::start(settings);
   } catch (const std::exception& error) {
@@ -65,8 +66,8 @@ void stop_recording(int exit_status) {
 
 }  // namespace
 
-void run_traced(const char* name, const TraceOptions& options, FunctionRef<void()> job) {
-  const bool records = start_recording(options);
+void run_traced(const char* name, const TraceOptions& options, FunctionRef<void()> job, std::optional<int> rank) {
+  const bool records = start_recording(options, rank);
   try {
     const trace::Scope whole(trace::Name{name});
     job();

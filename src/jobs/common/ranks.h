@@ -32,7 +32,8 @@ struct JobRank {
 };
 
 // Runs `job` as each rank that this process is, with its threads and its trace, and returns once all ranks have. If one
-// throws or is lost, it throws the first cause on every rank: as the same class of error, with that rank's number.
+// throws or is lost, it throws the first cause on every rank, as the same class of error. A last line says "on rank 2",
+// unless it is a mistake in the script or the input that rank 0 has met.
 void run_on_ranks(const RankSetup& setup, FunctionRef<void(const JobRank&)> job);
 
 }  // namespace fanfold::jobs
