@@ -27,7 +27,6 @@ ON_LOOPBACK_ALONE = ["unshare", "--map-root-user", "--net", sys.executable, "-I"
 MPIRUN = [
     "mpirun",
     "--allow-run-as-root",
-    "--quiet",
     "--oversubscribe",
     *("--bind-to", "none"),
     *("--host", "localhost"),
