@@ -42,6 +42,14 @@ struct JobStatistics {
     std::uint64_t bytes = 0;
   };
 
+  struct OfRank {
+    std::int64_t rows_read = 0;
+    std::int64_t rows_owned = 0;  // in its partitions
+    std::uint64_t bytes_sent = 0;
+    std::uint64_t bytes_received = 0;
+    std::uint64_t peak_memory = 0;  // of its process
+  };
+
   [[nodiscard]] double seconds() const;
   // The rows of the largest partition, over those of the average one.
   [[nodiscard]] double skew() const;
@@ -63,7 +71,8 @@ struct JobStatistics {
   int threads = 0;
   int ranks = 1;
   std::uint64_t memory_limit = 0;
-  std::uint64_t peak_memory = 0;  // of the whole process
+  std::uint64_t peak_memory = 0;  // the sum over the job's processes
+  std::vector<OfRank> by_rank;
   std::vector<std::pair<std::string, double>> phase_seconds;
 };
 

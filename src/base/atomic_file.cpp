@@ -55,6 +55,8 @@ bool link_descriptor(int descriptor, const char* name) {
   return linkat(AT_FDCWD, text("/proc/self/fd/{}", descriptor).c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
 }
 
+}  // namespace
+
 bool rename_without_replacing(const char* from, const char* to) {
   if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0) return true;
   // NFS lacks the flag, but a hard link is just as exclusive.
@@ -62,8 +64,6 @@ bool rename_without_replacing(const char* from, const char* to) {
   unlink(from);
   return true;
 }
-
-}  // namespace
 
 void already_exists(const std::string& path) {
   fail<InputError>("`{}` already exists; pass --overwrite to replace it", path);

@@ -13,6 +13,9 @@ class StagingFolder;
 // Throws the InputError for an output that is in the way.
 [[noreturn]] void already_exists(const std::string& path);
 
+// Sets errno if it fails.
+[[nodiscard]] bool rename_without_replacing(const char* from, const char* to);
+
 // An output file that appears whole or not at all. Until publish() it has no name, so even a killed process leaves
 // nothing behind; on a file system without unnamed files it has a hidden one, which the destructor removes.
 // A device, a pipe or an open descriptor (/dev/null, a FIFO, /dev/stdout) is written directly and never replaced.

@@ -154,12 +154,6 @@ bool sync_path(const fs::path& path) {
 PartFile::PartFile(std::string path, std::string shown) : path_(std::move(path)), shown_(std::move(shown)) {
   // Where a file system ignores letter case, two keys could otherwise overwrite each other.
   file_ = create_file(path_, O_EXCL);
-  if (!file_ && errno == ENOENT) {
-    std::error_code error;
-    fs::create_directories(fs::path(path_).parent_path(), error);
-    if (error) cannot_write<JobError>(shown_, error.value());
-    file_ = create_file(path_, O_EXCL);
-  }
   if (!file_) cannot_write<JobError>(shown_);
 }
 
@@ -212,9 +206,24 @@ void AtomicFolder::create_parts_folder() {
   has_parts_folder_ = true;
 }
 
-PartFile AtomicFolder::create_part(const std::string& name) {
+void AtomicFolder::create_folders_for(const std::string& name) {
   create_parts_folder();
+  if (name.find('/') == std::string::npos) return;
+  std::error_code error;
+  fs::create_directories(fs::path(staged_path(name)).parent_path(), error);
+  if (error) cannot_write<JobError>(fs::path(shown_) / name, error.value());
+}
+
+PartFile AtomicFolder::create_part(const std::string& name) {
+  create_folders_for(name);
   return {staged_path(name), fs::path(shown_) / name};
+}
+
+void AtomicFolder::prepare_guest_folder(const std::string& folder) { copy_permissions(path_.c_str(), folder.c_str()); }
+
+void AtomicFolder::adopt_part(const std::string& path, const std::string& name) {
+  create_folders_for(name);
+  if (!rename_without_replacing(path.c_str(), staged_path(name).c_str())) cannot_write<JobError>(fs::path(shown_) / name);
 }
 
 void AtomicFolder::keep_only(FunctionRef<bool(const std::string& name)> keep) {

@@ -48,6 +48,10 @@ class AtomicFolder {
   [[nodiscard]] std::string staged_path(std::string_view name) const;
   // Any threads may call it at once.
   [[nodiscard]] PartFile create_part(const std::string& name);
+  // For a folder in which other ranks create parts: has those inherit what they would here.
+  void prepare_guest_folder(const std::string& folder);
+  // Moves in a part that was written there.
+  void adopt_part(const std::string& path, const std::string& name);
   // Removes the other parts that an earlier job left.
   void keep_only(FunctionRef<bool(const std::string& name)> keep);
 
@@ -59,6 +63,7 @@ class AtomicFolder {
 
  private:
   void create_parts_folder();
+  void create_folders_for(const std::string& name);
   void make_durable() const;
   bool swap_in() const;
   void move_in() const;

@@ -32,11 +32,12 @@ std::size_t terminal_columns() {
 Progress::Progress(bool wanted) : visible_(wanted && stderr_can_redraw()) {}
 
 void Progress::begin(std::string_view phase, std::int64_t rows) {
-  if (!visible_) return;
   const std::scoped_lock lock(mutex_);
+  ++phases_;
+  done_ = done_by_others_ = 0;
+  if (!visible_) return;
   phase_ = phase;
   total_ = rows;
-  done_ = 0;
   began_ = Clock::now();
   draw();
 }
@@ -44,6 +45,7 @@ void Progress::begin(std::string_view phase, std::int64_t rows) {
 void Progress::keep() {
   const std::scoped_lock lock(mutex_);
   if (phase_.empty()) return;
+  done_ = total_;
   draw();
   write_to_stderr("\n");
   phase_.clear();
@@ -53,6 +55,20 @@ void Progress::end() {
   const std::scoped_lock lock(mutex_);
   if (!phase_.empty()) write_to_stderr(kEraseLine);
   phase_.clear();
+}
+
+Progress::Count Progress::count() {
+  const std::scoped_lock lock(mutex_);
+  return {phases_, done_};
+}
+
+void Progress::show_others(std::span<const Count> others) {
+  {
+    const std::scoped_lock lock(mutex_);
+    done_by_others_ = 0;
+    for (const auto [phase, rows] : others) done_by_others_ += phase == phases_ ? std::min(rows, total_) : 0;
+  }
+  advance(0);
 }
 
 void Progress::print_line(std::string_view line) {
@@ -71,7 +87,7 @@ void Progress::advance_visibly(std::int64_t rows) {
 void Progress::draw() {
   constexpr std::size_t kBarWidth = 24;
   drawn_ = Clock::now();
-  const std::int64_t done = std::min(done_.load(), total_);
+  const std::int64_t done = std::min(done_ + done_by_others_, total_);
   const double share = total_ > 0 ? static_cast<double>(done) / static_cast<double>(total_) : 0;
   const double seconds = std::chrono::duration<double>(drawn_ - began_).count();
   std::string line =

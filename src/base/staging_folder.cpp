@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <random>
+#include <vector>
 
 namespace fanfold {
 namespace {
@@ -13,6 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kLockName = "/lock";
+constexpr std::string_view kGuestPrefix = "ranks-";
 
 // FNV-1a, which unlike std::hash is the same in every build.
 std::uint32_t hash_name(std::string_view name) {
@@ -76,8 +79,31 @@ void StagingFolder::create() {
   cannot_write<JobError>(shown_, cause);
 }
 
+std::string StagingFolder::create_guest_folder() {
+  create();
+  std::random_device entropy;
+  const std::string folder = text("{}/{}{:08x}{:08x}", path_, kGuestPrefix, entropy(), entropy());
+  if (mkdir(folder.c_str(), S_IRWXU) != 0) cannot_write<JobError>(shown_);
+  return fs::absolute(folder);
+}
+
+// Each is renamed first, so that a rank which is still running can add nothing to it.
+void StagingFolder::remove_guest_folders() const {
+  std::vector<fs::path> folders;
+  std::error_code error;
+  for (fs::directory_iterator at(path_, error); !error && at != fs::directory_iterator(); at.increment(error)) {
+    if (at->path().filename().native().starts_with(kGuestPrefix)) folders.push_back(at->path());
+  }
+  for (const fs::path& folder : folders) {
+    const fs::path closed = fs::path(folder).replace_extension("closed");
+    fs::rename(folder, closed, error);
+    fs::remove_all(error ? folder : closed, error);
+  }
+}
+
 void StagingFolder::remove() noexcept {
   if (!exists()) return;
+  remove_guest_folders();
   unlink(file_path().c_str());
   unlink((path_ + kLockName).c_str());
   // NFS keeps an open file under another name, which would keep the folder too.

@@ -25,12 +25,16 @@ class StagingFolder {
 
   // Any threads may call it, any number of times. Throws JobError, or InputError if another job got there first.
   void create();
-  // Once its users have removed what they put there.
+  // A new folder within it for the job's other ranks, which write nowhere else. No later job uses that name, so a rank
+  // that outlives the holder of the lock can harm nothing. Returns its absolute path.
+  [[nodiscard]] std::string create_guest_folder();
+  // Once its users have removed what they put there. It removes the guests' folders itself.
   void remove() noexcept;
 
  private:
   void announce(const std::string& folder);
   bool lock();
+  void remove_guest_folders() const;
   [[noreturn]] void taken() const;
 
   std::string path_;

@@ -2,20 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
-#include <mutex>
 #include <random>
 
 #include "base/error.h"
-#include "base/parallel.h"
 #include "jobs/apply/binding.h"
 #include "jobs/apply/fold.h"
 #include "jobs/apply/input.h"
 #include "jobs/apply/metadata.h"
 #include "jobs/apply/output.h"
 #include "jobs/apply/report.h"
+#include "jobs/common/agreement.h"
 #include "jobs/common/job_setup.h"
-#include "jobs/common/job_trace.h"
-#include "net/in_process.h"
 #include "runtime/executable.h"
 
 namespace fanfold {
@@ -44,9 +41,25 @@ void check_options(const ApplyOptions& options) {
   }
 }
 
-std::uint64_t seed_from_entropy() {
+// What decides which columns the ranks scan together.
+JobFacts given_in(const ApplyOptions& options) {
+  std::vector<std::string> arguments;
+  for (const auto& [parameter, argument] : options.arguments) arguments.push_back(text("{}={}", parameter, argument));
+  std::vector<std::string> with;
+  for (const auto& [name, path] : options.with) with.push_back(name.empty() ? path : text("{}={}", name, path));
+  return {{"the function", options.function},
+          {"--arg", jobs::fact_of(arguments)},
+          {"--with", jobs::fact_of(with)},
+          {"--order-by", jobs::fact_of(options.order_by)},
+          {"--time", options.time},
+          {"--per-row", jobs::fact_of(options.per_row)}};
+}
+
+std::uint64_t agree_on_seed(net::Collectives& all, const ApplyOptions& options) {
+  if (options.seed) return *options.seed;
   std::random_device device;
-  return std::uniform_int_distribution<std::uint64_t>()(device);
+  const std::uint64_t own = std::uniform_int_distribution<std::uint64_t>()(device);
+  return net::WireReader(net::view_of(all.broadcast(0, net::WireWriter().put(own).bytes())), 0).get<std::uint64_t>();
 }
 
 void respell_columns(ApplyOptions& options, const table::Dataset& dataset) {
@@ -59,110 +72,88 @@ void respell_columns(ApplyOptions& options, const table::Dataset& dataset) {
   }
 }
 
-// What all ranks of a job share, and what each of them does.
-struct Ranks {
-  // Reads its share of the tables into the shuffle, runs its partitions' groups, and writes its parts of the output.
-  void run(net::Transport& transport) {
-    const std::size_t own = budget.memory / transport.ranks();
-    const jobs::Budget for_results = budget.with(own / 8);
-    jobs::Results results(transport, destination, output.routing(), totals, for_results);
-    if (transport.rank() == 0) results.keep_finished();
-    compute_results(transport, budget.with(own - for_results.memory), results);
-    shuffle::ChunkStore& store = results.finish();
-    if (job.cancelled) return;
+// Reads this rank's share of the tables into the shuffle, and runs the groups of its partitions.
+void compute_results(jobs::TableRank& rank, const jobs::Budget& budget, jobs::ApplyInput& input, jobs::FoldJob& job,
+                     jobs::RankDestination& destination, jobs::Results& results) {
+  jobs::Reporter& reporter = rank.reporter();
+  const jobs::ReadingShares shares = input.share_for_reading(budget);
+  shuffle::Shuffler shuffler(rank.all().transport(), {.layout = input.layout(),
+                                                      .partitions = input.partitions(),
+                                                      .unwanted = destination.finished_earlier(input.partitions()),
+                                                      .memory = shares.chunk_memory,
+                                                      .spill_folder = budget.spill_folder,
+                                                      .ranks_in_process = budget.ranks_in_process});
+  reporter.progress().begin("shuffle", input.rows_of_all_tables());
+  const std::int64_t rows_kept = jobs::sum_of(rank.all(), results.keep_finished());
+  input.read(shuffler, rank, shares.readers);
+  reporter.add_traffic(shuffler.finish_input());
+  reporter.add_rows_owned(shuffler.store());
+  jobs::return_freed_memory();
+  reporter.end_phase("read and partition");
 
-    std::call_once(all_run, [&] {
-      jobs::return_freed_memory();
-      reporter.end_phase("group and run");
-      // Whatever reads a stream may well show it on the terminal that the bar is on.
-      job.progress.end();
-      if (!destination.is_stream()) job.progress.begin("write", output.rows(totals.tally()));
-    });
-    output.write(store, totals.tally(), budget, transport.ranks());
+  reporter.progress().begin("run", input.rows_of_all_tables() - rows_kept);
+  jobs::fold_groups(job, shuffler, budget, results, reporter);
+  if (job.failure) {
+    destination.abandon();
+    std::rethrow_exception(job.failure);
   }
-
-  void compute_results(net::Transport& transport, const jobs::Budget& own, jobs::Results& results) {
-    const jobs::ReadingShares shares = input.share_for_reading(own.memory, transport.ranks());
-    shuffle::Shuffler shuffler(transport, {.layout = input.layout(),
-                                           .partitions = input.partitions(),
-                                           .unwanted = finished,
-                                           .memory = shares.chunk_memory,
-                                           .spill_folder = own.spill_folder});
-    input.read(shuffler, transport, shares.readers, job.progress);
-    shuffler.finish_input();
-    std::call_once(all_read, [&] {
-      jobs::return_freed_memory();
-      reporter.end_phase("read and partition");
-      job.progress.begin("run",
-                         input.rows_of_all_tables() - static_cast<std::int64_t>(totals.tally().counts.input.rows));
-    });
-    jobs::fold_groups(job, shuffler, own, results, reporter);
-  }
-
-  jobs::FoldJob& job;
-  jobs::ApplyInput& input;
-  const jobs::Output& output;
-  table::Destination& destination;
-  const std::vector<bool>& finished;
-  jobs::Totals& totals;
-  const jobs::Budget& budget;
-  jobs::Reporter& reporter;
-  std::once_flag all_read;
-  std::once_flag all_run;
-};
-
-// By partition, or empty if an earlier run finished none.
-std::vector<bool> finished_earlier(const table::Destination& destination, std::uint32_t partitions) {
-  std::vector<bool> finished(partitions);
-  for (std::uint32_t partition = 0; partition < partitions; ++partition) {
-    finished[partition] = destination.was_finished(partition);
-  }
-  return std::ranges::count(finished, true) > 0 ? finished : std::vector<bool>();
+  rank.throw_if_stopped();
 }
 
-// The steps that find mistakes come before those that take time.
-ApplyReport run_job(ApplyOptions options) {
-  jobs::Reporter reporter(options.quiet);
-  const jobs::Budget budget = jobs::Budget::of(options);
+// Computes this rank's results, and then writes its parts of the output from those of all ranks.
+void fold_and_write(jobs::TableRank& rank, jobs::ApplyInput& input, jobs::FoldJob& job, const jobs::Output& output,
+                    jobs::RankDestination& destination, jobs::Totals& totals) {
+  jobs::Reporter& reporter = rank.reporter();
+  const jobs::Budget& budget = rank.budget();
+  const jobs::Budget for_results = budget.with(budget.memory / 8);
+  jobs::Results results(rank.all().transport(), destination, output.routing(), totals, for_results);
+  compute_results(rank, budget.with(budget.memory - for_results.memory), input, job, destination, results);
+  reporter.add_traffic(results.finish());
+  totals.combine(rank.all());
+  jobs::return_freed_memory();
+  reporter.end_phase("group and run");
+  reporter.progress().end();
+
+  // Whatever reads a stream may well show it on the terminal that the bar is on, or that groups have printed to.
+  rank.liaison().flush();
+  rank.all().barrier();
+  if (!destination.is_stream()) reporter.progress().begin("write", output.rows(totals.tally()));
+  output.write(results.store(), totals.tally());
+}
+
+// Every rank runs it. The steps that find mistakes come before those that take time.
+ApplyReport run_job(jobs::TableRank& rank, ApplyOptions options) {
+  jobs::Reporter& reporter = rank.reporter();
   jobs::Call call(options);
-  table::Destination destination(jobs::destination_of(options, /*partitioned=*/false));
-  table::Dataset dataset(options.inputs, {options.csv, budget.spill_folder, budget.memory}, reporter.warn());
+  rank.require_same(jobs::facts_of_scripts(call));
+  jobs::RankDestination destination(rank, jobs::destination_of(options, /*partitioned=*/false));
+  table::Dataset dataset(options.inputs, rank.scan_options(options.csv), reporter.warn());
   jobs::check_apart(dataset, options, reporter.warn());
   respell_columns(options, dataset);
-  const std::vector<jobs::SideTable> sides = jobs::open_side_tables(options, budget, reporter.warn());
-  jobs::bind_to_tables(call, dataset, sides, options, budget.memory, reporter.warn());
+  const std::vector<jobs::SideTable> sides = jobs::open_side_tables(options, rank);
+  jobs::bind_to_tables(call, dataset, sides, options, rank.budget().memory, reporter.warn());
   jobs::ApplyInput input(dataset, sides, call, options, reporter.warn());
-  const jobs::Output output(destination, dataset, input, call, options, reporter);
+  const jobs::Output output(destination, dataset, input, call, options, rank);
   reporter.end_phase("open");
 
   const runtime::Executable executable(call.compile(),
                                        {.fuse = options.fuse, .measure = options.stats, .runs_are_brief = true});
   if (const auto summary = destination.begin(jobs::facts_of(call, options, input.partitions(), dataset, sides))) {
-    return jobs::report_of_finished(*summary, input, reporter, budget);
+    return jobs::report_of_finished(*summary, input, rank);
   }
   reporter.end_phase("compile");
 
-  const std::vector<bool> finished = finished_earlier(destination, input.partitions());
   jobs::Totals totals(call.kept_outputs().size(), input.partitions());
-  jobs::FoldJob job{executable, call, input, options, reporter.progress(), options.seed.value_or(seed_from_entropy())};
-  Ranks ranks{job, input, output, destination, finished, totals, budget, reporter};
-  jobs::run_resumably(destination, options, [&] {
-    job.progress.begin("shuffle", input.rows_of_all_tables());
-    net::run_in_process(options.ranks, [&](net::Transport& transport) { ranks.run(transport); });
-    if (job.failure) {
-      destination.discard();
-      std::rethrow_exception(job.failure);
-    }
-    job.progress.end();
-    destination.publish(jobs::summary_of(totals.tally(), input));
-    reporter.end_phase("write");
-  });
+  jobs::FoldJob job{executable, call, input, options, reporter.progress(), rank.liaison(), agree_on_seed(rank.all(), options)};
+  fold_and_write(rank, input, job, output, destination, totals);
+  destination.publish(jobs::summary_of(totals.tally(), input));
+  reporter.progress().end();
+  reporter.end_phase("write");
 
-  ApplyReport report = jobs::report_of(totals, input, executable, options, reporter, budget);
+  ApplyReport report = jobs::report_of(totals, input, executable, options, rank);
   report.statistics.in.bytes = dataset.stored_bytes();
   report.statistics.out = {output.rows(totals.tally()), destination.bytes_written()};
-  report.statistics.partitions_kept = std::ranges::count(finished, true);
-  report.statistics.ranks = options.ranks;
+  report.statistics.partitions_kept = std::ranges::count(destination.finished_earlier(input.partitions()), true);
   return report;
 }
 
@@ -171,8 +162,10 @@ ApplyReport run_job(ApplyOptions options) {
 ApplyReport apply(const ApplyOptions& options) {
   check_options(options);
   ApplyReport report;
-  run_with_threads(options.threads,
-                   [&] { jobs::run_traced("apply", options.trace, [&] { report = run_job(options); }); });
+  jobs::run_table_job("apply", options, options.ranks, given_in(options), [&](jobs::TableRank& rank) {
+    ApplyReport own = run_job(rank, options);
+    if (rank.speaks_for_process()) report = std::move(own);
+  });
   return report;
 }
 

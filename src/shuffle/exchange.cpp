@@ -1,6 +1,7 @@
 #include "shuffle/exchange.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 #include "fanfold/trace.h"
@@ -13,28 +14,43 @@ const trace::Name kReceive("receive", 0, "bytes");
 const trace::Name kWaitForCredit("wait for credit", FANFOLD_TRACE_WAITING);
 const trace::Name kWaitForRanks("wait for ranks", FANFOLD_TRACE_WAITING);
 
+constexpr std::size_t kMostSpares = 2;
+
+template <class T>
+std::string_view bytes_of(const T& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
+
+void put(net::Buffer& message, std::string_view bytes) {
+  message.resize(message.size() + bytes.size());
+  std::memcpy(message.data() + message.size() - bytes.size(), bytes.data(), bytes.size());
+}
+
 }  // namespace
 
-// Starts every message. Only a chunk has anything after it.
+// Starts every message. Only that of chunks has anything after it.
 struct Exchange::Header {
-  enum class Kind : std::uint64_t { hello, credit, chunk, finished, heartbeat };
+  enum class Kind : std::uint64_t { credit, chunks, finished };
 
   Kind kind;
-  std::uint64_t number = 0;  // the fingerprint, or the bytes of credit
-  Label label;
-  Count count;
+  std::uint32_t credit = 0;
+  std::uint32_t unused = 0;
+  ChunkCount count;
 };
 
-namespace {
-
-[[noreturn]] void malformed(net::Rank from) { fail<JobError>("rank {} sent a malformed message", from); }
-
-}  // namespace
-
-Exchange::Exchange(net::Transport& transport, ChunkStore& store, Options options)
-    : transport_(transport), store_(store), options_(options), peers_(transport.ranks()) {
-  peers_[transport_.rank()].announced = Count{};
-  tell_all({Header::Kind::hello, options_.fingerprint});
+Exchange::Exchange(net::Transport& transport, net::Channel channel, ChunkStore& store, RecordLayout layout,
+                   std::size_t window)
+    : transport_(transport),
+      channel_(channel),
+      message_bytes_(std::clamp(window / (transport.ranks() - 1) / 2, kLeastMessageBytes, kMostMessageBytes)),
+      outboxes_(transport.ranks()),
+      peers_(transport.ranks()) {
+  peers_[transport_.rank()].has_finished = true;
+  const auto credit = static_cast<std::uint32_t>(std::max<std::size_t>(window / (transport.ranks() - 1), 1));
+  for (net::Rank peer = 0; peer < transport_.ranks(); ++peer) {
+    assemblers_.emplace_back(store, layout);
+    if (peer != transport_.rank()) tell(peer, {Header::Kind::credit, credit});
+  }
   receiver_ = std::thread([this] {
     fanfold_trace_thread_role("receiver");
     try {
@@ -49,24 +65,12 @@ Exchange::Exchange(net::Transport& transport, ChunkStore& store, Options options
 
 Exchange::~Exchange() {
   stopping_ = true;
-  tell(transport_.rank(), {Header::Kind::heartbeat});
+  tell(transport_.rank(), {Header::Kind::credit});
   receiver_.join();
 }
 
-net::Buffer Exchange::message_for(std::size_t bytes) { return net::Buffer(sizeof(Header) + bytes); }
-
-char* Exchange::chunk_in(net::Buffer& message) { return message.data() + sizeof(Header); }
-
 void Exchange::tell(net::Rank to, const Header& header) {
-  net::Buffer message = message_for(0);
-  std::memcpy(message.data(), &header, sizeof header);
-  transport_.send(to, options_.channel, std::move(message));
-}
-
-void Exchange::tell_all(const Header& header) {
-  for (net::Rank to = 0; to < transport_.ranks(); ++to) {
-    if (to != transport_.rank()) tell(to, header);
-  }
+  transport_.send(to, channel_, net::WireWriter().put(header).take());
 }
 
 template <class Condition>
@@ -80,118 +84,106 @@ void Exchange::throw_any_failure() {
   wait_until(lock, [] { return true; });
 }
 
-void Exchange::send(net::Rank to, Label label, std::uint64_t rows, net::Buffer message) {
+// A chunk that is part way across keeps the receiver from spilling its block, so only those that need several messages
+// are ever cut, and their last goes at once.
+void Exchange::send(net::Rank to, Label label, std::uint64_t rows, std::string_view chunk) {
+  Outbox& outbox = outboxes_[to];
+  const std::scoped_lock lock(outbox.mutex);
+  const ChunkAssembler::Start start{label, chunk.size()};
+  if (outbox.message.size() + sizeof start + chunk.size() > message_bytes_) flush(to);
+  append(to, bytes_of(start));
+  append(to, chunk);
+  if (sizeof(Header) + sizeof start + chunk.size() > message_bytes_) flush(to);
+  outbox.sent = {outbox.sent.chunks + 1, outbox.sent.rows + rows};
+}
+
+void Exchange::append(net::Rank to, std::string_view bytes) {
+  net::Buffer& message = outboxes_[to].message;
+  while (!bytes.empty()) {
+    if (message.size() == message_bytes_) flush(to);
+    if (message.empty()) {
+      if (const std::scoped_lock lock(mutex_); !spare_.empty()) {
+        message = std::move(spare_.back());
+        spare_.pop_back();
+      }
+      message.reserve(message_bytes_);
+      put(message, bytes_of(Header{Header::Kind::chunks}));
+    }
+    const std::string_view piece = bytes.substr(0, message_bytes_ - message.size());
+    put(message, piece);
+    bytes.remove_prefix(piece.size());
+  }
+}
+
+void Exchange::flush(net::Rank to) {
+  net::Buffer message = std::exchange(outboxes_[to].message, {});
+  if (message.empty()) return;
   trace::Scope sending(kSend, to);
   sending.close_with(std::ssize(message));
-  const Header header{.kind = Header::Kind::chunk, .label = label};
-  std::memcpy(message.data(), &header, sizeof header);
   std::unique_lock lock(mutex_);
   Peer& peer = peers_[to];
-  // Any credit will do, or a chunk larger than the window could never go.
+  // Any credit will do, or a message larger than the window could never go.
   std::optional<trace::Scope> waiting;
   if (peer.credit <= 0) waiting.emplace(kWaitForCredit, to);
   wait_until(lock, [&] { return peer.credit > 0; });
   waiting.reset();
   peer.credit -= std::ssize(message);
-  peer.sent = {peer.sent.chunks + 1, peer.sent.rows + rows};
+  traffic_.sent += message.size();
   lock.unlock();
-  transport_.send(to, options_.channel, std::move(message));
+  transport_.send(to, channel_, std::move(message));
 }
 
-void Exchange::finish() {
-  for (net::Rank to = 0; to < transport_.ranks(); ++to) {
-    if (to != transport_.rank()) tell(to, {.kind = Header::Kind::finished, .count = peers_[to].sent});
+Traffic Exchange::finish() {
+  for (int step = 1; step < transport_.ranks(); ++step) {
+    const net::Rank to = (transport_.rank() + step) % transport_.ranks();
+    flush(to);
+    tell(to, {.kind = Header::Kind::finished, .count = outboxes_[to].sent});
   }
   const trace::Scope waiting(kWaitForRanks);
   std::unique_lock lock(mutex_);
-  finished_sending_ = true;
   wait_until(lock, [&] { return std::ranges::all_of(peers_, &Peer::has_finished); });
-  for (net::Rank from = 0; from < transport_.ranks(); ++from) {
-    const Peer& peer = peers_[from];
-    if (peer.announced == peer.received) continue;
-    fail<JobError>("rank {} sent {} rows, but {} arrived", from, peer.announced->rows, peer.received.rows);
-  }
+  spare_.clear();
+  return traffic_;
 }
 
 void Exchange::receive_until_stopped() {
-  const Clock::duration beat = options_.patience / 8;
-  Clock::time_point next_beat = Clock::now() + beat;
   while (!stopping_) {
-    const std::optional<net::Event> event = transport_.receive(options_.channel, next_beat);
-    if (!event) {
-      // Only with nothing left to read can silence be blamed on a peer.
-      require_signs_of_life();
-    } else if (event->kind == net::Event::Kind::lost) {
-      fail<JobError>("rank {} was lost: {}", event->peer, event->cause);
-    } else {
-      Header header{};
-      if (event->message.size() < sizeof header) malformed(event->peer);
-      std::memcpy(&header, event->message.data(), sizeof header);
-      handle(event->peer, header, event->message);
-    }
-    if (Clock::now() >= next_beat) {
-      tell_all({Header::Kind::heartbeat});
-      next_beat = Clock::now() + beat;
-    }
+    // The transport reports a peer that falls silent, so this wait needs no limit of its own.
+    auto event = transport_.receive(channel_, net::Deadline::clock::now() + std::chrono::hours(1));
+    if (!event) continue;
+    if (event->kind == net::Event::Kind::lost) fail<JobError>("rank {} was lost: {}", event->peer, event->cause);
+    handle(std::move(*event));
   }
 }
 
-void Exchange::handle(net::Rank from, const Header& header, const net::Buffer& message) {
-  std::uint64_t rows = 0;
-  if (header.kind == Header::Kind::hello) {
-    if (header.number != options_.fingerprint) {
-      fail<JobError>("ranks {} and {} differ in their inputs or options", from, transport_.rank());
-    }
-    tell(from, {Header::Kind::credit, std::max<std::size_t>(options_.window / (transport_.ranks() - 1), 1)});
-  } else if (header.kind == Header::Kind::chunk) {
-    rows = store_chunk(from, header.label, message);
-    tell(from, {Header::Kind::credit, message.size()});
-  } else if (header.kind > Header::Kind::heartbeat) {
-    malformed(from);
+void Exchange::handle(net::Event event) {
+  const net::Rank from = event.peer;
+  net::WireReader reader(event);
+  const auto header = reader.get<Header>();
+  ChunkAssembler& assembler = assemblers_[from];
+  if (header.kind == Header::Kind::chunks) {
+    // Only this thread changes has_finished.
+    reader.require(!peers_[from].has_finished && event.message.size() <= kMostMessageBytes);
+    trace::Scope receiving(kReceive, from);
+    receiving.close_with(std::ssize(event.message));
+    assembler.take(reader);
+    tell(from, {Header::Kind::credit, static_cast<std::uint32_t>(event.message.size())});
+  }
+  reader.require(header.kind <= Header::Kind::finished && reader.left() == 0);
+  // Messages keep their order, so nothing that was announced is still on its way.
+  if (const ChunkCount stored = assembler.stored(); header.kind == Header::Kind::finished && header.count != stored) {
+    fail<JobError>("rank {} sent {} rows in {} chunks, but {} in {} arrived", from, header.count.rows,
+                   header.count.chunks, stored.rows, stored.chunks);
   }
 
   const std::scoped_lock lock(mutex_);
-  Peer& peer = peers_[from];
-  peer.heard = Clock::now();
-  if (header.kind == Header::Kind::credit) peer.credit += static_cast<std::int64_t>(header.number);
-  if (header.kind == Header::Kind::chunk) peer.received = {peer.received.chunks + 1, peer.received.rows + rows};
-  if (header.kind == Header::Kind::finished) peer.announced = header.count;
-  // Messages keep their order, so nothing that was announced is still on its way.
-  if (peer.announced && !peer.has_finished()) {
-    fail<JobError>("rank {} sent {} chunks, but {} arrived", from, peer.announced->chunks, peer.received.chunks);
+  peers_[from].credit += header.credit;
+  if (header.kind == Header::Kind::finished) peers_[from].has_finished = true;
+  if (header.kind == Header::Kind::chunks) traffic_.received += event.message.size();
+  if (event.message.capacity() >= message_bytes_ && spare_.size() < kMostSpares) {
+    spare_.emplace_back(std::move(event.message)).clear();
   }
   changed_.notify_all();
-}
-
-std::uint64_t Exchange::store_chunk(net::Rank from, Label label, const net::Buffer& message) {
-  trace::Scope receiving(kReceive, from);
-  receiving.close_with(std::ssize(message));
-  const std::size_t bytes = message.size() - sizeof(Header);
-  const Chunk chunk{label, message.data() + sizeof(Header)};
-  const std::uint32_t partitions = store_.range().size();
-  Volume mark{.bytes = Chunk::table_bytes(partitions)};
-  if (bytes < mark.bytes || chunk.mark(0) != mark) malformed(from);
-  for (std::uint32_t number = 1; number <= partitions; mark = chunk.mark(number++)) {
-    if (chunk.mark(number).bytes < mark.bytes || chunk.mark(number).rows < mark.rows) malformed(from);
-  }
-  if (mark.bytes != bytes) malformed(from);
-
-  const ChunkStore::Draft draft = store_.allocate(bytes);
-  std::memcpy(draft.bytes, chunk.bytes, bytes);
-  store_.add(label, draft);
-  return mark.rows;
-}
-
-void Exchange::require_signs_of_life() {
-  const std::scoped_lock lock(mutex_);
-  for (net::Rank from = 0; from < transport_.ranks(); ++from) {
-    const Peer& peer = peers_[from];
-    const bool is_needed = from != transport_.rank() && !(finished_sending_ && peer.has_finished());
-    if (is_needed && Clock::now() - peer.heard > options_.patience) {
-      fail<JobError>("rank {} has not answered for {:g} s", from,
-                     std::chrono::duration<double>(options_.patience).count());
-    }
-  }
 }
 
 }  // namespace fanfold::shuffle

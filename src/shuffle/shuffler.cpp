@@ -22,11 +22,12 @@ std::size_t window_of(const net::Transport& transport, std::size_t memory) {
 Shuffler::Shuffler(net::Transport& transport, ShufflePlan plan)
     : transport_(transport),
       plan_(std::move(plan)),
-      store_(range_of(transport.rank()), plan_.memory - window_of(transport, plan_.memory), plan_.spill_folder,
-             std::max(1, kSpillFiles / transport.ranks())),
+      store_(range_of(transport.rank()), plan_.memory - (3 * window_of(transport, plan_.memory) / 2), plan_.spill_folder,
+             std::max(1, kSpillFiles / plan_.ranks_in_process)),
       inserters_(thread_count()) {
-  plan_.exchange.window = window_of(transport, plan_.memory);
-  if (transport.ranks() > 1) exchange_ = std::make_unique<Exchange>(transport, store_, plan_.exchange);
+  if (transport.ranks() == 1) return;
+  exchange_ =
+      std::make_unique<Exchange>(transport, plan_.channel, store_, plan_.layout, window_of(transport, plan_.memory));
 }
 
 PartitionRange Shuffler::range_of(net::Rank rank) const {
@@ -38,7 +39,7 @@ PartitionRange Shuffler::range_of(net::Rank rank) const {
 template <class Rows>
 void Shuffler::deal(Label label, std::span<std::uint32_t> chosen, const Rows& rows) {
   const trace::Scope partitioning(kPartition, std::ssize(chosen));
-  throw_any_failure();
+  if (exchange_) exchange_->throw_any_failure();
   // Unwanted rows go to a partition beyond the last, which nobody keeps.
   const PartitionRange beyond{plan_.partitions, plan_.partitions + 1};
   for (std::size_t row = 0; !plan_.unwanted.empty() && row < chosen.size(); ++row) {
@@ -48,29 +49,32 @@ void Shuffler::deal(Label label, std::span<std::uint32_t> chosen, const Rows& ro
   if (!inserter.partitioner) inserter.partitioner.emplace(plan_.layout, beyond.end);
   Partitioner& partitioner = *inserter.partitioner;
   partitioner.count(chosen, rows);
-  resize_discarding(inserter.dropped, partitioner.chunk_bytes(beyond));
-  partitioner.lay_out(beyond, inserter.dropped.data());
 
+  // What leaves is dealt into memory that stays in cache, and copied from there into messages that batches share.
+  const auto peer_at = [&](int step) { return (transport_.rank() + step) % transport_.ranks(); };
+  std::vector<std::size_t> starts{0};
+  for (int step = 1; step < transport_.ranks(); ++step) {
+    starts.push_back(starts.back() + partitioner.chunk_bytes(range_of(peer_at(step))));
+  }
+  resize_discarding(inserter.leaving, starts.back() + partitioner.chunk_bytes(beyond));
+  char* const leaving = inserter.leaving.data();
+  for (int step = 1; step < transport_.ranks(); ++step) {
+    partitioner.lay_out(range_of(peer_at(step)), leaving + starts[step - 1]);
+  }
+  partitioner.lay_out(beyond, leaving + starts.back());
   std::optional<ChunkStore::Draft> own;
-  std::vector<net::Buffer> messages(transport_.ranks());
-  for (net::Rank rank = 0; rank < transport_.ranks(); ++rank) {
-    const PartitionRange range = range_of(rank);
-    if (range.size() == 0) continue;
-    if (rank == transport_.rank()) {
-      own = store_.allocate(partitioner.chunk_bytes(range));
-      partitioner.lay_out(range, own->bytes);
-    } else {
-      messages[rank] = Exchange::message_for(partitioner.chunk_bytes(range));
-      partitioner.lay_out(range, Exchange::chunk_in(messages[rank]));
-    }
+  if (store_.range().size() > 0) {
+    own = store_.allocate(partitioner.chunk_bytes(store_.range()));
+    partitioner.lay_out(store_.range(), own->bytes);
   }
   partitioner.scatter(rows);
 
   if (own) store_.add(label, *own);
   for (int step = 1; step < transport_.ranks(); ++step) {
-    const net::Rank to = (transport_.rank() + step) % transport_.ranks();
-    if (!messages[to].empty())
-      exchange_->send(to, label, partitioner.volume(range_of(to)).rows, std::move(messages[to]));
+    const PartitionRange range = range_of(peer_at(step));
+    if (range.size() == 0) continue;
+    exchange_->send(peer_at(step), label, partitioner.volume(range).rows,
+                    {leaving + starts[step - 1], leaving + starts[step]});
   }
 }
 
@@ -82,14 +86,11 @@ void Shuffler::insert(Label label, std::span<std::uint32_t> chosen, std::span<co
   deal(label, chosen, records);
 }
 
-void Shuffler::finish_input() {
+Traffic Shuffler::finish_input() {
   inserters_.clear();
-  if (exchange_) exchange_->finish();
+  const Traffic traffic = exchange_ ? exchange_->finish() : Traffic();
   store_.seal();
-}
-
-void Shuffler::throw_any_failure() {
-  if (exchange_) exchange_->throw_any_failure();
+  return traffic;
 }
 
 }  // namespace fanfold::shuffle

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "net/transport.h"
+#include "net/channels.h"
 #include "shuffle/chunk_store.h"
 #include "shuffle/exchange.h"
 #include "shuffle/partitioner.h"
@@ -22,7 +22,8 @@ struct ShufflePlan {
 
   std::size_t memory = 0;  // for this rank's chunks, and those on their way to it
   std::string spill_folder;
-  Exchange::Options exchange;  // its window follows from `memory`
+  int ranks_in_process = 1;  // which share its descriptors
+  net::Channel channel = net::channels::kRows;
 };
 
 // One rank's part in a shuffle: batches are inserted, and after finish_input() the store holds all rows of this rank's
@@ -38,16 +39,14 @@ class Shuffler {
   void insert(Label label, std::span<std::uint32_t> chosen, const Columns& columns);
   void insert(Label label, std::span<std::uint32_t> chosen, std::span<const Record> records);
   // Waits until all ranks have called it.
-  void finish_input();
+  Traffic finish_input();
 
   [[nodiscard]] ChunkStore& store() { return store_; }
-  // For long work after finish_input(), which should stop if another rank has failed.
-  void throw_any_failure();
 
  private:
   struct alignas(64) Inserter {
     std::optional<Partitioner> partitioner;
-    LargeVector<char> dropped;
+    LargeVector<char> leaving;  // the chunks of other ranks, and then the rows that are dropped
   };
 
   [[nodiscard]] PartitionRange range_of(net::Rank rank) const;

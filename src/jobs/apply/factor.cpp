@@ -14,6 +14,7 @@
 #include "base/function_ref.h"
 #include "base/parallel.h"
 #include "jobs/common/budget.h"
+#include "net/wire.h"
 #include "table/cell_text.h"
 #include "table/keys/codec.h"
 
@@ -23,7 +24,18 @@ namespace {
 // From each value's text to its sort key.
 using Values = std::map<std::string, std::string>;
 
-// Of more than `most`, it keeps the first by their text, whichever thread met them.
+void add_those_of_other_ranks(Values& values, table::Crew& crew) {
+  net::WireWriter own;
+  for (const auto& [cell, key] : values) own.put_text(cell).put_text(key);
+  for (net::Rank from = 0; const std::string& message : crew.all_gather(own.bytes())) {
+    for (net::WireReader reader(message, from++); reader.left() > 0;) {
+      const std::string_view cell = reader.get_text();
+      values.emplace(cell, reader.get_text());
+    }
+  }
+}
+
+// Of more than `most`, it keeps the first by their text, whichever thread or rank met them.
 Values distinct_values(const table::Dataset& dataset, const std::string& column, std::size_t most, std::size_t memory,
                        std::string_view asker, FunctionRef<void()> on_overflow) {
   const table::Scan scan = dataset.scan(std::array{table::ColumnRequest{column, table::Reading::exact}});
@@ -38,11 +50,15 @@ Values distinct_values(const table::Dataset& dataset, const std::string& column,
     while (values.size() > most) values.erase(std::prev(values.end()));
   };
   const table::KeyCodec codec(scan.fields());
-  std::vector<Values> found(share_for_reading(scan, memory, 1, 1).readers);
-  parallel_for_on_workers(scan.piece_count(), static_cast<int>(found.size()), [&](std::int64_t piece, int worker) {
+  std::vector<Values> found(share_for_reading(scan, {.memory = memory}, 1).readers);
+  table::Crew* const crew = dataset.crew();
+  const std::int64_t first = crew != nullptr ? scan.first_piece_of(crew->rank(), crew->ranks()) : 0;
+  const std::int64_t end = crew != nullptr ? scan.first_piece_of(crew->rank() + 1, crew->ranks()) : scan.piece_count();
+  parallel_for_on_workers(end - first, static_cast<int>(found.size()), [&](std::int64_t turn, int worker) {
+    if (crew != nullptr) crew->throw_if_stopped();
     table::EncodedKeys key;
     std::string cell;
-    scan.read(piece, [&](std::int64_t /*first_row*/, const arrow::ArrayVector& columns) {
+    scan.read(first + turn, [&](std::int64_t /*first_row*/, const arrow::ArrayVector& columns) {
       const arrow::Array& cells = *columns.front();
       const table::CellPrinter print = table::cell_printer(cells);
       for (std::int64_t row = 0; row < cells.length(); ++row) {
@@ -58,6 +74,8 @@ Values distinct_values(const table::Dataset& dataset, const std::string& column,
   });
   Values all;
   for (Values& values : found) all.merge(values);
+  trim(all);
+  if (crew != nullptr) add_those_of_other_ranks(all, *crew);
   trim(all);
   return all;
 }

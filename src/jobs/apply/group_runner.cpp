@@ -31,7 +31,7 @@ GroupRunner::GroupRunner(FoldJob& job, std::size_t fill_memory)
       host_(job.evaluated, {job.options.group_timeout, &job.cancelled}),
       context_{.print =
                    [this](std::string_view line) {
-                     job_.progress.print_line(text("[{}] {}", job_.input.key_codec().describe(key_), line));
+                     job_.liaison.print_line(text("[{}] {}", job_.input.key_codec().describe(key_), line));
                    },
                .overwrite = job.options.overwrite,
                .host = &host_},

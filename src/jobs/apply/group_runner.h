@@ -19,7 +19,7 @@
 
 namespace fanfold::jobs {
 
-// What the threads of one job share.
+// What the threads of one rank share.
 struct FoldJob {
   // Counts a group's failure. A strict job is cancelled, to end with the whole diagnostic.
   void fail_group(std::string_view key, Index rows, const std::string& summary, const std::string& diagnostic,
@@ -31,11 +31,12 @@ struct FoldJob {
   const ApplyInput& input;
   const ApplyOptions& options;
   Progress& progress;
+  Liaison& liaison;
   std::uint64_t seed;
 
   EvalCache evaluated{call.workspace(), options.fuse};
-  std::atomic<bool> cancelled = false;
-  std::exception_ptr failure;  // set by whoever cancelled
+  std::atomic<bool>& cancelled = liaison.stopped();
+  std::exception_ptr failure;  // set by the group that cancelled, if one did
 };
 
 // One thread's means of calling the function on a group.

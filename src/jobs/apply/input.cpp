@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/parallel.h"
+#include "jobs/common/agreement.h"
 #include "jobs/common/job_setup.h"
 #include "table/keys/hash.h"
 
@@ -23,18 +23,6 @@ std::vector<table::ColumnRequest> keys_and_order(const ApplyOptions& options) {
   for (const std::string& name : options.by) requests.push_back({name, table::Reading::exact});
   for (const std::string& name : order_columns(options)) requests.push_back({name, table::Reading::numeric});
   return requests;
-}
-
-// Ranks take the pieces in turn.
-void read_share(const table::Scan& scan, const net::Transport& transport, int readers, Progress& progress,
-                FunctionRef<void(std::int64_t first_row, const arrow::ArrayVector& columns, int worker)> insert) {
-  const std::int64_t pieces = (scan.piece_count() + transport.ranks() - 1 - transport.rank()) / transport.ranks();
-  parallel_for_on_workers(pieces, readers, [&](std::int64_t turn, int worker) {
-    scan.read((turn * transport.ranks()) + transport.rank(), [&](std::int64_t first_row, const auto& columns) {
-      insert(first_row, columns, worker);
-      progress.advance(columns.front()->length());
-    });
-  });
 }
 
 arrow::FieldVector some_fields(const table::Scan& scan, std::size_t first, std::size_t count) {
@@ -109,19 +97,18 @@ std::int64_t ApplyInput::rows_of_all_tables() const {
   return all;
 }
 
-ReadingShares ApplyInput::share_for_reading(std::size_t memory, int ranks) const {
+ReadingShares ApplyInput::share_for_reading(const Budget& budget) const {
   const table::Scan* costliest = &scan_;
   for (const SideInput& side : sides_) {
     if (side.scan().reader_bytes() > costliest->reader_bytes()) costliest = &side.scan();
   }
-  return jobs::share_for_reading(*costliest, memory, partitions_, ranks);
+  return jobs::share_for_reading(*costliest, budget, partitions_);
 }
 
-void ApplyInput::read(shuffle::Shuffler& shuffler, const net::Transport& transport, int reader_count,
-                      Progress& progress) {
+void ApplyInput::read(shuffle::Shuffler& shuffler, TableRank& rank, int reader_count) {
   std::int64_t first_label = 0;
   for (const SideInput& side : sides_) {
-    read_share(side.scan(), transport, reader_count, progress, [&](std::int64_t first_row, const auto& columns, int) {
+    rank.read_share(side.scan(), reader_count, [&](std::int64_t first_row, const auto& columns, int) {
       side.insert(first_label + first_row, columns, shuffler);
     });
     first_label += side.scan().rows();
@@ -132,17 +119,19 @@ void ApplyInput::read(shuffle::Shuffler& shuffler, const net::Transport& transpo
     reader.converted.resize(values_.size());
     reader.column_has_null.resize(column_has_null_.size());
   }
-  read_share(scan_, transport, reader_count, progress, [&](std::int64_t first_row, const auto& columns, int worker) {
+  rank.read_share(scan_, reader_count, [&](std::int64_t first_row, const auto& columns, int worker) {
     insert(first_row, columns, readers[worker], shuffler);
   });
 
-  const std::scoped_lock lock(mutex_);
+  // Whether each column has any, and then the rows that do.
+  std::vector<std::int64_t> nulls(column_has_null_.size() + 1);
   for (const Reader& reader : readers) {
-    rows_with_nulls_ += reader.rows_with_nulls;
-    for (std::size_t column = 0; column < column_has_null_.size(); ++column) {
-      if (reader.column_has_null[column]) column_has_null_[column] = true;
-    }
+    for (std::size_t at = 0; at < column_has_null_.size(); ++at) nulls[at] += reader.column_has_null[at] ? 1 : 0;
+    nulls.back() += reader.rows_with_nulls;
   }
+  add_up(rank.all(), nulls);
+  for (std::size_t at = 0; at < column_has_null_.size(); ++at) column_has_null_[at] = nulls[at] > 0;
+  rows_with_nulls_ = nulls.back();
 }
 
 std::vector<std::string> ApplyInput::columns_with_nulls() const {

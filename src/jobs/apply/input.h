@@ -2,17 +2,15 @@
 
 #include <cstdint>
 #include <cstring>
-#include <mutex>
 #include <string>
 #include <vector>
 
-#include "base/progress.h"
 #include "fanfold/apply.h"
 #include "jobs/apply/fill_rules.h"
 #include "jobs/apply/row_tag.h"
 #include "jobs/apply/side_input.h"
 #include "jobs/apply/time_axis.h"
-#include "jobs/common/budget.h"
+#include "jobs/common/table_rank.h"
 
 namespace fanfold::jobs {
 
@@ -24,9 +22,9 @@ class ApplyInput {
   ApplyInput(table::Dataset& dataset, std::span<const SideTable> sides, const Call& call, const ApplyOptions& options,
              const table::Warn& warn);
 
-  [[nodiscard]] ReadingShares share_for_reading(std::size_t memory, int ranks) const;
+  [[nodiscard]] ReadingShares share_for_reading(const Budget& budget) const;
   // Inserts the pieces that are this rank's to read. Every rank calls it at once.
-  void read(shuffle::Shuffler& shuffler, const net::Transport& transport, int reader_count, Progress& progress);
+  void read(shuffle::Shuffler& shuffler, TableRank& rank, int reader_count);
 
   [[nodiscard]] std::int64_t rows() const { return scan_.rows(); }
   [[nodiscard]] std::int64_t rows_of_all_tables() const;
@@ -47,7 +45,7 @@ class ApplyInput {
   }
   [[nodiscard]] bool is_from_side(shuffle::Record record) const { return !sides_.empty() && tag(record).table != 0; }
 
-  // The rest are for after all ranks have read.
+  // The rest are for after read(), and count the rows of all ranks.
   [[nodiscard]] bool drops_rows() const { return drop_nulls_ && rows_with_nulls_ > 0; }
   [[nodiscard]] std::int64_t rows_with_nulls() const { return rows_with_nulls_; }
   [[nodiscard]] std::vector<std::string> columns_with_nulls() const;
@@ -74,7 +72,6 @@ class ApplyInput {
   std::size_t cells_per_row_ = 0;
   std::uint32_t partitions_ = 0;
 
-  std::mutex mutex_;  // guards what follows, while ranks read
   std::int64_t rows_with_nulls_ = 0;
   std::vector<bool> column_has_null_;  // by scanned column
 };

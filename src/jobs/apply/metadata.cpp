@@ -104,6 +104,15 @@ std::string describe_as_json(const Call& call, const ApplyOptions& options, Shap
   return description.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
+JobFacts facts_of_scripts(const Call& call) {
+  JobFacts facts;
+  for (const dml::Module* module : call.workspace().dependencies()) {
+    const SourceFile& file = *module->script.file;
+    facts.push_back({text("the script `{}`", file.name), file.text + "\n"});
+  }
+  return facts;
+}
+
 JobFacts facts_of(const Call& call, const ApplyOptions& options, std::uint32_t partitions,
                   const table::Dataset& dataset, std::span<const SideTable> sides) {
   const auto on_or_off = [](bool flag) { return flag ? "on" : "off"; };
@@ -122,10 +131,7 @@ JobFacts facts_of(const Call& call, const ApplyOptions& options, std::uint32_t p
                  {"--group-timeout", text("{}", options.group_timeout)},
                  {"--seed", options.seed ? std::to_string(*options.seed) : "none"},
                  {"--no-fuse", on_or_off(!options.fuse)}};
-  for (const dml::Module* module : call.workspace().dependencies()) {
-    const SourceFile& file = *module->script.file;
-    facts.push_back({text("the script `{}`", file.name), file.text + "\n"});
-  }
+  std::ranges::move(facts_of_scripts(call), std::back_inserter(facts));
   std::ranges::move(dataset.facts(), std::back_inserter(facts));
   const JobFacts later = later_facts(call, options, sides);
   facts.insert(facts.end(), later.begin(), later.end());

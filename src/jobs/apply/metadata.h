@@ -19,5 +19,7 @@ std::string describe_as_json(const Call& call, const ApplyOptions& options, Shap
 // All that a job's results depend on.
 JobFacts facts_of(const Call& call, const ApplyOptions& options, std::uint32_t partitions,
                   const table::Dataset& dataset, std::span<const SideTable> sides);
+// Those of them that are the text of its scripts.
+JobFacts facts_of_scripts(const Call& call);
 
 }  // namespace fanfold::jobs

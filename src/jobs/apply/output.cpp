@@ -36,7 +36,7 @@ std::vector<std::int64_t> cut_into_parts(const table::Scan& input, bool is_folde
   return first_pieces;
 }
 
-Shape shape_for(const ApplyOptions& options, const table::Destination& destination) {
+Shape shape_for(const ApplyOptions& options, const table::OutputForm& destination) {
   if (!options.per_row.empty()) return Shape::per_row;
   if (!options.long_returns.empty()) return Shape::long_rows;
   return options.wide || destination.is_text() ? Shape::wide : Shape::lists;
@@ -123,6 +123,7 @@ class Output::Writing {
   }
 
   [[nodiscard]] BatchPointer complete(arrow::ArrayVector leading, std::span<const GroupResult> results) const {
+    output_.rank_.throw_if_stopped();
     for (const ResultColumn& column : columns_) leading.push_back(column.build(results));
     output_.reporter_.progress().advance(std::ssize(results));
     return arrow::RecordBatch::Make(schema_, std::ssize(results), std::move(leading));
@@ -134,13 +135,14 @@ class Output::Writing {
   std::size_t batch_rows_;
 };
 
-Output::Output(table::Destination& destination, table::Dataset& dataset, const ApplyInput& input, const Call& call,
-               const ApplyOptions& options, Reporter& reporter)
+Output::Output(RankDestination& destination, table::Dataset& dataset, const ApplyInput& input, const Call& call,
+               const ApplyOptions& options, TableRank& rank)
     : destination_(destination),
       key_codec_(input.key_codec()),
       time_axis_(input.time_axis()),
       call_(call),
-      reporter_(reporter),
+      rank_(rank),
+      reporter_(rank.reporter()),
       shape_(shape_for(options, destination)),
       description_(describe_as_json(call, options, shape_)) {
   if (shape_ == Shape::per_row) {
@@ -171,12 +173,13 @@ std::int64_t Output::rows(const Tally& tally) const {
   return shape_ == Shape::long_rows ? tally.rows.long_rows : tally.counts.groups;
 }
 
-void Output::write(shuffle::ChunkStore& store, const Tally& tally, const Budget& budget, int ranks) const {
+void Output::write(shuffle::ChunkStore& store, const Tally& tally) const {
   const shuffle::PartitionRange range = store.range();
   if (range.size() == 0) return;
+  const Budget budget = rank_.budget_of_process();
   const Writing writing(*this, tally);
   const table::TableLayout layout{.schema = writing.schema(),
-                                  .row_group_bytes = row_group_bytes(budget.memory, writing.schema()->num_fields())};
+                                  .row_group_bytes = row_group_bytes(rank_.memory_of_job(), writing.schema()->num_fields())};
   const std::int64_t rows = this->rows(tally);
   const std::int64_t files = destination_.is_folder() ? routing_.parts : 1;
 
@@ -184,11 +187,11 @@ void Output::write(shuffle::ChunkStore& store, const Tally& tally, const Budget&
   // While one thread encodes a row group, the others can get the next one ready.
   const bool takes_turns = whole_input_ && !destination_.is_folder();
   const std::size_t parked_bytes = takes_turns ? std::min(budget.memory / 8, 2 * layout.row_group_bytes) : 0;
-  const std::size_t memory = (budget.memory - parked_bytes) / std::min<std::int64_t>(ranks, files);
+  const std::size_t memory = (budget.memory - parked_bytes) / std::min<std::int64_t>(budget.ranks_in_process, files);
   const std::size_t waiting_bytes = memory / 8 / thread_count();
   const std::size_t writer_bytes = destination_.writer_bytes(layout, layout.row_group_bytes);
   const WritingShares shares = share_for_writing(
-      store, memory, writer_bytes + (whole_input_ ? whole_input_->reader_bytes() + waiting_bytes : 0), true, ranks);
+      store, budget.with(memory), writer_bytes + (whole_input_ ? whole_input_->reader_bytes() + waiting_bytes : 0), true);
   reporter_.add_spill(spilled_from(store));
   std::vector<shuffle::PartitionReader> readers;
   for (int worker = 0; worker < shares.workers; ++worker) {

@@ -49,21 +49,21 @@ std::string summary_of(const Tally& tally, const ApplyInput& input) {
 }
 
 ApplyReport report_of(const Totals& totals, const ApplyInput& input, const runtime::Executable& executable,
-                      const ApplyOptions& options, Reporter& reporter, const Budget& budget) {
+                      const ApplyOptions& options, TableRank& rank) {
   constexpr int kCostliestShown = 10;
+  Reporter& reporter = rank.reporter();
   warn_of_nulls(input, reporter.warn());
   warn_of_failures(totals.tally(), input, reporter.warn());
   ApplyReport report = report_with(summary_of(totals.tally(), input), input,
-                                   reporter.statistics(totals.input_partitions(), budget.memory), reporter);
+                                   rank.statistics(totals.input_partitions()), reporter);
   if (options.explain) report.plan = executable.explain();
   if (options.stats) report.profile = executable.statistics(kCostliestShown);
   return report;
 }
 
-ApplyReport report_of_finished(const std::string& summary, const ApplyInput& input, Reporter& reporter,
-                               const Budget& budget) {
-  reporter.end_phase("compile");
-  ApplyReport report = report_with(summary, input, reporter.statistics({}, budget.memory), reporter);
+ApplyReport report_of_finished(const std::string& summary, const ApplyInput& input, TableRank& rank) {
+  rank.reporter().end_phase("compile");
+  ApplyReport report = report_with(summary, input, rank.statistics({}), rank.reporter());
   report.was_finished = true;
   report.statistics.partitions = report.statistics.partitions_kept = input.partitions();
   return report;

@@ -14,6 +14,8 @@ constexpr std::string_view kRecords = "R";
 constexpr std::string_view kTally = "T";
 constexpr std::string_view kRowCounts = "C";
 
+constexpr std::int64_t kLabelsOfRank = std::int64_t{1} << 40;
+
 char* put_size(char* out, std::size_t size) {
   const auto stored = static_cast<shuffle::RecordLayout::Size>(size);
   std::memcpy(out, &stored, sizeof stored);
@@ -61,24 +63,40 @@ void Totals::count(std::uint32_t input_partition, const Tally& tally) {
   input_partitions_[input_partition] += tally.counts.input;
 }
 
-shuffle::Label Totals::next_label() {
-  const std::int64_t first = chunks_++;
-  return {first, first + 1};
+void Totals::combine(net::Collectives& all) {
+  net::WireWriter own;
+  own.put(tally_.counts).put(tally_.rows).put_array<OutputExtent>(tally_.extents);
+  const std::vector<net::Buffer> told =
+      all.all_gather(own.put_text(tally_.first_failed_key).put_text(tally_.first_error).bytes());
+  for (net::Rank from = 0; from < all.ranks(); ++from) {
+    if (from == all.rank()) continue;
+    net::WireReader reader(net::view_of(told[from]), from);
+    Tally other(0);
+    other.counts = reader.get<Tally::Counts>();
+    other.rows = reader.get<Tally::RowCounts>();
+    other.extents = reader.get_array<OutputExtent>();
+    other.first_failed_key = reader.get_text();
+    other.first_error = reader.get_text();
+    reader.require(other.extents.size() == tally_.extents.size());
+    tally_.merge(other);
+  }
 }
 
-Results::Results(net::Transport& transport, table::Destination& destination, const ResultRouting& routing,
+Results::Results(net::Transport& transport, RankDestination& destination, const ResultRouting& routing,
                  Totals& totals, const Budget& budget)
     : destination_(destination),
       routing_(routing),
       totals_(totals),
+      next_label_(transport.rank() * kLabelsOfRank),
       shuffler_(transport, {.layout = routing.layout,
                             .partitions = routing.parts,
                             .all_to_first_rank = !destination.is_folder(),
                             .memory = budget.memory,
                             .spill_folder = budget.spill_folder,
-                            .exchange = {.channel = 1}}) {}
+                            .ranks_in_process = budget.ranks_in_process,
+ .channel = net::channels::kResults}) {}
 
-void Results::keep_finished() {
+std::int64_t Results::keep_finished() {
   const std::size_t outputs = totals_.tally().extents.size();
   destination_.replay([&](std::uint32_t partition, std::string_view bytes) {
     const std::string_view content = bytes.substr(1);
@@ -89,6 +107,7 @@ void Results::keep_finished() {
     std::memcpy(static_cast<void*>(&tally.rows), content.data(), content.size());
     totals_.count(partition, tally);
   });
+  return static_cast<std::int64_t>(totals_.tally().counts.input.rows);
 }
 
 void Results::add(std::uint32_t input_partition, std::string_view records) {
@@ -105,7 +124,8 @@ void Results::insert(std::string_view records) {
   std::vector<std::uint32_t> parts(starts.size());
   std::ranges::transform(starts, parts.begin(), [&](shuffle::Record record) { return routing_.part_of(record); });
   // No two results have one key, so the order of chunks is of no account.
-  shuffler_.insert(totals_.next_label(), parts, starts);
+  const std::int64_t label = next_label_++;
+  shuffler_.insert({label, label + 1}, parts, starts);
 }
 
 void Results::finish_partition(std::uint32_t input_partition, const Tally& tally, bool is_final) {
@@ -118,11 +138,6 @@ void Results::finish_partition(std::uint32_t input_partition, const Tally& tally
   const std::string bytes = tally.as_bytes();
   destination_.save(input_partition, std::array{kTally, std::string_view(bytes)});
   destination_.mark_finished(input_partition);
-}
-
-shuffle::ChunkStore& Results::finish() {
-  shuffler_.finish_input();
-  return shuffler_.store();
 }
 
 char* ResultBuffer::add_record(std::string_view head, std::string_view key, std::size_t tail_bytes) {

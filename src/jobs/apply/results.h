@@ -7,10 +7,9 @@
 #include <vector>
 
 #include "jobs/apply/tally.h"
-#include "jobs/common/budget.h"
+#include "jobs/common/rank_destination.h"
 #include "shuffle/shuffler.h"
 #include "table/keys/encoding.h"
-#include "table/write/destination.h"
 
 namespace fanfold::jobs {
 
@@ -36,21 +35,19 @@ struct ResultRouting {
   std::size_t position_bytes = 0;
 };
 
-// What all ranks' groups have come to. Any threads may count at once.
+// What a rank's groups have come to. Any threads may count at once.
 class Totals {
  public:
   Totals(std::size_t outputs, std::uint32_t input_partitions) : tally_(outputs), input_partitions_(input_partitions) {}
 
   void count(std::uint32_t input_partition, const Tally& tally);
-  // For chunks of results, in whatever order they come.
-  [[nodiscard]] shuffle::Label next_label();
+  // All ranks call it at once, after their last count(). The tally is then the job's; the volumes stay this rank's.
+  void combine(net::Collectives& all);
 
-  // For after the last count().
   [[nodiscard]] const Tally& tally() const { return tally_; }
   [[nodiscard]] const std::vector<shuffle::Volume>& input_partitions() const { return input_partitions_; }
 
  private:
-  std::atomic<std::int64_t> chunks_ = 0;
   std::mutex mutex_;  // guards what follows
   Tally tally_;
   std::vector<shuffle::Volume> input_partitions_;
@@ -59,25 +56,27 @@ class Totals {
 // Collects one rank's results in bounded memory, and saves each partition's for --resume. Any threads may add at once.
 class Results {
  public:
-  Results(net::Transport& transport, table::Destination& destination, const ResultRouting& routing, Totals& totals,
+  Results(net::Transport& transport, RankDestination& destination, const ResultRouting& routing, Totals& totals,
           const Budget& budget);
 
-  // Takes over what an earlier run finished. One rank calls it.
-  void keep_finished();
+  // Takes over what an earlier run finished. Each rank has its share, and returns how many input rows that stands for.
+  std::int64_t keep_finished();
 
   void add(std::uint32_t input_partition, std::string_view records);
   void finish_partition(std::uint32_t input_partition, const Tally& tally, bool is_final);
-  // The results of this rank's parts, once all ranks have finished their partitions. Call it once.
-  shuffle::ChunkStore& finish();
+  // Returns once all ranks have finished their partitions. The store then has the results of this rank's parts.
+  shuffle::Traffic finish() { return shuffler_.finish_input(); }
+  [[nodiscard]] shuffle::ChunkStore& store() { return shuffler_.store(); }
 
   [[nodiscard]] const ResultRouting& routing() const { return routing_; }
 
  private:
   void insert(std::string_view records);
 
-  table::Destination& destination_;
+  RankDestination& destination_;
   const ResultRouting& routing_;
   Totals& totals_;
+  std::atomic<std::int64_t> next_label_;
   shuffle::Shuffler shuffler_;
 };
 

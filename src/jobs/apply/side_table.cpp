@@ -64,14 +64,14 @@ std::optional<std::string> SideTable::find_column(const std::string& column) con
   return dataset->column_named(column, "--with");
 }
 
-std::vector<SideTable> open_side_tables(const ApplyOptions& options, const Budget& budget, const table::Warn& warn) {
-  const table::ScanOptions reading{csv_options_for_side(options), budget.spill_folder, budget.memory};
+std::vector<SideTable> open_side_tables(const ApplyOptions& options, TableRank& rank) {
+  const table::ScanOptions reading = rank.scan_options(csv_options_for_side(options));
   std::vector<SideTable> sides;
   for (const auto& [name, path] : options.with) {
     if (!name.empty() && std::ranges::count(sides, name, &SideTable::name) > 0) {
       fail<InputError>("--with: two tables are named `{}`", name);
     }
-    SideTable side{name, path, std::make_unique<table::Dataset>(std::array{path}, reading, warn)};
+    SideTable side{name, path, std::make_unique<table::Dataset>(std::array{path}, reading, rank.reporter().warn())};
     side.dataset->require_apart_from(options.output);
     side.keys = columns_named(*side.dataset, options.by, "--with needs the columns of --by");
     if (side.holds_models()) side.description = read_description(side, options);

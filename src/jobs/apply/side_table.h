@@ -7,7 +7,7 @@
 
 #include "fanfold/apply.h"
 #include "jobs/apply/model_file.h"
-#include "jobs/common/budget.h"
+#include "jobs/common/table_rank.h"
 #include "table/scan/dataset.h"
 
 namespace fanfold::jobs {
@@ -29,7 +29,7 @@ struct SideTable {
 };
 
 // Throws InputError for one that lacks a key column, or is a result in a shape that holds no models.
-std::vector<SideTable> open_side_tables(const ApplyOptions& options, const Budget& budget, const table::Warn& warn);
+std::vector<SideTable> open_side_tables(const ApplyOptions& options, TableRank& rank);
 
 // Whether two names differ at most in the case of ASCII letters.
 bool is_same_name(std::string_view left, std::string_view right);

@@ -12,6 +12,7 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "base/spill_file.h"
+#include "jobs/common/ranks.h"
 #include "shuffle/partition_reader.h"
 
 namespace fanfold::jobs {
@@ -37,18 +38,22 @@ std::size_t threads_with_descriptors(int ranks) {
 
 }  // namespace
 
-Budget Budget::of(const TableJobOptions& options) {
-  if (options.memory != 0 && options.memory < kLeastLimit) {
+Budget Budget::of(const TableJobOptions& options, const JobRank& rank) {
+  // A launcher may have divided the user's limit among the processes.
+  const std::size_t processes = rank.all.ranks() / rank.ranks_in_process;
+  if (options.memory != 0 && options.memory < kLeastLimit / processes) {
     fail<InputError>("--memory {} is too little to work in; give it a unit, as in 256MiB", size_text(options.memory));
   }
-  return {options.memory != 0 ? options.memory : default_memory_limit(), fanfold::spill_folder(options.spill_dir)};
+  return {options.memory != 0 ? options.memory / rank.ranks_in_process : default_memory_limit() / rank.ranks_on_host,
+          fanfold::spill_folder(options.spill_dir), rank.all.ranks(), rank.ranks_in_process};
 }
 
-ReadingShares share_for_reading(const table::Scan& scan, std::size_t memory, std::uint32_t partitions, int ranks) {
-  // A batch's keys and partition numbers, the partitioner's counts and cursors, and messages being filled.
+ReadingShares share_for_reading(const table::Scan& scan, const Budget& budget, std::uint32_t partitions) {
+  const std::size_t memory = budget.memory;
+  // A batch's keys and partition numbers, the partitioner's counts and cursors, and its chunks for other ranks.
   const std::size_t each =
-      scan.reader_bytes() + (2 * kMiB) + (partitions * std::size_t{24}) + (ranks > 1 ? 4 * kMiB : 0);
-  const int readers = how_many_fit(memory / 3, each, threads_with_descriptors(ranks));
+      scan.reader_bytes() + (2 * kMiB) + (partitions * std::size_t{24}) + (budget.ranks > 1 ? 4 * kMiB : 0);
+  const int readers = how_many_fit(memory / 3, each, threads_with_descriptors(budget.ranks_in_process));
   return {readers, std::max(left_of(memory, readers * each), memory / 4)};
 }
 
@@ -67,14 +72,14 @@ std::size_t make_room(shuffle::ChunkStore& store, std::size_t memory, int worker
   return left_of(memory, store.memory_held());
 }
 
-WritingShares share_for_writing(shuffle::ChunkStore& store, std::size_t memory, std::size_t writer_bytes, bool sorted,
-                                int ranks) {
+WritingShares share_for_writing(shuffle::ChunkStore& store, const Budget& budget, std::size_t writer_bytes, bool sorted) {
+  const std::size_t memory = budget.memory;
   // With less, a sort would make too many runs.
   const std::size_t least_reader = sorted ? 8 * kMiB : 0;
   const std::size_t fixed = writer_bytes + kLaneBytes;
   const std::size_t threads = thread_count();
   const int workers = how_many_fit(memory, fixed + least_reader,
-                                   std::min<std::size_t>(threads_with_descriptors(ranks), store.range().size()));
+                                   std::min<std::size_t>(threads_with_descriptors(budget.ranks_in_process), store.range().size()));
   const int lanes = how_many_fit(memory / workers / 8, kLaneBytes, threads / workers);
   const std::size_t besides_reader = writer_bytes + (lanes * kLaneBytes);
 

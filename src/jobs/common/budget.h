@@ -12,14 +12,18 @@
 // held from the one before. Where memory is short fewer threads work; none waits for memory that another holds.
 namespace fanfold::jobs {
 
-struct Budget {
-  // Throws InputError for a limit that is too small or a spill folder that cannot be used.
-  static Budget of(const TableJobOptions& options);
+struct JobRank;
 
-  [[nodiscard]] Budget with(std::size_t other_memory) const { return {other_memory, spill_folder}; }
+struct Budget {
+  // One rank's. Throws InputError for a limit that is too small or a spill folder that cannot be used.
+  static Budget of(const TableJobOptions& options, const JobRank& rank);
+
+  [[nodiscard]] Budget with(std::size_t other_memory) const { return {other_memory, spill_folder, ranks, ranks_in_process}; }
 
   std::size_t memory;
   std::string spill_folder;
+  int ranks = 1;
+  int ranks_in_process = 1;  // which share its descriptors
 };
 
 struct ReadingShares {
@@ -27,7 +31,7 @@ struct ReadingShares {
   std::size_t chunk_memory;
 };
 
-ReadingShares share_for_reading(const table::Scan& scan, std::size_t memory, std::uint32_t partitions, int ranks);
+ReadingShares share_for_reading(const table::Scan& scan, const Budget& budget, std::uint32_t partitions);
 
 // The memory that a partition's work takes, if this much of it must be read back from disk.
 using MemoryFor = FunctionRef<std::size_t(std::uint64_t rows, std::uint64_t spilled_bytes)>;
@@ -43,8 +47,7 @@ struct WritingShares {
 };
 
 // `writer_bytes` is what each worker needs besides its reader.
-WritingShares share_for_writing(shuffle::ChunkStore& store, std::size_t memory, std::size_t writer_bytes, bool sorted,
-                                int ranks);
+WritingShares share_for_writing(shuffle::ChunkStore& store, const Budget& budget, std::size_t writer_bytes, bool sorted);
 
 // The one thing in an output that depends on the limit, and only on one below 256 MiB.
 std::size_t row_group_bytes(std::size_t memory, std::size_t columns);

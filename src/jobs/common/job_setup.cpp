@@ -76,17 +76,4 @@ void read_summary(const std::string& summary, std::initializer_list<std::int64_t
   for (std::int64_t* count : counts) words >> *count;
 }
 
-void run_resumably(table::Destination& destination, const TableJobOptions& options, FunctionRef<void()> work) {
-  try {
-    work();
-  } catch (const InputError&) {
-    if (!options.resume) destination.discard();
-    throw;
-  } catch (const JobError& error) {
-    const std::string hint = destination.resume_hint();
-    if (hint.empty()) throw;
-    fail<JobError>("{}\n  {}", error.what(), hint);
-  }
-}
-
 }  // namespace fanfold::jobs

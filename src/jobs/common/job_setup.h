@@ -7,7 +7,6 @@
 #include <string_view>
 #include <vector>
 
-#include "base/function_ref.h"
 #include "fanfold/table_job.h"
 #include "table/scan/dataset.h"
 #include "table/write/destination.h"
@@ -36,9 +35,5 @@ std::string fact_of(std::span<const std::string> items);
 // A finished job's counts, in the form that Destination keeps for a resumed job that finds nothing left to do.
 std::string summary_of(std::initializer_list<std::int64_t> counts);
 void read_summary(const std::string& summary, std::initializer_list<std::int64_t*> counts);
-
-// Runs a job's work. Bad input discards its finished partitions, unless they may be an earlier run's. Any other failure
-// keeps them, and says so.
-void run_resumably(table::Destination& destination, const TableJobOptions& options, FunctionRef<void()> work);
 
 }  // namespace fanfold::jobs

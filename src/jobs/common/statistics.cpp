@@ -30,6 +30,12 @@ std::string JobStatistics::as_text() const {
   lines += line("out", out);
   lines += line("largest partition", largest, text(", number {}, skew {:.2f}", largest_partition, skew()));
   lines += text("  {:<20}{:>31}, with a limit of {}\n", "peak memory", size_text(peak_memory), size_text(memory_limit));
+  for (std::size_t rank = 0; ranks > 1 && rank < by_rank.size(); ++rank) {
+    const OfRank& own = by_rank[rank];
+    lines += text("  {:<20}{:>15} rows read, {} owned; sent {}, received {}; peak {}\n", text("rank {}", rank),
+                  with_separators(own.rows_read), with_separators(own.rows_owned), size_text(own.bytes_sent),
+                  size_text(own.bytes_received), size_text(own.peak_memory));
+  }
   for (const auto& [phase, time] : phase_seconds) lines += text("  {:<20}{:29.3f} s\n", phase, time);
   return lines;
 }
@@ -50,6 +56,13 @@ std::string JobStatistics::as_json() const {
   json["ranks"] = ranks;
   json["memory_limit"] = memory_limit;
   json["peak_memory"] = peak_memory;
+  for (const OfRank& own : by_rank) {
+    json["by_rank"].push_back({{"rows_read", own.rows_read},
+                               {"rows_owned", own.rows_owned},
+                               {"bytes_sent", own.bytes_sent},
+                               {"bytes_received", own.bytes_received},
+                               {"peak_memory", own.peak_memory}});
+  }
   json["seconds"] = seconds();
   for (const auto& [phase, time] : phase_seconds) json["phase_seconds"][phase] = time;
   return json.dump(2) + "\n";

@@ -9,7 +9,6 @@
 
 #include "base/error.h"
 #include "base/memory.h"
-#include "base/parallel.h"
 #include "jobs/common/budget.h"
 #include "jobs/common/job_setup.h"
 #include "table/cell_text.h"
@@ -172,16 +171,11 @@ JobFacts ShuffleInput::facts() const {
           {"--columns", names(uses_.payload)}};
 }
 
-void ShuffleInput::read(shuffle::Shuffler& shuffler, const net::Transport& transport, int readers,
-                        Progress& progress) const {
+void ShuffleInput::read(shuffle::Shuffler& shuffler, TableRank& rank, int readers) const {
   std::vector<std::unique_ptr<Reader>> all(readers);
-  const std::int64_t pieces = (scan_.piece_count() + transport.ranks() - 1 - transport.rank()) / transport.ranks();
-  parallel_for_on_workers(pieces, readers, [&](std::int64_t turn, int worker) {
+  rank.read_share(scan_, readers, [&](std::int64_t first_row, const arrow::ArrayVector& columns, int worker) {
     if (!all[worker]) all[worker] = std::make_unique<Reader>(row_codec_);
-    scan_.read((turn * transport.ranks()) + transport.rank(), [&](std::int64_t first_row, const auto& columns) {
-      insert(first_row, columns, *all[worker], shuffler);
-      progress.advance(columns.front()->length());
-    });
+    insert(first_row, columns, *all[worker], shuffler);
   });
 }
 

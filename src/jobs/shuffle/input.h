@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "base/progress.h"
 #include "fanfold/shuffle.h"
+#include "jobs/common/table_rank.h"
 #include "shuffle/shuffler.h"
 #include "table/keys/codec.h"
 #include "table/keys/placement.h"
@@ -33,7 +33,7 @@ class ShuffleInput {
   [[nodiscard]] arrow::ArrayVector columns_of(std::span<const shuffle::Record> records) const;
 
   // Inserts the pieces that are this rank's to read.
-  void read(shuffle::Shuffler& shuffler, const net::Transport& transport, int readers, Progress& progress) const;
+  void read(shuffle::Shuffler& shuffler, TableRank& rank, int readers) const;
 
  private:
   // The columns of each use, as positions among those that are scanned.

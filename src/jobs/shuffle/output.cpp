@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "fanfold/trace.h"
+#include "jobs/common/agreement.h"
 #include "table/status.h"
 #include "table/write/hive_path.h"
 
@@ -27,13 +28,14 @@ struct Finished {
 
 }  // namespace
 
-ShuffleOutput::ShuffleOutput(table::Destination& destination, const ShuffleInput& input, const ShuffleOptions& options,
-                             std::size_t memory, Reporter& reporter)
+ShuffleOutput::ShuffleOutput(RankDestination& destination, const ShuffleInput& input, const ShuffleOptions& options,
+                             TableRank& rank)
     : destination_(destination),
       input_(input),
       options_(options),
-      reporter_(reporter),
-      layout_(input.table_layout(destination.is_folder() ? memory / options.ranks : memory)),
+      rank_(rank),
+      reporter_(rank.reporter()),
+      layout_(input.table_layout(destination.is_folder() ? rank.least_memory() : rank.memory_of_job())),
       volumes_(input.placement().outcomes()) {
   if (options.hive && !destination.is_folder()) fail<InputError>("--hive writes folders, so it needs -o FOLDER/");
   // Row groups of a single file run on from one partition to the next.
@@ -41,19 +43,16 @@ ShuffleOutput::ShuffleOutput(table::Destination& destination, const ShuffleInput
   destination.check_can_hold(*layout_.schema);
 }
 
-std::vector<bool> ShuffleOutput::keep_finished() {
-  std::vector<bool> kept;
+void ShuffleOutput::keep_finished() {
+  kept_ = destination_.finished_earlier(volumes_.size());
   destination_.replay([&](std::uint32_t partition, std::string_view bytes) {
     Finished finished{};
     if (bytes.size() != sizeof finished || partition >= volumes_.size()) bug("a resume record does not fit its job");
     std::memcpy(&finished, bytes.data(), sizeof finished);
-    kept.resize(volumes_.size());
-    kept[partition] = true;
     volumes_[partition] = finished.volume;
     files_ += finished.files;
     rows_ += static_cast<std::int64_t>(finished.volume.rows);
   });
-  return kept;
 }
 
 void ShuffleOutput::record_finished(std::uint32_t partition, const Files& files) {
@@ -100,8 +99,8 @@ ShuffleOutput::Files ShuffleOutput::write_folders(std::uint32_t partition, shuff
   return files;
 }
 
-void ShuffleOutput::write(shuffle::Shuffler& shuffler, const Budget& budget) {
-  shuffle::ChunkStore& store = shuffler.store();
+void ShuffleOutput::write(shuffle::ChunkStore& store) {
+  const Budget budget = destination_.is_folder() ? rank_.budget() : rank_.budget_of_process();
   const shuffle::PartitionRange range = store.range();
   if (range.size() == 0) return;
   shuffle::Volume all;
@@ -120,7 +119,7 @@ void ShuffleOutput::write(shuffle::Shuffler& shuffler, const Budget& budget) {
       is_folder ? budget.memory : std::max(left_of(budget.memory, writer_bytes), budget.memory / 2);
   const bool sorted = input_.layout().order_width != 0;
   const WritingShares shares =
-      share_for_writing(store, memory, is_folder ? writer_bytes : waiting_bytes, sorted, options_.ranks);
+      share_for_writing(store, budget.with(memory), is_folder ? writer_bytes : waiting_bytes, sorted);
   reporter_.add_spill(spilled_from(store));
 
   std::optional<table::TableWriter> whole;
@@ -135,7 +134,7 @@ void ShuffleOutput::write(shuffle::Shuffler& shuffler, const Budget& budget) {
                          shares.reader_memory, budget.spill_folder);
   }
   const auto make_batch = [&](std::span<const shuffle::Record> records) {
-    shuffler.throw_any_failure();
+    rank_.throw_if_stopped();
     return batch_of(records);
   };
 
@@ -149,8 +148,8 @@ void ShuffleOutput::write(shuffle::Shuffler& shuffler, const Budget& budget) {
         if (reader.peek().empty()) emit(make_batch({}));
         for (shuffle::CopiedRecords batch; next_batch(reader, batch);) emit(make_batch(batch.records()));
       });
-    } else if (!destination_.was_finished(partition)) {
-      shuffler.throw_any_failure();
+    } else if (kept_.empty() || !kept_[partition]) {
+      rank_.throw_if_stopped();
       reader.open(store.extents(partition));
       record_finished(partition, options_.hive ? write_folders(partition, reader, make_batch)
                                                : write_file(partition, reader, shares.lanes, make_batch));
@@ -165,14 +164,17 @@ void ShuffleOutput::write(shuffle::Shuffler& shuffler, const Budget& budget) {
 }
 
 void ShuffleOutput::finish() {
+  rows_ = sum_of(rank_.all(), rows_);
+  files_ = sum_of(rank_.all(), files_);
   if (rows_ != input_.scan().rows()) bug(text("{} rows were read but {} written", input_.scan().rows(), rows_.load()));
   if (files_ > 0) return;
+  files_ = 1;
+  if (!rank_.is_root()) return;
   // With no keys there are no folders, so one file carries the schema, the keys' columns included.
   arrow::FieldVector fields = layout_.schema->fields();
   fields.insert(fields.end(), input_.key_codec().fields().begin(), input_.key_codec().fields().end());
   const table::WrittenFile file = destination_.open_part(table::part_stem(0), {arrow::schema(fields)}, 0).finish();
   destination_.mark_finished(volumes_.size(), {&file, 1});
-  files_ = 1;
 }
 
 }  // namespace fanfold::jobs

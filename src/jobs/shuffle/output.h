@@ -5,11 +5,9 @@
 #include <optional>
 #include <vector>
 
-#include "jobs/common/budget.h"
+#include "jobs/common/rank_destination.h"
 #include "jobs/common/record_batches.h"
-#include "jobs/common/reporter.h"
 #include "jobs/shuffle/input.h"
-#include "table/write/destination.h"
 
 namespace fanfold::jobs {
 
@@ -17,16 +15,17 @@ namespace fanfold::jobs {
 class ShuffleOutput {
  public:
   // Throws InputError if the destination cannot take them. The arguments must outlive it.
-  ShuffleOutput(table::Destination& destination, const ShuffleInput& input, const ShuffleOptions& options,
-                std::size_t memory, Reporter& reporter);
+  ShuffleOutput(RankDestination& destination, const ShuffleInput& input, const ShuffleOptions& options,
+                TableRank& rank);
 
-  // Takes over what an earlier run finished, and returns which partitions those are, or nothing if none.
-  std::vector<bool> keep_finished();
-  // Every rank calls it at once, for its own partitions.
-  void write(shuffle::Shuffler& shuffler, const Budget& budget);
-  // Makes sure that every row is accounted for, after all ranks have written.
+  // Takes over this rank's share of what an earlier run finished.
+  void keep_finished();
+  // This rank's partitions.
+  void write(shuffle::ChunkStore& store);
+  // All ranks call it at once, to make sure that every row is accounted for.
   void finish();
 
+  // These are this rank's own, but after finish() the files and rows are the job's.
   [[nodiscard]] const std::vector<shuffle::Volume>& partitions() const { return volumes_; }
   [[nodiscard]] std::int64_t files() const { return files_; }
   [[nodiscard]] std::int64_t rows() const { return rows_; }
@@ -39,10 +38,12 @@ class ShuffleOutput {
   Files write_folders(std::uint32_t partition, shuffle::PartitionReader& reader, MakeBatch make_batch);
   void record_finished(std::uint32_t partition, const Files& files);
 
-  table::Destination& destination_;
+  RankDestination& destination_;
   const ShuffleInput& input_;
   const ShuffleOptions& options_;
+  TableRank& rank_;
   Reporter& reporter_;
+  std::vector<bool> kept_;  // by partition, or empty
   table::TableLayout layout_;
   std::vector<shuffle::Volume> volumes_;  // by partition
   std::atomic<std::int64_t> files_ = 0;

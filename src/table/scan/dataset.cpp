@@ -53,8 +53,23 @@ std::string in_full(std::span<const std::string> words) {
 
 }  // namespace
 
+JobFacts facts_of(const CsvOptions& csv) {
+  constexpr std::array kDateOrders{"", "dmy", "mdy", "ymd"};
+  JobFacts facts;
+  const auto letter = [](char chosen) { return std::string(chosen == 0 ? 0 : 1, chosen); };
+  facts.push_back({"--delimiter", letter(csv.delimiter)});
+  facts.push_back({"the decimal mark", letter(csv.decimal_mark)});
+  facts.push_back({"--date-order", kDateOrders.at(static_cast<std::size_t>(csv.date_order))});
+  facts.push_back({"--encoding", csv.encoding});
+  facts.push_back({"--skip-lines", std::to_string(csv.skip_lines)});
+  facts.push_back({"--null", csv.nulls ? in_full(*csv.nulls) : "NA and its kin"});
+  facts.push_back({"--text", in_full(csv.text_columns)});
+  return facts;
+}
+
 Dataset::Dataset(std::span<const std::string> inputs, const ScanOptions& options, Warn warn)
     : csv_(options.csv),
+      crew_(options.crew),
       spool_(std::make_unique<Spool>(options.spill_folder, options.memory)),
       warn_(without_repeats(std::move(warn))) {
   const trace::Scope opening(kOpen);
@@ -93,7 +108,7 @@ void Dataset::open_files(std::span<const std::string> inputs) {
   // Opening a file takes a few blocks, which the allocator then keeps for the thread.
   const auto workers = std::min<std::int64_t>(thread_count(), spool_->reader_allowance() / (4 * kBlockBytes));
   parallel_for_on_workers(std::ssize(paths), static_cast<int>(workers), [&](std::int64_t at, int /*worker*/) {
-    const InputFile file = InputFile::open(paths[at].path, *spool_);
+    const InputFile file = crew_ != nullptr ? crew_->open(paths[at].path, *spool_) : InputFile::open(paths[at].path, *spool_);
     OpenedSource opened = open_source(file, *spool_, csv_);
     warnings[at] = std::move(opened.warnings);
     const std::scoped_lock lock(mutex);
@@ -114,7 +129,6 @@ std::string Dataset::column_named(const std::string& name, std::string_view aske
 }
 
 JobFacts Dataset::facts() const {
-  constexpr std::array kDateOrders{"", "dmy", "mdy", "ymd"};
   JobFacts facts{{"the number of input files", std::to_string(files_.size())}};
   for (const DatasetFile& file : files_) {
     std::error_code ignored;
@@ -125,14 +139,7 @@ JobFacts Dataset::facts() const {
     // Which folders count depends on how the file was named.
     for (const FolderValue& folder : file.folder_values) facts.back().value += text(", under `{}`", folder.column);
   }
-  const auto letter = [](char chosen) { return std::string(chosen == 0 ? 0 : 1, chosen); };
-  facts.push_back({"--delimiter", letter(csv_.delimiter)});
-  facts.push_back({"the decimal mark", letter(csv_.decimal_mark)});
-  facts.push_back({"--date-order", kDateOrders.at(static_cast<std::size_t>(csv_.date_order))});
-  facts.push_back({"--encoding", csv_.encoding});
-  facts.push_back({"--skip-lines", std::to_string(csv_.skip_lines)});
-  facts.push_back({"--null", csv_.nulls ? in_full(*csv_.nulls) : "NA and its kin"});
-  facts.push_back({"--text", in_full(csv_.text_columns)});
+  std::ranges::move(facts_of(csv_), std::back_inserter(facts));
   return facts;
 }
 

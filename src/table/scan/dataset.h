@@ -8,6 +8,7 @@
 #include "base/job_facts.h"
 #include "fanfold/csv_options.h"
 #include "table/scan/column_names.h"
+#include "table/scan/crew.h"
 #include "table/scan/scan.h"
 
 namespace fanfold::table {
@@ -18,6 +19,7 @@ struct ScanOptions {
   CsvOptions csv;
   std::string spill_folder;  // from spill_folder()
   std::size_t memory;        // the job's whole limit, of which the dataset keeps a small share
+  Crew* crew = nullptr;  // if there are several ranks; it must outlive the dataset
 };
 
 // Some files as one table, their rows in turn and their columns matched by name. Everything here throws InputError.
@@ -36,6 +38,7 @@ class Dataset {
   [[nodiscard]] std::string column_named(const std::string& name, std::string_view asker) const;
   // All that decides what is read: which files, in what state and order, and every CSV option.
   [[nodiscard]] JobFacts facts() const;
+  [[nodiscard]] Crew* crew() const { return crew_; }
   // Of the files as they are stored.
   [[nodiscard]] std::uint64_t stored_bytes() const;
   // Throws if the file or folder `output` is or holds one of the inputs.
@@ -49,10 +52,13 @@ class Dataset {
   void open_files(std::span<const std::string> inputs);
 
   CsvOptions csv_;
+  Crew* crew_;
   std::unique_ptr<Spool> spool_;
   Warn warn_;
   std::vector<DatasetFile> files_;
   ColumnNames names_;
 };
+
+JobFacts facts_of(const CsvOptions& csv);
 
 }  // namespace fanfold::table

@@ -1,16 +1,13 @@
 #include "table/write/destination.h"
 #include "table/write/background_sink.h"
 
-#include <arrow/type.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <filesystem>
 
 #include "base/atomic_file.h"
 #include "base/atomic_folder.h"
 #include "fanfold/trace.h"
-#include "table/write/encoder.h"
 #include "table/write/resume_record.h"
 
 namespace fanfold::table {
@@ -50,9 +47,6 @@ class WholeSink : public ByteSink {
   ByteCount& count_;
 };
 
-// Of each of a BackgroundSink's two buffers.
-std::size_t background_bytes(const TableLayout& layout) { return layout.row_group_bytes / 8; }
-
 bool names_folder(const std::string& path, bool partitioned) {
   std::error_code ignored;
   if (path.ends_with('/') || fs::is_directory(path, ignored)) return true;
@@ -90,30 +84,13 @@ Destination::Destination(DestinationOptions options) : options_(std::move(option
   }
   // Whether a stamped output is this job's own is known only in begin().
   if (is_occupied() && !options_.overwrite && !(options_.resume && Stamp::of(stamped_path()))) already_exists(path);
-  format_ = OutputFormat::choose(path, target, options_.format, options_.compression);
+  choose({path, target, options_.format, options_.compression});
 }
 
 Destination::~Destination() = default;
 
 bool Destination::is_occupied() const {
-  return folder_ ? folder_->is_occupied() : !is_stream() && access(file_path_.c_str(), F_OK) == 0;
-}
-
-void Destination::check_can_hold(const arrow::Schema& schema) const {
-  if (schema.num_fields() == 0) fail<InputError>("there are no columns to write");
-  if (format_.format == Format::parquet) check_parquet_can_hold(schema);
-}
-
-std::size_t Destination::writer_bytes(const TableLayout& layout, std::uint64_t table_bytes) const {
-  constexpr std::uint64_t kBufferBytes = std::uint64_t{1} << 20;
-  // The other formats hold one batch at a time, which as text is a few times larger.
-  constexpr std::uint64_t kBatchBytes = std::uint64_t{4} << 20;
-  const std::uint64_t held = format_.format == Format::parquet
-                                 ? parquet_writer_bytes(layout, table_bytes)
-                                 : std::min(table_bytes, kBatchBytes) * (is_text() ? 4 : 1);
-  const std::uint64_t in_background =
-      is_folder() || is_stream() ? 0 : std::min<std::uint64_t>(2 * background_bytes(layout), table_bytes);
-  return kBufferBytes + held + in_background + format_.codec_bytes();
+  return folder_ ? folder_->is_occupied() : record_ && access(file_path_.c_str(), F_OK) == 0;
 }
 
 std::string Destination::stamped_path() const { return folder_ ? folder_->marker_path() : file_path_; }
@@ -129,7 +106,7 @@ std::optional<Stamp> Destination::own_stamp() const {
 std::optional<std::string> Destination::begin(JobFacts facts) {
   if (is_stream()) return std::nullopt;
   facts.insert(facts.begin(), {{"fanfold's version", FANFOLD_VERSION},
-                               {"--format", folder_ ? format_.extension.substr(1) : options_.format},
+                               {"--format", folder_ ? format().extension.substr(1) : options_.format},
                                {"--compression", options_.compression}});
   facts_digest_ = digest_of(facts);
   if (const std::optional<Stamp> stamp = options_.resume ? own_stamp() : std::nullopt) {
@@ -148,9 +125,7 @@ std::optional<std::string> Destination::begin(JobFacts facts) {
 
 bool Destination::was_finished(std::uint32_t partition) const { return record_ && record_->was_finished(partition); }
 
-void Destination::replay(FunctionRef<void(std::uint32_t partition, std::string_view bytes)> consume) const {
-  if (record_) record_->replay(consume);
-}
+std::vector<SavedPartition> Destination::kept() const { return record_ ? record_->kept() : std::vector<SavedPartition>(); }
 
 void Destination::save(std::uint32_t partition, std::span<const std::string_view> pieces) {
   if (record_) record_->save(partition, pieces);
@@ -162,8 +137,8 @@ void Destination::mark_finished(std::uint32_t partition, std::span<const Written
 
 TableWriter Destination::open_part(const std::string& stem, const TableLayout& layout, std::int64_t rows) {
   if (!folder_) bug("a part of an output that is no folder");
-  const std::string name = stem + format_.extension;
-  return {name, std::make_unique<PartSink>(*folder_, name, bytes_written_), format_, layout, rows};
+  const std::string name = stem + format().extension;
+  return {name, std::make_unique<PartSink>(*folder_, name, bytes_written_), format(), layout, rows};
 }
 
 TableWriter Destination::open_whole(const TableLayout& layout, std::int64_t rows) {
@@ -171,7 +146,24 @@ TableWriter Destination::open_whole(const TableLayout& layout, std::int64_t rows
   if (!file_) file_ = std::make_unique<AtomicFile>(options_.path, file_staging_.get());
   std::unique_ptr<ByteSink> sink = std::make_unique<WholeSink>(*file_, bytes_written_);
   if (!is_stream()) sink = std::make_unique<BackgroundSink>(std::move(sink), background_bytes(layout));
-  return {"", std::move(sink), format_, layout, rows};
+  return {"", std::move(sink), format(), layout, rows};
+}
+
+std::string Destination::create_guest_folder() {
+  if (is_stream()) return "";
+  guest_folder_ = (folder_ ? folder_->staging() : *file_staging_).create_guest_folder();
+  if (folder_) folder_->prepare_guest_folder(guest_folder_);
+  return guest_folder_;
+}
+
+void Destination::adopt_part(const std::string& guest_file, const std::string& name, std::uint64_t bytes) {
+  folder_->adopt_part(fs::path(guest_folder_) / guest_file, name);
+  bytes_written_ += bytes;
+}
+
+void Destination::mark_finished_by_guest(std::uint32_t partition, std::span<const WrittenFile> files,
+                                         const std::string& guest_journal) {
+  record_->mark_finished(partition, files, fs::path(guest_folder_).filename() / guest_journal);
 }
 
 void Destination::publish(std::string_view summary) {

@@ -9,10 +9,11 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
-#include "base/function_ref.h"
 #include "base/job_facts.h"
-#include "table/write/output_format.h"
+#include "table/write/journal.h"
+#include "table/write/output_form.h"
 #include "table/write/stamp.h"
 #include "table/write/table_writer.h"
 
@@ -38,21 +39,11 @@ struct DestinationOptions {
 };
 
 // Where a job's table goes, and the record of finished partitions from which the job can be resumed.
-class Destination {
+class Destination : public OutputForm {
  public:
   // Throws InputError if the output could not be written or is in the way, so create it before the work.
   explicit Destination(DestinationOptions options);
   ~Destination();
-
-  [[nodiscard]] bool is_folder() const { return folder_ != nullptr; }
-  // Standard output, a pipe or a device.
-  [[nodiscard]] bool is_stream() const { return record_ == nullptr; }
-  // Whether cells are flat text, with no place for lists or metadata.
-  [[nodiscard]] bool is_text() const { return is_delimited(format_.format); }
-  // Throws InputError, naming the column, if the format cannot hold the schema.
-  void check_can_hold(const arrow::Schema& schema) const;
-  // About the most memory that one writer holds, for a file whose batches have `table_bytes` in all.
-  [[nodiscard]] std::size_t writer_bytes(const TableLayout& layout, std::uint64_t table_bytes) const;
 
   // Call it once, before the work. It adds the format, the compression and fanfold's version to `facts`. Without
   // `resume`, it discards what an unfinished job left. With it, it throws InputError naming the first fact that has
@@ -61,11 +52,11 @@ class Destination {
 
   // What an earlier run finished, and is still intact. Nothing, without `resume`.
   [[nodiscard]] bool was_finished(std::uint32_t partition) const;
-  // Gives back, one at a time, what was saved for those partitions.
-  void replay(FunctionRef<void(std::uint32_t partition, std::string_view bytes)> consume) const;
+  // Where to find what was saved for those partitions, in their order.
+  [[nodiscard]] std::vector<SavedPartition> kept() const;
 
   // Any threads may call the next four at once. For a stream, save() and mark_finished() do nothing.
-  // Keeps bytes (the pieces joined) for replay(). It may be called many times for a partition, before mark_finished().
+  // Keeps bytes (the pieces joined) for kept(). It may be called many times for a partition, before mark_finished().
   void save(std::uint32_t partition, std::span<const std::string_view> pieces);
   void mark_finished(std::uint32_t partition, std::span<const WrittenFile> files = {});
   // A folder's file. `stem` has no extension, and may have folders: "part-00003", "store=3/part-00000". `rows` is how
@@ -73,6 +64,13 @@ class Destination {
   [[nodiscard]] TableWriter open_part(const std::string& stem, const TableLayout& layout, std::int64_t rows);
   // The single file or stream.
   [[nodiscard]] TableWriter open_whole(const TableLayout& layout, std::int64_t rows);
+
+  // For a job with other ranks, after begin(): a folder where they may put parts, and Journals of what they save. A
+  // stream has none. The next two take names within it.
+  [[nodiscard]] std::string create_guest_folder();
+  void adopt_part(const std::string& guest_file, const std::string& name, std::uint64_t bytes);
+  void mark_finished_by_guest(std::uint32_t partition, std::span<const WrittenFile> files,
+                              const std::string& guest_journal);
 
   // Makes the output appear. `summary` is a few hundred bytes at most.
   void publish(std::string_view summary);
@@ -90,12 +88,12 @@ class Destination {
   [[nodiscard]] std::optional<Stamp> own_stamp() const;
 
   DestinationOptions options_;
-  OutputFormat format_;
   std::string file_path_;  // of a single file, with links followed
   std::unique_ptr<StagingFolder> file_staging_;
   std::unique_ptr<AtomicFolder> folder_;
   std::unique_ptr<ResumeRecord> record_;  // null for a stream
   std::unique_ptr<AtomicFile> file_;      // a stream from the start, a single file from open_whole() on
+  std::string guest_folder_;
   std::uint64_t facts_digest_ = 0;
   std::atomic<std::uint64_t> bytes_written_ = 0;
 };

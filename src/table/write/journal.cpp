@@ -61,6 +61,11 @@ std::vector<WrittenFile> decode_files(std::string_view in) {
   return files;
 }
 
+Journal::Partition decode_elsewhere(std::string_view in) {
+  std::string saved_in = take_text(in);
+  return {.files = decode_files(in), .saved_in = std::move(saved_in)};
+}
+
 }  // namespace
 
 struct Journal::EntryHeader {
@@ -105,6 +110,7 @@ Journal::History Journal::open() {
         history.finished[header.partition] = {std::move(unfinished[header.partition]), decode_files(read(content))};
         unfinished.erase(header.partition);
         break;
+      case Kind::finished_elsewhere: history.finished[header.partition] = decode_elsewhere(read(content)); break;
     }
   }
   return history;
@@ -134,18 +140,24 @@ void Journal::create(const JobFacts& facts) {
   append(Kind::facts, 0, {{content}});
 }
 
+void Journal::open_to_read() {
+  file_ = Descriptor(::open(path_.c_str(), O_RDONLY | O_NOFOLLOW | O_CLOEXEC));
+  if (!file_) fail<JobError>("cannot resume `{}`: `{}`: {}", shown_, path_, std::generic_category().message(errno));
+}
+
 void Journal::save(std::uint32_t partition, std::span<const std::string_view> pieces) {
   append(Kind::saved, partition, pieces);
 }
 
-void Journal::mark_finished(std::uint32_t partition, std::span<const WrittenFile> files) {
+void Journal::mark_finished(std::uint32_t partition, std::span<const WrittenFile> files, std::string_view saved_in) {
   std::string content;
+  if (!saved_in.empty()) put(content, saved_in);
   for (const WrittenFile& file : files) {
     put(content, file.name);
     put(content, file.bytes);
     put(content, file.checksum);
   }
-  append(Kind::finished, partition, {{content}});
+  append(saved_in.empty() ? Kind::finished : Kind::finished_elsewhere, partition, {{content}});
 }
 
 void Journal::append(Kind kind, std::uint32_t partition, std::span<const std::string_view> pieces) {
@@ -174,6 +186,9 @@ void Journal::append(Kind kind, std::uint32_t partition, std::span<const std::st
 }
 
 std::string Journal::read(Stretch stretch) const {
+  if (struct stat found{}; fstat(file_.number(), &found) != 0 || std::cmp_greater(stretch.bytes, found.st_size)) {
+    fail<JobError>("cannot resume `{}`: `{}` has been cut short", shown_, path_);
+  }
   std::string bytes(stretch.bytes, '\0');
   for (std::size_t done = 0; done < bytes.size();) {
     const ssize_t count =
@@ -190,6 +205,14 @@ std::string Journal::read(Stretch stretch) const {
 void Journal::remove() noexcept {
   file_ = {};
   unlink(path_.c_str());
+}
+
+void replay(std::span<const SavedPartition> partitions, const std::string& shown, Replay consume) {
+  for (const auto& [partition, path, saved] : partitions) {
+    Journal journal(path, shown);
+    journal.open_to_read();
+    for (const Journal::Stretch stretch : saved) consume(partition, journal.read(stretch));
+  }
 }
 
 std::uint64_t digest_of(const JobFacts& facts) {

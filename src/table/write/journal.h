@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/descriptor.h"
+#include "base/function_ref.h"
 #include "base/job_facts.h"
 #include "table/write/table_writer.h"
 
@@ -25,6 +26,7 @@ class Journal {
   struct Partition {
     std::vector<Stretch> saved;
     std::vector<WrittenFile> files;
+    std::string saved_in;  // another rank's journal, by its path from this one's folder, or empty
   };
   struct History {
     JobFacts facts;
@@ -40,16 +42,18 @@ class Journal {
   void start_attempt();
   // Instead of those two.
   void create(const JobFacts& facts);
+  // Or only for read(). Throws JobError.
+  void open_to_read();
 
   // Any threads may call these three at once. They throw JobError.
   void save(std::uint32_t partition, std::span<const std::string_view> pieces);
-  void mark_finished(std::uint32_t partition, std::span<const WrittenFile> files);
+  void mark_finished(std::uint32_t partition, std::span<const WrittenFile> files, std::string_view saved_in = {});
   [[nodiscard]] std::string read(Stretch stretch) const;
 
   void remove() noexcept;
 
  private:
-  enum class Kind : std::uint32_t { facts = 1, attempt = 2, saved = 3, finished = 4 };
+  enum class Kind : std::uint32_t { facts = 1, attempt = 2, saved = 3, finished = 4, finished_elsewhere = 5 };
   struct EntryHeader;
 
   void append(Kind kind, std::uint32_t partition, std::span<const std::string_view> pieces);
@@ -61,6 +65,16 @@ class Journal {
   std::mutex mutex_;
   std::uint64_t end_ = 0;  // of the last whole entry
 };
+
+struct SavedPartition {
+  std::uint32_t partition;
+  std::string journal;  // its absolute path
+  std::vector<Journal::Stretch> saved;
+};
+
+// Gives back, one at a time, what was saved for some partitions.
+using Replay = FunctionRef<void(std::uint32_t partition, std::string_view bytes)>;
+void replay(std::span<const SavedPartition> partitions, const std::string& shown, Replay consume);
 
 // Stands for all the facts, in their order.
 std::uint64_t digest_of(const JobFacts& facts);

@@ -14,6 +14,8 @@
 namespace fanfold::table {
 namespace {
 
+constexpr const char* kJournalName = "journal";
+
 // Empty if there is none.
 std::string first_change(const JobFacts& before, const JobFacts& now) {
   constexpr std::size_t kLongestShown = 60;
@@ -46,7 +48,7 @@ bool is_intact(const std::string& path, const WrittenFile& written) {
 }  // namespace
 
 ResumeRecord::ResumeRecord(StagingFolder& staging, AtomicFolder* folder, std::string shown)
-    : staging_(staging), folder_(folder), shown_(std::move(shown)), journal_(staging.path() + "/journal", shown_) {}
+    : staging_(staging), folder_(folder), shown_(std::move(shown)), journal_(staging.path() + "/" + kJournalName, shown_) {}
 
 ResumeRecord::~ResumeRecord() {
   if (finished_count_ == 0) discard();
@@ -59,6 +61,7 @@ void ResumeRecord::begin(JobFacts facts, bool resume) {
   }
   facts_ = std::move(facts);
   kept_ = std::move(history.finished);
+  find_what_guests_saved();
   if (folder_ != nullptr) drop_damaged_partitions();
   finished_count_ = std::ssize(kept_);
   has_begun_ = true;
@@ -68,6 +71,22 @@ void ResumeRecord::begin(JobFacts facts, bool resume) {
   }
   journal_.start_attempt();
   has_journal_ = true;
+}
+
+// A partition whose rank's journal lacks it is done again.
+void ResumeRecord::find_what_guests_saved() {
+  std::map<std::string, Journal::History> guests;
+  for (auto at = kept_.begin(); at != kept_.end();) {
+    auto& [partition, record] = *at++;
+    if (record.saved_in.empty()) continue;
+    const auto [guest, is_new] = guests.try_emplace(record.saved_in);
+    if (is_new) guest->second = Journal(staging_.path() + "/" + record.saved_in, shown_).open();
+    if (const auto found = guest->second.finished.extract(partition)) {
+      record.saved = std::move(found.mapped().saved);
+    } else {
+      kept_.erase(std::prev(at));
+    }
+  }
 }
 
 void ResumeRecord::drop_damaged_partitions() {
@@ -91,10 +110,13 @@ void ResumeRecord::drop_damaged_partitions() {
   folder_->keep_only([&](const std::string& name) { return names.contains(name); });
 }
 
-void ResumeRecord::replay(FunctionRef<void(std::uint32_t partition, std::string_view bytes)> consume) const {
+std::vector<SavedPartition> ResumeRecord::kept() const {
+  std::vector<SavedPartition> kept;
   for (const auto& [partition, record] : kept_) {
-    for (const Journal::Stretch stretch : record.saved) consume(partition, journal_.read(stretch));
+    const std::string path = staging_.path() + "/" + (record.saved_in.empty() ? kJournalName : record.saved_in);
+    kept.push_back({partition, std::filesystem::absolute(path), record.saved});
   }
+  return kept;
 }
 
 std::uint64_t ResumeRecord::kept_bytes() const {
@@ -120,8 +142,8 @@ void ResumeRecord::save(std::uint32_t partition, std::span<const std::string_vie
   open_journal().save(partition, pieces);
 }
 
-void ResumeRecord::mark_finished(std::uint32_t partition, std::span<const WrittenFile> files) {
-  open_journal().mark_finished(partition, files);
+void ResumeRecord::mark_finished(std::uint32_t partition, std::span<const WrittenFile> files, const std::string& saved_in) {
+  open_journal().mark_finished(partition, files, saved_in);
   ++finished_count_;
 }
 

@@ -9,7 +9,6 @@
 #include <string_view>
 
 #include "base/atomic_folder.h"
-#include "base/function_ref.h"
 #include "base/job_facts.h"
 #include "table/write/journal.h"
 
@@ -27,16 +26,17 @@ class ResumeRecord {
   void begin(JobFacts facts, bool resume);
 
   [[nodiscard]] bool was_finished(std::uint32_t partition) const { return kept_.contains(partition); }
-  void replay(FunctionRef<void(std::uint32_t partition, std::string_view bytes)> consume) const;
+  [[nodiscard]] std::vector<SavedPartition> kept() const;
   [[nodiscard]] std::uint64_t kept_bytes() const;
 
   void save(std::uint32_t partition, std::span<const std::string_view> pieces);
-  void mark_finished(std::uint32_t partition, std::span<const WrittenFile> files);
+  void mark_finished(std::uint32_t partition, std::span<const WrittenFile> files, const std::string& saved_in = "");
 
   void discard() noexcept;
   [[nodiscard]] std::string hint() const;
 
  private:
+  void find_what_guests_saved();
   void drop_damaged_partitions();
   Journal& open_journal();
 

@@ -62,9 +62,9 @@ void expect_failure(const std::string& cause, const std::function<void(Meddler&,
 
 TEST(Exchange, ASlowReceiverBoundsWhatIsUnderWay) {
   std::atomic<std::int64_t> under_way = 0;
-  std::atomic<std::int64_t> chunks = 0;
+  std::atomic<std::int64_t> messages = 0;
   shuffle_with(2, [&](Meddler& meddler, ShufflePlan& plan) {
-    const auto most = static_cast<std::int64_t>((plan.memory / 8) + 2000);
+    const auto most = static_cast<std::int64_t>((plan.memory / 8) + Exchange::kLeastMessageBytes);
     if (meddler.rank() == 0) {
       meddler.lets_out = [&, most](net::Buffer& message) {
         if (is_chunk(message)) {
@@ -77,18 +77,11 @@ TEST(Exchange, ASlowReceiverBoundsWhatIsUnderWay) {
         if (!is_chunk(message)) return;
         std::this_thread::sleep_for(1ms);
         under_way -= std::ssize(message);
-        ++chunks;
+        ++messages;
       };
     }
   });
-  EXPECT_EQ(chunks, 100);
-}
-
-TEST(Exchange, RanksThatDisagreeMoveNothing) {
-  expect_failure("differ in their inputs or options", [](Meddler& meddler, ShufflePlan& plan) {
-    plan.exchange.fingerprint = 1;
-    meddler.on_arrival = [](net::Buffer& message) { EXPECT_FALSE(is_chunk(message)); };
-  });
+  EXPECT_GE(messages, 6);
 }
 
 TEST(Exchange, AFailingRankEndsAllWithItsCause) {
@@ -96,14 +89,15 @@ TEST(Exchange, AFailingRankEndsAllWithItsCause) {
                  [](Meddler& /*meddler*/, ShufflePlan& plan) { plan.spill_folder = "/no/such/folder"; });
 }
 
-TEST(Exchange, AMissingChunkIsNoticed) {
-  std::atomic<int> chunks = 0;
-  expect_failure("rank 1 sent 67 chunks, but 66 arrived", [&](Meddler& meddler, ShufflePlan& /*plan*/) {
-    meddler.lets_out = [&](net::Buffer& message) { return !is_chunk(message) || ++chunks != 5; };
+TEST(Exchange, AMissingMessageIsNoticed) {
+  std::atomic<int> messages = 0;
+  expect_failure("in 67 chunks, but", [&](Meddler& meddler, ShufflePlan& plan) {
+    plan.memory = 1 << 30;
+    meddler.lets_out = [&](net::Buffer& message) { return !is_chunk(message) || ++messages != 1; };
   });
 }
 
-TEST(Exchange, ATruncatedChunkIsRefused) {
+TEST(Exchange, ATruncatedMessageIsRefused) {
   expect_failure("rank 1 sent a malformed message", [](Meddler& meddler, ShufflePlan& /*plan*/) {
     meddler.lets_out = [](net::Buffer& message) {
       if (is_chunk(message)) message.pop_back();
@@ -112,14 +106,42 @@ TEST(Exchange, ATruncatedChunkIsRefused) {
   });
 }
 
-TEST(Exchange, AStuckRankIsGivenUpOn) {
-  const auto job = [] {
-    shuffle_with(2, [](Meddler& meddler, ShufflePlan& plan) {
-      if (meddler.rank() == 0) plan.exchange.patience = 100ms;
-      if (meddler.rank() == 1) meddler.lets_out = [](net::Buffer&) { return false; };
+TEST(Exchange, ARecordThatOverrunsItsChunkIsRefused) {
+  const std::vector<std::string> keys(100, "key");
+  const auto job = [&] {
+    run_ranks(2, [&](net::Transport& transport) {
+      Meddler meddler(transport);
+      // The message ends with the size of a key, and its letters.
+      meddler.lets_out = [](net::Buffer& message) {
+        if (std::string_view(message.data(), message.size()).ends_with("key")) ++message[message.size() - 7];
+        return true;
+      };
+      Shuffler shuffler(meddler, plan_for(table::kVariableWidth, 2));
+      insert_all(shuffler, meddler, keys, 50);
     });
   };
-  EXPECT_THAT(job, ThrowsMessage<JobError>(HasSubstr("rank 1 has not answered for 0.1 s")));
+  EXPECT_THAT(job, ThrowsMessage<JobError>(HasSubstr("sent a malformed message")));
+}
+
+TEST(Exchange, MessagesHaveOneSizeWhateverTheBatches) {
+  std::vector<std::string> keys;
+  while (keys.size() < 1'200'000) keys.push_back(std::to_string(10'000'000 + keys.size()));
+  for (const std::size_t batch_rows : {1000, 600'000}) {
+    std::atomic<int> messages = 0;
+    std::atomic<std::uint64_t> rows = 0;
+    run_ranks(2, [&](net::Transport& transport) {
+      Meddler meddler(transport);
+      meddler.on_arrival = [&](net::Buffer& message) {
+        EXPECT_LE(message.size(), Exchange::kMostMessageBytes);
+        messages += is_chunk(message) ? 1 : 0;
+      };
+      Shuffler shuffler(meddler, plan_for(8, 2));
+      insert_all(shuffler, meddler, keys, batch_rows);
+      rows += shuffler.store().volume(transport.rank()).rows;
+    });
+    EXPECT_EQ(messages, 6);  // for 4.6 MiB each way
+    EXPECT_EQ(rows, keys.size());
+  }
 }
 
 }  // namespace

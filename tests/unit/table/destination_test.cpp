@@ -71,7 +71,7 @@ void finish_part(Destination& destination, std::uint32_t partition) {
 
 std::string replayed(const Destination& destination) {
   std::string all;
-  destination.replay([&](std::uint32_t partition, std::string_view bytes) { all += text("{}:{} ", partition, bytes); });
+  replay(destination.kept(), "out", [&](std::uint32_t partition, std::string_view bytes) { all += text("{}:{} ", partition, bytes); });
   return all;
 }
 
