@@ -223,7 +223,8 @@ void AtomicFolder::prepare_guest_folder(const std::string& folder) { copy_permis
 
 void AtomicFolder::adopt_part(const std::string& path, const std::string& name) {
   create_folders_for(name);
-  if (!rename_without_replacing(path.c_str(), staged_path(name).c_str())) cannot_write<JobError>(fs::path(shown_) / name);
+  if (!rename_without_replacing(path.c_str(), staged_path(name).c_str()))
+    cannot_write<JobError>(fs::path(shown_) / name);
 }
 
 void AtomicFolder::keep_only(FunctionRef<bool(const std::string& name)> keep) {

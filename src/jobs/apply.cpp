@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <random>
 
 #include "base/error.h"
@@ -47,12 +48,9 @@ JobFacts given_in(const ApplyOptions& options) {
   for (const auto& [parameter, argument] : options.arguments) arguments.push_back(text("{}={}", parameter, argument));
   std::vector<std::string> with;
   for (const auto& [name, path] : options.with) with.push_back(name.empty() ? path : text("{}={}", name, path));
-  return {{"the function", options.function},
-          {"--arg", jobs::fact_of(arguments)},
-          {"--with", jobs::fact_of(with)},
-          {"--order-by", jobs::fact_of(options.order_by)},
-          {"--time", options.time},
-          {"--per-row", jobs::fact_of(options.per_row)}};
+  return {{"the function", options.function}, {"--arg", jobs::fact_of(arguments)},
+          {"--with", jobs::fact_of(with)},    {"--order-by", jobs::fact_of(options.order_by)},
+          {"--time", options.time},           {"--per-row", jobs::fact_of(options.per_row)}};
 }
 
 std::uint64_t agree_on_seed(net::Collectives& all, const ApplyOptions& options) {
@@ -78,6 +76,7 @@ void compute_results(jobs::TableRank& rank, const jobs::Budget& budget, jobs::Ap
   jobs::Reporter& reporter = rank.reporter();
   const jobs::ReadingShares shares = input.share_for_reading(budget);
   shuffle::Shuffler shuffler(rank.all().transport(), {.layout = input.layout(),
+                                                      .is_whole = std::bind_front(&jobs::ApplyInput::is_whole, &input),
                                                       .partitions = input.partitions(),
                                                       .unwanted = destination.finished_earlier(input.partitions()),
                                                       .memory = shares.chunk_memory,
@@ -106,7 +105,7 @@ void fold_and_write(jobs::TableRank& rank, jobs::ApplyInput& input, jobs::FoldJo
   jobs::Reporter& reporter = rank.reporter();
   const jobs::Budget& budget = rank.budget();
   const jobs::Budget for_results = budget.with(budget.memory / 8);
-  jobs::Results results(rank.all().transport(), destination, output.routing(), totals, for_results);
+  jobs::Results results(rank.all().transport(), destination, output.routing(), input.key_codec(), totals, for_results);
   compute_results(rank, budget.with(budget.memory - for_results.memory), input, job, destination, results);
   reporter.add_traffic(results.finish());
   totals.combine(rank.all());
@@ -144,7 +143,8 @@ ApplyReport run_job(jobs::TableRank& rank, ApplyOptions options) {
   reporter.end_phase("compile");
 
   jobs::Totals totals(call.kept_outputs().size(), input.partitions());
-  jobs::FoldJob job{executable, call, input, options, reporter.progress(), rank.liaison(), agree_on_seed(rank.all(), options)};
+  jobs::FoldJob job{
+      executable, call, input, options, reporter.progress(), rank.liaison(), agree_on_seed(rank.all(), options)};
   fold_and_write(rank, input, job, output, destination, totals);
   destination.publish(jobs::summary_of(totals.tally(), input));
   reporter.progress().end();

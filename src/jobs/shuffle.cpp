@@ -1,6 +1,7 @@
 #include "fanfold/shuffle.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "base/counted.h"
 #include "base/error.h"
@@ -47,13 +48,15 @@ void shuffle_rows(jobs::TableRank& rank, const jobs::ShuffleInput& input, jobs::
   output.keep_finished();
   const std::int64_t rows_to_write = input.scan().rows() - jobs::sum_of(rank.all(), output.rows());
   const jobs::ReadingShares shares = jobs::share_for_reading(input.scan(), rank.budget(), partitions);
-  shuffle::Shuffler shuffler(rank.all().transport(), {.layout = input.layout(),
-                                                      .partitions = partitions,
-                                                      .unwanted = destination.finished_earlier(partitions),
-                                                      .all_to_first_rank = !destination.is_folder(),
-                                                      .memory = shares.chunk_memory,
-                                                      .spill_folder = rank.budget().spill_folder,
-                                                      .ranks_in_process = rank.budget().ranks_in_process});
+  shuffle::Shuffler shuffler(rank.all().transport(),
+                             {.layout = input.layout(),
+                              .is_whole = std::bind_front(&jobs::ShuffleInput::is_whole, &input),
+                              .partitions = partitions,
+                              .unwanted = destination.finished_earlier(partitions),
+                              .all_to_first_rank = !destination.is_folder(),
+                              .memory = shares.chunk_memory,
+                              .spill_folder = rank.budget().spill_folder,
+                              .ranks_in_process = rank.budget().ranks_in_process});
   reporter.progress().begin("shuffle", input.scan().rows());
   input.read(shuffler, rank, shares.readers);
   reporter.add_traffic(shuffler.finish_input());
@@ -96,7 +99,8 @@ ShuffleReport run_job(jobs::TableRank& rank, const ShuffleOptions& options) {
   JobStatistics& statistics = report.statistics = rank.statistics(output.partitions());
   statistics.in = {input.scan().rows(), dataset.stored_bytes()};
   statistics.out = {output.rows(), destination.bytes_written()};
-  statistics.partitions_kept = earlier ? partitions : std::ranges::count(destination.finished_earlier(partitions), true);
+  statistics.partitions_kept =
+      earlier ? partitions : std::ranges::count(destination.finished_earlier(partitions), true);
   if (!options.hive) warn_of_skew(statistics, reporter.warn());
   report.warnings = reporter.warnings();
   return report;

@@ -1,6 +1,7 @@
 #include "shuffle/chunk_assembler.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace fanfold::shuffle {
 
@@ -47,7 +48,10 @@ bool ChunkAssembler::holds_records(const char* bytes, Volume volume) const {
     return !__builtin_mul_overflow(volume.rows, layout.least_bytes(), &expected) && expected == volume.bytes;
   }
   const char* const end = bytes + volume.bytes;
-  for (std::uint64_t row = 0; row < volume.rows && bytes != nullptr; ++row) bytes = layout.next_within(bytes, end);
+  for (std::uint64_t row = 0; row < volume.rows; ++row) {
+    const Record record = std::exchange(bytes, layout.next_within(bytes, end));
+    if (bytes == nullptr || (is_whole_ && !is_whole_(record))) return false;
+  }
   return bytes == end;
 }
 

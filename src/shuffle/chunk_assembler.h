@@ -1,11 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 #include "net/wire.h"
 #include "shuffle/chunk_store.h"
 
 namespace fanfold::shuffle {
+
+// Whether the lengths within a record's fields of variable width fit those fields. Only the job knows what they hold.
+using RecordCheck = std::function<bool(Record)>;
 
 struct ChunkCount {
   bool operator==(const ChunkCount&) const = default;
@@ -23,7 +27,8 @@ class ChunkAssembler {
     std::uint64_t bytes;
   };
 
-  ChunkAssembler(ChunkStore& store, RecordLayout layout) : store_(store), layout_(layout) {}
+  ChunkAssembler(ChunkStore& store, RecordLayout layout, RecordCheck is_whole)
+      : store_(store), layout_(layout), is_whole_(std::move(is_whole)) {}
 
   // Takes the rest of a message.
   void take(net::WireReader& message);
@@ -35,6 +40,7 @@ class ChunkAssembler {
 
   ChunkStore& store_;
   RecordLayout layout_;
+  RecordCheck is_whole_;  // may be empty
   Start start_{};
   ChunkStore::Draft draft_{};
   std::uint64_t filled_ = 0;

@@ -38,17 +38,16 @@ struct Exchange::Header {
   ChunkCount count;
 };
 
-Exchange::Exchange(net::Transport& transport, net::Channel channel, ChunkStore& store, RecordLayout layout,
-                   std::size_t window)
+Exchange::Exchange(net::Transport& transport, net::Channel channel, const ChunkAssembler& assembler, std::size_t window)
     : transport_(transport),
       channel_(channel),
       message_bytes_(std::clamp(window / (transport.ranks() - 1) / 2, kLeastMessageBytes, kMostMessageBytes)),
       outboxes_(transport.ranks()),
+      assemblers_(transport.ranks(), assembler),
       peers_(transport.ranks()) {
   peers_[transport_.rank()].has_finished = true;
   const auto credit = static_cast<std::uint32_t>(std::max<std::size_t>(window / (transport.ranks() - 1), 1));
   for (net::Rank peer = 0; peer < transport_.ranks(); ++peer) {
-    assemblers_.emplace_back(store, layout);
     if (peer != transport_.rank()) tell(peer, {Header::Kind::credit, credit});
   }
   receiver_ = std::thread([this] {

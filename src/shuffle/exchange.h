@@ -24,7 +24,8 @@ struct Traffic {
 // Moves chunks to the ranks that own them, in messages of about one size: small chunks share one, and a large one takes
 // several. A rank may send only against byte credits, which the receiver renews as it stores each message. A thread of
 // its own receives, spilling if it must, so a rank drains even while its senders wait. The end is found by counting
-// chunks, never by the order of arrival. Once anything has gone wrong, or a peer is lost, every method throws the cause.
+// chunks, never by the order of arrival. Once anything has gone wrong, or a peer is lost, every method throws the
+// cause.
 class Exchange {
  public:
   static constexpr std::size_t kMostMessageBytes = std::size_t{2} << 20;
@@ -32,7 +33,7 @@ class Exchange {
 
   // `window` is the bytes that all peers together may have under way to this rank. Messages that are being filled take
   // half as much again.
-  Exchange(net::Transport& transport, net::Channel channel, ChunkStore& store, RecordLayout layout, std::size_t window);
+  Exchange(net::Transport& transport, net::Channel channel, const ChunkAssembler& assembler, std::size_t window);
   ~Exchange();
 
   // Any threads may send at once. It waits for credit.

@@ -22,12 +22,12 @@ std::size_t window_of(const net::Transport& transport, std::size_t memory) {
 Shuffler::Shuffler(net::Transport& transport, ShufflePlan plan)
     : transport_(transport),
       plan_(std::move(plan)),
-      store_(range_of(transport.rank()), plan_.memory - (3 * window_of(transport, plan_.memory) / 2), plan_.spill_folder,
-             std::max(1, kSpillFiles / plan_.ranks_in_process)),
+      store_(range_of(transport.rank()), plan_.memory - (3 * window_of(transport, plan_.memory) / 2),
+             plan_.spill_folder, std::max(1, kSpillFiles / plan_.ranks_in_process)),
       inserters_(thread_count()) {
   if (transport.ranks() == 1) return;
-  exchange_ =
-      std::make_unique<Exchange>(transport, plan_.channel, store_, plan_.layout, window_of(transport, plan_.memory));
+  exchange_ = std::make_unique<Exchange>(transport, plan_.channel, ChunkAssembler(store_, plan_.layout, plan_.is_whole),
+                                         window_of(transport, plan_.memory));
 }
 
 PartitionRange Shuffler::range_of(net::Rank rank) const {

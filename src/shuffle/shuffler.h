@@ -16,6 +16,7 @@ namespace fanfold::shuffle {
 
 struct ShufflePlan {
   RecordLayout layout;
+  RecordCheck is_whole;  // for what comes from other ranks
   std::uint32_t partitions = 1;
   std::vector<bool> unwanted;  // by partition, or empty: those whose rows are dropped
   bool all_to_first_rank = false;

@@ -66,6 +66,22 @@ void Failure::write(char* out) const {
   std::ranges::copy(error, out);
 }
 
+bool ResultDecoder::is_whole(std::string_view bytes, std::size_t outputs) {
+  if (bytes.empty() || bytes.front() == kFailed) return true;
+  const char* in = bytes.begin() + 1;
+  const auto left = [&] { return static_cast<std::size_t>(bytes.end() - in); };
+  for (; outputs > 0; --outputs) {
+    if (left() < 1 + sizeof(Length)) return false;
+    const auto kind = static_cast<Kind>(*in++);
+    if (kind == Kind::matrix && left() < 2 * sizeof(Length)) return false;
+    const std::size_t rows = kind == Kind::matrix || kind == Kind::string ? take_length(in) : 1;
+    const std::size_t cells = rows * (kind == Kind::matrix ? take_length(in) : 1);
+    if (cells > (kind == Kind::string ? left() : left() / sizeof(double))) return false;
+    in += kind == Kind::string ? cells : cells * sizeof(double);
+  }
+  return true;
+}
+
 void ResultDecoder::add(std::string_view bytes, std::int64_t number) {
   GroupResult& result = results_.emplace_back();
   result.number = number;

@@ -80,6 +80,9 @@ class ResultDecoder {
     results_.reserve(most_results);
   }
 
+  // Whether add() would stay within the bytes.
+  static bool is_whole(std::string_view bytes, std::size_t outputs);
+
   // Empty bytes add a dropped row.
   void add(std::string_view bytes, std::int64_t number);
   [[nodiscard]] std::span<const GroupResult> results() const { return results_; }

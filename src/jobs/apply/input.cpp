@@ -134,6 +134,13 @@ void ApplyInput::read(shuffle::Shuffler& shuffler, TableRank& rank, int reader_c
   rows_with_nulls_ = nulls.back();
 }
 
+bool ApplyInput::is_whole(shuffle::Record record) const {
+  if (!key_codec_.is_whole(layout_.key(record))) return false;
+  if (!is_from_side(record)) return true;
+  const std::size_t side = tag(record).table - 1;
+  return side < sides_.size() && sides_[side].is_whole(layout_.tail(record));
+}
+
 std::vector<std::string> ApplyInput::columns_with_nulls() const {
   std::vector<std::string> names;
   for (std::size_t column = 0; column < column_has_null_.size(); ++column) {

@@ -44,6 +44,8 @@ class ApplyInput {
     return tag;
   }
   [[nodiscard]] bool is_from_side(shuffle::Record record) const { return !sides_.empty() && tag(record).table != 0; }
+  // As a shuffle::RecordCheck.
+  [[nodiscard]] bool is_whole(shuffle::Record record) const;
 
   // The rest are for after read(), and count the rows of all ranks.
   [[nodiscard]] bool drops_rows() const { return drop_nulls_ && rows_with_nulls_ > 0; }

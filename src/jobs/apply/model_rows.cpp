@@ -153,6 +153,22 @@ void ModelRows::pack(const arrow::ArrayVector& scanned, std::string& bytes, std:
   }
 }
 
+bool ModelRows::is_whole(std::string_view row) const {
+  if (row.empty() || row.front() == kUnusable) return !row.empty();
+  row.remove_prefix(1);
+  for (std::size_t left = arguments_.size(); left > 0; --left) {
+    std::array<Index, 2> shape{};
+    if (row.size() < sizeof shape) return false;
+    std::memcpy(shape.data(), row.begin(), sizeof shape);
+    row.remove_prefix(sizeof shape);
+    std::size_t cells = 0;
+    if (shape[0] < 0 || shape[1] < 0 || __builtin_mul_overflow(shape[0], shape[1], &cells)) return false;
+    if (cells > row.size() / sizeof(double)) return false;
+    row.remove_prefix(cells * sizeof(double));
+  }
+  return true;
+}
+
 void ModelRows::open(std::string_view& row) {
   if (row.front() == kUnusable) throw GroupFault(std::string(row.substr(1)));
   row.remove_prefix(1);

@@ -24,6 +24,8 @@ class ModelRows {
   // Appends each row to `bytes`, and where it ends to `ends`. Throws InputError for a damaged one.
   void pack(const arrow::ArrayVector& scanned, std::string& bytes, std::vector<std::size_t>& ends) const;
 
+  // Whether the next two would stay within the row.
+  [[nodiscard]] bool is_whole(std::string_view row) const;
   // Throws GroupFault for a row that cannot be used, and otherwise moves on to its first argument.
   static void open(std::string_view& row);
   // The next argument, in the order of Call::stored(), and last the times of a Continuation. A scalar is a single cell.

@@ -178,8 +178,9 @@ void Output::write(shuffle::ChunkStore& store, const Tally& tally) const {
   if (range.size() == 0) return;
   const Budget budget = rank_.budget_of_process();
   const Writing writing(*this, tally);
-  const table::TableLayout layout{.schema = writing.schema(),
-                                  .row_group_bytes = row_group_bytes(rank_.memory_of_job(), writing.schema()->num_fields())};
+  const table::TableLayout layout{
+      .schema = writing.schema(),
+      .row_group_bytes = row_group_bytes(rank_.memory_of_job(), writing.schema()->num_fields())};
   const std::int64_t rows = this->rows(tally);
   const std::int64_t files = destination_.is_folder() ? routing_.parts : 1;
 
@@ -190,8 +191,9 @@ void Output::write(shuffle::ChunkStore& store, const Tally& tally) const {
   const std::size_t memory = (budget.memory - parked_bytes) / std::min<std::int64_t>(budget.ranks_in_process, files);
   const std::size_t waiting_bytes = memory / 8 / thread_count();
   const std::size_t writer_bytes = destination_.writer_bytes(layout, layout.row_group_bytes);
-  const WritingShares shares = share_for_writing(
-      store, budget.with(memory), writer_bytes + (whole_input_ ? whole_input_->reader_bytes() + waiting_bytes : 0), true);
+  const WritingShares shares =
+      share_for_writing(store, budget.with(memory),
+                        writer_bytes + (whole_input_ ? whole_input_->reader_bytes() + waiting_bytes : 0), true);
   reporter_.add_spill(spilled_from(store));
   std::vector<shuffle::PartitionReader> readers;
   for (int worker = 0; worker < shares.workers; ++worker) {

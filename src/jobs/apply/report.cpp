@@ -54,8 +54,8 @@ ApplyReport report_of(const Totals& totals, const ApplyInput& input, const runti
   Reporter& reporter = rank.reporter();
   warn_of_nulls(input, reporter.warn());
   warn_of_failures(totals.tally(), input, reporter.warn());
-  ApplyReport report = report_with(summary_of(totals.tally(), input), input,
-                                   rank.statistics(totals.input_partitions()), reporter);
+  ApplyReport report =
+      report_with(summary_of(totals.tally(), input), input, rank.statistics(totals.input_partitions()), reporter);
   if (options.explain) report.plan = executable.explain();
   if (options.stats) report.profile = executable.statistics(kCostliestShown);
   return report;

@@ -22,6 +22,13 @@ char* put_size(char* out, std::size_t size) {
   return out + sizeof stored;
 }
 
+shuffle::RecordCheck check_of(const ResultRouting& routing, const table::KeyCodec& keys, std::size_t outputs) {
+  return [&routing, &keys, outputs](shuffle::Record record) {
+    return (routing.is_by_row() || keys.is_whole(routing.layout.key(record))) &&
+           ResultDecoder::is_whole(routing.layout.tail(record), outputs);
+  };
+}
+
 }  // namespace
 
 ResultRouting ResultRouting::by_key(std::size_t key_width, std::uint32_t parts) {
@@ -83,18 +90,19 @@ void Totals::combine(net::Collectives& all) {
 }
 
 Results::Results(net::Transport& transport, RankDestination& destination, const ResultRouting& routing,
-                 Totals& totals, const Budget& budget)
+                 const table::KeyCodec& keys, Totals& totals, const Budget& budget)
     : destination_(destination),
       routing_(routing),
       totals_(totals),
       next_label_(transport.rank() * kLabelsOfRank),
       shuffler_(transport, {.layout = routing.layout,
+                            .is_whole = check_of(routing, keys, totals.tally().extents.size()),
                             .partitions = routing.parts,
                             .all_to_first_rank = !destination.is_folder(),
                             .memory = budget.memory,
                             .spill_folder = budget.spill_folder,
                             .ranks_in_process = budget.ranks_in_process,
- .channel = net::channels::kResults}) {}
+                            .channel = net::channels::kResults}) {}
 
 std::int64_t Results::keep_finished() {
   const std::size_t outputs = totals_.tally().extents.size();

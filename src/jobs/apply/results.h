@@ -9,6 +9,7 @@
 #include "jobs/apply/tally.h"
 #include "jobs/common/rank_destination.h"
 #include "shuffle/shuffler.h"
+#include "table/keys/codec.h"
 #include "table/keys/encoding.h"
 
 namespace fanfold::jobs {
@@ -56,8 +57,8 @@ class Totals {
 // Collects one rank's results in bounded memory, and saves each partition's for --resume. Any threads may add at once.
 class Results {
  public:
-  Results(net::Transport& transport, RankDestination& destination, const ResultRouting& routing, Totals& totals,
-          const Budget& budget);
+  Results(net::Transport& transport, RankDestination& destination, const ResultRouting& routing,
+          const table::KeyCodec& keys, Totals& totals, const Budget& budget);
 
   // Takes over what an earlier run finished. Each rank has its share, and returns how many input rows that stands for.
   std::int64_t keep_finished();

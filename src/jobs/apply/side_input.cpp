@@ -121,6 +121,11 @@ void SideInput::pack_rows(const arrow::ArrayVector& columns, std::string& bytes,
   }
 }
 
+bool SideInput::is_whole(std::string_view tail) const {
+  if (models_) return models_->is_whole(tail);
+  return tail.size() >= values_.size() * sizeof(double) && (!is_ordered() || order_codec_.is_whole(order_in(tail)));
+}
+
 void SideInput::insert(std::int64_t first_label, const arrow::ArrayVector& columns, shuffle::Shuffler& shuffler) const {
   const std::int64_t rows = columns.front()->length();
   std::vector<char> has_no_group(rows);

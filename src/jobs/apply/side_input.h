@@ -28,6 +28,8 @@ class SideInput {
   [[nodiscard]] std::string_view order_in(std::string_view tail) const {
     return tail.substr(values_.size() * sizeof(double));
   }
+  // Whether a tail from another rank has all that is read from it.
+  [[nodiscard]] bool is_whole(std::string_view tail) const;
 
   void insert(std::int64_t first_label, const arrow::ArrayVector& columns, shuffle::Shuffler& shuffler) const;
 

@@ -39,9 +39,7 @@ std::size_t threads_with_descriptors(int ranks) {
 }  // namespace
 
 Budget Budget::of(const TableJobOptions& options, const JobRank& rank) {
-  // A launcher may have divided the user's limit among the processes.
-  const std::size_t processes = rank.all.ranks() / rank.ranks_in_process;
-  if (options.memory != 0 && options.memory < kLeastLimit / processes) {
+  if (options.memory != 0 && options.memory < kLeastLimit) {
     fail<InputError>("--memory {} is too little to work in; give it a unit, as in 256MiB", size_text(options.memory));
   }
   return {options.memory != 0 ? options.memory / rank.ranks_in_process : default_memory_limit() / rank.ranks_on_host,
@@ -72,14 +70,16 @@ std::size_t make_room(shuffle::ChunkStore& store, std::size_t memory, int worker
   return left_of(memory, store.memory_held());
 }
 
-WritingShares share_for_writing(shuffle::ChunkStore& store, const Budget& budget, std::size_t writer_bytes, bool sorted) {
+WritingShares share_for_writing(shuffle::ChunkStore& store, const Budget& budget, std::size_t writer_bytes,
+                                bool sorted) {
   const std::size_t memory = budget.memory;
   // With less, a sort would make too many runs.
   const std::size_t least_reader = sorted ? 8 * kMiB : 0;
   const std::size_t fixed = writer_bytes + kLaneBytes;
   const std::size_t threads = thread_count();
-  const int workers = how_many_fit(memory, fixed + least_reader,
-                                   std::min<std::size_t>(threads_with_descriptors(budget.ranks_in_process), store.range().size()));
+  const int workers =
+      how_many_fit(memory, fixed + least_reader,
+                   std::min<std::size_t>(threads_with_descriptors(budget.ranks_in_process), store.range().size()));
   const int lanes = how_many_fit(memory / workers / 8, kLaneBytes, threads / workers);
   const std::size_t besides_reader = writer_bytes + (lanes * kLaneBytes);
 

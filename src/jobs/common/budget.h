@@ -18,7 +18,9 @@ struct Budget {
   // One rank's. Throws InputError for a limit that is too small or a spill folder that cannot be used.
   static Budget of(const TableJobOptions& options, const JobRank& rank);
 
-  [[nodiscard]] Budget with(std::size_t other_memory) const { return {other_memory, spill_folder, ranks, ranks_in_process}; }
+  [[nodiscard]] Budget with(std::size_t other_memory) const {
+    return {other_memory, spill_folder, ranks, ranks_in_process};
+  }
 
   std::size_t memory;
   std::string spill_folder;
@@ -47,7 +49,8 @@ struct WritingShares {
 };
 
 // `writer_bytes` is what each worker needs besides its reader.
-WritingShares share_for_writing(shuffle::ChunkStore& store, const Budget& budget, std::size_t writer_bytes, bool sorted);
+WritingShares share_for_writing(shuffle::ChunkStore& store, const Budget& budget, std::size_t writer_bytes,
+                                bool sorted);
 
 // The one thing in an output that depends on the limit, and only on one below 256 MiB.
 std::size_t row_group_bytes(std::size_t memory, std::size_t columns);

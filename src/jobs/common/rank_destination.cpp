@@ -36,7 +36,8 @@ class GuestSink : public table::ByteSink {
   void write(std::string_view bytes) override { file_.write(bytes); }
   void finish(std::uint64_t total_bytes) override {
     file_.close();
-    liaison_.send_note(net::WireWriter().put(Note::part).put_text(guest_file_).put_text(name_).put(total_bytes).bytes());
+    liaison_.send_note(
+        net::WireWriter().put(Note::part).put_text(guest_file_).put_text(name_).put(total_bytes).bytes());
   }
 
  private:
@@ -76,7 +77,8 @@ RankDestination::RankDestination(TableRank& rank, const table::DestinationOption
   }
   const net::Buffer message = rank.all().broadcast(0, writer.bytes());
   net::WireReader reader(net::view_of(message), 0);
-  Choice told{std::string(reader.get_text()), reader.get<Target>(), std::string(reader.get_text()), options.compression};
+  Choice told{std::string(reader.get_text()), reader.get<Target>(), std::string(reader.get_text()),
+              options.compression};
   reader.require(told.target == Target::folder || told.target == Target::file || told.target == Target::stream ||
                  told.target == Target::terminal);
   choose(std::move(told));
@@ -126,7 +128,8 @@ std::vector<bool> RankDestination::finished_earlier(std::uint32_t partitions) co
 }
 
 void RankDestination::replay(table::Replay consume) const {
-  const auto share = shuffle::PartitionRange{0, static_cast<std::uint32_t>(kept_.size())}.share(rank_.rank(), rank_.ranks());
+  const auto share =
+      shuffle::PartitionRange{0, static_cast<std::uint32_t>(kept_.size())}.share(rank_.rank(), rank_.ranks());
   table::replay(std::span(kept_).subspan(share.first, share.size()), choice().path, consume);
 }
 
@@ -149,8 +152,8 @@ table::TableWriter RankDestination::open_part(const std::string& stem, const tab
                                               std::int64_t rows) {
   if (own_ != nullptr) return own_->open_part(stem, layout, rows);
   const std::string name = stem + format().extension;
-  auto sink = std::make_unique<GuestSink>(rank_.liaison(), guest_folder_, text("part-{}-{}", rank_.rank(), parts_opened_++),
-                                          name, choice().path);
+  auto sink = std::make_unique<GuestSink>(rank_.liaison(), guest_folder_,
+                                          text("part-{}-{}", rank_.rank(), parts_opened_++), name, choice().path);
   return {name, std::move(sink), format(), layout, rows};
 }
 

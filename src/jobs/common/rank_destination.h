@@ -12,7 +12,8 @@
 
 namespace fanfold::jobs {
 
-// Rank 0's hold on the output. It outlives the ranks, because what becomes of the output depends on their first failure.
+// Rank 0's hold on the output. It outlives the ranks, because what becomes of the output depends on their first
+// failure.
 struct OutputOwner {
   // From another rank's RankDestination.
   void take_note(net::WireReader& note);
@@ -22,9 +23,9 @@ struct OutputOwner {
   std::atomic<bool> is_abandoned = false;
 };
 
-// A table::Destination, which describes the methods, as one rank sees it. Rank 0 has the real one, with the lock and the
-// resume record. The others are its guests: they write parts and what they save into a folder of this run's own, and
-// tell rank 0, which moves the parts into place and records them.
+// A table::Destination, which describes the methods, as one rank sees it. Rank 0 has the real one, with the lock and
+// the resume record. The others are its guests: they write parts and what they save into a folder of this run's own,
+// and tell rank 0, which moves the parts into place and records them.
 class RankDestination : public table::OutputForm {
  public:
   // All ranks call these two at once. begin() first makes sure that they have the same facts.

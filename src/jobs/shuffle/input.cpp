@@ -141,6 +141,12 @@ arrow::ArrayVector ShuffleInput::columns_of(std::span<const shuffle::Record> rec
   return pick(scanned, uses_.payload);
 }
 
+// An order key of variable width is only ever compared.
+bool ShuffleInput::is_whole(shuffle::Record record) const {
+  return (!options_.hive || key_codec_.is_whole(layout_.key(record))) &&
+         row_codec_.is_whole(record, layout_.tail(record));
+}
+
 table::TableLayout ShuffleInput::table_layout(std::size_t memory) const {
   // What other programs note about a table may speak of any of its columns.
   table::TableLayout layout{

@@ -32,6 +32,9 @@ class ShuffleInput {
 
   [[nodiscard]] arrow::ArrayVector columns_of(std::span<const shuffle::Record> records) const;
 
+  // As a shuffle::RecordCheck.
+  [[nodiscard]] bool is_whole(shuffle::Record record) const;
+
   // Inserts the pieces that are this rank's to read.
   void read(shuffle::Shuffler& shuffler, TableRank& rank, int readers) const;
 

@@ -5,7 +5,6 @@
 #include <numeric>
 #include <utility>
 
-#include "base/counted.h"
 #include "base/error.h"
 #include "base/parallel.h"
 #include "table/csv/column_builder.h"
@@ -13,6 +12,7 @@
 #include "table/csv/encoding.h"
 #include "table/csv/header.h"
 #include "table/csv/layout.h"
+#include "table/csv/row_tally.h"
 #include "table/csv/survey_buffers.h"
 #include "table/scan/open_source.h"
 #include "table/status.h"
@@ -24,8 +24,11 @@ namespace {
 // Reads a file twice: the survey sees every cell of the columns wanted, so that no type is a guess from a sample.
 class CsvSource : public Source {
  public:
-  CsvSource(Bytes bytes, const Layout& layout, const CsvOptions& options, std::int64_t allowance)
-      : bytes_(std::move(bytes)),
+  // `open` is called when the bytes are first needed, which on most ranks of a job is never.
+  CsvSource(std::string name, std::function<Bytes()> open, const Layout& layout, const CsvOptions& options,
+            std::int64_t allowance)
+      : name_(std::move(name)),
+        open_(std::move(open)),
         options_(options),
         delimiter_(layout.delimiter),
         width_(layout.names.size()),
@@ -34,19 +37,52 @@ class CsvSource : public Source {
         header_offset_(layout.header_offset),
         allowance_(allowance) {}
 
-  [[nodiscard]] Survey survey(std::span<const Column> columns) const override {
-    // A second survey looks at every column, since how the others are spelled may settle one that is ambiguous.
-    const bool is_second =
-        std::ranges::any_of(columns, [](const Column& column) { return column.shown_elsewhere.has_value(); });
-    std::vector<int> fields(width_);
-    std::iota(fields.begin(), fields.end(), 0);
-    if (!is_second) fields = Projection(columns).fields();
-    Survey survey;
-    const std::vector<ColumnProfile> profiles = profile(fields, blank_profiles(fields, columns), survey);
+  [[nodiscard]] Survey survey(std::span<const Column> columns) const override { return finish_survey(columns, {}); }
 
-    const auto place = [&](std::int64_t line) { return line_of(line, bytes_.name); };
+  [[nodiscard]] std::vector<std::int64_t> survey_costs() const override {
+    std::vector<std::int64_t> costs;
+    for (std::size_t at = 1; at < boundaries_.size(); ++at)
+      costs.push_back(boundaries_[at].offset - boundaries_[at - 1].offset);
+    return costs;
+  }
+
+  [[nodiscard]] std::string survey_some(std::span<const Column> columns, std::size_t first, std::size_t count,
+                                        Crew& crew) const override {
+    std::vector<Piece> pieces(count);
+    std::vector<Piece*> wanted;
+    for (Piece& piece : pieces) wanted.push_back(&(piece = {first++}));
+    RowTally tally = blank_tally(columns);
+    profile(wanted, columns, tally, &crew);
+    WireWriter writer;
+    tally.write(writer.put_array<Piece>(pieces));
+    return std::string(writer.bytes());
+  }
+
+  [[nodiscard]] Survey finish_survey(std::span<const Column> columns, std::span<const WireReader> told) const override {
+    constexpr std::int64_t kUnknown = -1;
+    const std::vector<int> fields = fields_surveyed(columns);
+    Survey survey;
+    for (std::size_t index = 0; index + 1 < boundaries_.size(); ++index) survey.pieces.push_back({index, kUnknown});
+    RowTally whole = blank_tally(columns);
+    for (WireReader reader : told) {
+      for (const Piece& piece : reader.get_array<Piece>()) {
+        reader.require(piece.index < survey.pieces.size() && survey.pieces[piece.index].rows == kUnknown &&
+                       piece.rows >= 0 && piece.batch_rows > 0 && piece.decoded_bytes >= 0 && piece.held_bytes >= 0);
+        survey.pieces[piece.index] = piece;
+      }
+      whole.merge(RowTally::read(reader, fields.size()));
+    }
+    std::vector<Piece*> left;
+    for (Piece& piece : survey.pieces) {
+      if (piece.rows == kUnknown) left.push_back(&piece);
+    }
+    profile(left, columns, whole, nullptr);
+    survey.warnings = whole.warnings(name_, header_.could_be_data());
+
+    const std::vector<ColumnProfile>& profiles = whole.profiles;
+    const auto place = [&](std::int64_t line) { return line_of(line, name_); };
     ColumnSetting setting{options_, place, delimiter_};
-    const std::vector<std::string> names = is_second ? column_names() : std::vector<std::string>();
+    const std::vector<std::string> names = is_second_survey(columns) ? column_names() : std::vector<std::string>();
     for (std::size_t at = 0; at < names.size(); ++at) {
       const Spellings shown = spelling_shown(profiles[at]);
       setting.shown_in_file |= shown;
@@ -86,29 +122,42 @@ class CsvSource : public Source {
   static constexpr std::int64_t kCellsBuiltAtOnce = std::int64_t{1} << 18;
 
   [[nodiscard]] std::shared_ptr<arrow::Buffer> content_of(std::size_t piece) const {
-    return ByteReader(bytes_).read(boundaries_[piece].offset,
-                                   boundaries_[piece + 1].offset - boundaries_[piece].offset);
+    return ByteReader(bytes()).read(boundaries_[piece].offset,
+                                    boundaries_[piece + 1].offset - boundaries_[piece].offset);
   }
 
   [[nodiscard]] Document document_of(std::size_t piece, std::string_view content) const {
-    return {bytes_.name, content, delimiter_, boundaries_[piece].line};
+    return {name_, content, delimiter_, boundaries_[piece].line};
   }
 
   // Read again, since few surveys need them.
   [[nodiscard]] std::vector<std::string> column_names() const {
-    const auto content = ByteReader(bytes_).read(header_offset_, boundaries_.front().offset - header_offset_);
-    const Document document{bytes_.name, std::string_view(*content), delimiter_};
+    const auto content = ByteReader(bytes()).read(header_offset_, boundaries_.front().offset - header_offset_);
+    const Document document{name_, std::string_view(*content), delimiter_};
     RecordReader reader(document, 0, document.content.size());
     return reader.next() ? names_in(reader.fields().first(width_)) : std::vector<std::string>();
   }
 
-  static std::vector<ColumnProfile> blank_profiles(std::span<const int> fields, std::span<const Column> columns) {
+  static bool is_second_survey(std::span<const Column> columns) {
+    return std::ranges::any_of(columns, [](const Column& column) { return column.shown_elsewhere.has_value(); });
+  }
+
+  // A second survey looks at every column, since how the others are spelled may settle one that is ambiguous.
+  [[nodiscard]] std::vector<int> fields_surveyed(std::span<const Column> columns) const {
+    if (!is_second_survey(columns)) return Projection(columns).fields();
+    std::vector<int> fields(width_);
+    std::iota(fields.begin(), fields.end(), 0);
+    return fields;
+  }
+
+  [[nodiscard]] RowTally blank_tally(std::span<const Column> columns) const {
+    const std::vector<int> fields = fields_surveyed(columns);
     std::vector<ColumnProfile> profiles(fields.size(), {.checks_digits = false});
     for (const Column& column : columns) {
       if (column.reading == Reading::exact)
         profiles[std::ranges::lower_bound(fields, column.index) - fields.begin()].checks_digits = true;
     }
-    return profiles;
+    return {std::move(profiles)};
   }
 
   // As many as can each hold the largest piece and its profiles.
@@ -120,19 +169,11 @@ class CsvSource : public Source {
     return static_cast<int>(std::clamp<std::int64_t>(allowance_ / each, 1, thread_count()));
   }
 
-  struct Tally {
-    std::vector<ColumnProfile> profiles;
-    std::int64_t empty_records = 0;
-    std::int64_t repeated_headers = 0;
-    std::int64_t first_repeat = Sample::kNone;  // its line
-    std::int64_t last_line = 0;                 // of a record
-    bool ends_in_totals = false;
-  };
-
-  Piece profile_piece(std::size_t index, std::span<const int> fields, SurveyBuffers::Loan& buffer, Tally& tally) const {
+  Piece profile_piece(const Bytes& file, std::size_t index, std::span<const int> fields, SurveyBuffers::Loan& buffer,
+                      RowTally& tally) const {
     const std::int64_t offset = boundaries_[index].offset;
     const std::span<char> content = buffer.room_for(boundaries_[index + 1].offset - offset);
-    checked<InputError>(ByteReader(bytes_).ReadAt(offset, std::ssize(content), content.data()), bytes_.failure());
+    checked<InputError>(ByteReader(file).ReadAt(offset, std::ssize(content), content.data()), file.failure());
     const Document document = document_of(index, {content.data(), content.size()});
     LineCounter lines(document);
     RecordReader reader(document, 0, document.content.size());
@@ -163,45 +204,34 @@ class CsvSource : public Source {
     return piece;
   }
 
-  // Also finds the survey's pieces, and what to warn of in the rows as a whole.
-  std::vector<ColumnProfile> profile(std::span<const int> fields, const std::vector<ColumnProfile>& blank,
-                                     Survey& survey) const {
-    survey.pieces.resize(boundaries_.size() - 1);
-    Tally whole{blank};
+  // Adds some pieces to `whole`, which must start blank or come from other pieces, and describes each in `pieces`.
+  void profile(std::span<Piece* const> pieces, std::span<const Column> columns, RowTally& whole, Crew* crew) const {
+    const std::vector<int> fields = fields_surveyed(columns);
+    const RowTally blank = blank_tally(columns);
     std::mutex mutex;
     const int workers = survey_workers(fields.size());
     const auto buffers = SurveyBuffers::shared();
-    parallel_for_on_workers(std::ssize(survey.pieces), workers, [&](std::int64_t index, int) {
+    parallel_for_on_workers(std::ssize(pieces), workers, [&](std::int64_t at, int) {
+      if (crew != nullptr) crew->throw_if_stopped();
+      const Bytes& file = bytes();
       SurveyBuffers::Loan buffer(*buffers, workers);
-      Tally part{blank};
-      survey.pieces[index] = profile_piece(index, fields, buffer, part);
+      RowTally part = blank;
+      *pieces[at] = profile_piece(file, pieces[at]->index, fields, buffer, part);
       const std::scoped_lock lock(mutex);
-      for (std::size_t at = 0; at < fields.size(); ++at) whole.profiles[at].merge(part.profiles[at]);
-      whole.empty_records += part.empty_records;
-      whole.repeated_headers += part.repeated_headers;
-      whole.first_repeat = std::min(whole.first_repeat, part.first_repeat);
-      if (part.last_line > whole.last_line) whole.ends_in_totals = part.ends_in_totals;
-      whole.last_line = std::max(whole.last_line, part.last_line);
+      whole.merge(part);
     });
-    if (whole.repeated_headers > 0) {
-      survey.warnings.push_back(
-          fanfold::text("{} repeats the header, {}{}", line_of(whole.first_repeat, bytes_.name),
-                        header_.could_be_data() ? "but is read like any other row" : "and is skipped",
-                        whole.repeated_headers > 1 ? fanfold::text(" ({} lines in all)", whole.repeated_headers) : ""));
-    }
-    if (whole.ends_in_totals) {
-      survey.warnings.push_back(line_of(whole.last_line, bytes_.name) +
-                                " looks like a row of totals, but is read like any other");
-    }
-    // Spreadsheets leave such rows as filler, but other writers mean a row of nulls.
-    if (whole.empty_records > 0) {
-      survey.warnings.push_back(fanfold::text("skipped {} of only empty fields in {}; a row with NA in it is kept",
-                                              counted(whole.empty_records, "row"), bytes_.name));
-    }
-    return std::move(whole.profiles);
   }
 
-  Bytes bytes_;
+  const Bytes& bytes() const {
+    const std::scoped_lock lock(mutex_);
+    if (!bytes_) bytes_ = open_();
+    return *bytes_;
+  }
+
+  std::string name_;
+  std::function<Bytes()> open_;
+  mutable std::mutex mutex_;
+  mutable std::optional<Bytes> bytes_;
   const CsvOptions& options_;
   char delimiter_;
   std::size_t width_;
@@ -214,14 +244,32 @@ class CsvSource : public Source {
 }  // namespace
 }  // namespace csv
 
-OpenedSource open_csv(const InputFile& file, Spool& spool, const CsvOptions& options) {
+OpenedSource open_csv(const InputFile& file, Spool& spool, const CsvOptions& options, WireWriter* notes) {
   OpenedSource opened;
-  Bytes bytes = csv::as_utf8(file.bytes, options.encoding, spool, opened.warnings);
+  const Bytes bytes = csv::as_utf8(file.bytes, options.encoding, spool, opened.warnings);
   auto layout = csv::Layout::of(bytes, file.format == Format::tsv ? '\t' : ',', options, spool.reader_allowance(),
                                 opened.warnings);
-  opened.source = std::make_unique<csv::CsvSource>(std::move(bytes), layout, options, spool.reader_allowance());
+  if (notes != nullptr) {
+    const bool was_converted = std::tie(bytes.path, bytes.spill, bytes.spill_offset, bytes.held) !=
+                               std::tie(file.bytes.path, file.bytes.spill, file.bytes.spill_offset, file.bytes.held);
+    layout.write(notes->put(was_converted).put(bytes.size));
+  }
+  opened.source = std::make_unique<csv::CsvSource>(
+      bytes.name, [bytes] { return bytes; }, layout, options, spool.reader_allowance());
   opened.column_names = std::move(layout.names);
   return opened;
+}
+
+OpenedSource reopen_csv(WireReader& notes, const std::string& name, std::function<Bytes()> open, Spool& spool,
+                        const CsvOptions& options) {
+  const bool was_converted = notes.get<char>() != 0;
+  auto layout = csv::Layout::read(notes, notes.get<std::int64_t>());
+  const auto open_as_utf8 = [was_converted, open = std::move(open), &spool, &options] {
+    std::vector<std::string> given_already;
+    return was_converted ? csv::as_utf8(open(), options.encoding, spool, given_already) : open();
+  };
+  auto source = std::make_unique<csv::CsvSource>(name, open_as_utf8, layout, options, spool.reader_allowance());
+  return {std::move(source), std::move(layout.names)};
 }
 
 }  // namespace fanfold::table

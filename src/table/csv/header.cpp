@@ -139,6 +139,19 @@ HeaderPrint::HeaderPrint(std::span<const Field> fields, bool looks_like_data)
   last_name_ = fields[last_named_].raw;
 }
 
+HeaderPrint::HeaderPrint(WireReader& reader, std::size_t columns)
+    : width_(reader.get<std::size_t>()),
+      last_named_(reader.get<std::size_t>()),
+      last_name_(reader.get_text()),
+      hash_(reader.get<std::size_t>()),
+      could_be_data_(reader.get<char>() != 0) {
+  reader.require(width_ <= columns && last_named_ < std::max<std::size_t>(width_, 1));
+}
+
+void HeaderPrint::write(WireWriter& writer) const {
+  writer.put(width_).put(last_named_).put_text(last_name_).put(hash_).put(could_be_data_);
+}
+
 std::size_t HeaderPrint::hash_of(std::span<const Field> fields) {
   std::string names;
   for (const Field& field : fields) {

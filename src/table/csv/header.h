@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/wire.h"
 #include "fanfold/csv_options.h"
 #include "table/csv/records.h"
 
@@ -18,6 +19,10 @@ class HeaderPrint {
  public:
   HeaderPrint() = default;
   HeaderPrint(std::span<const Field> fields, bool looks_like_data);
+
+  // From what write() gave another rank, for a file of so many columns.
+  HeaderPrint(WireReader& reader, std::size_t columns);
+  void write(WireWriter& writer) const;
 
   // `fields` are at least as many as the header's.
   [[nodiscard]] bool matches(std::span<const Field> fields) const {

@@ -121,4 +121,23 @@ Layout Layout::of(const Bytes& file, char likely_delimiter, const CsvOptions& op
   return layout;
 }
 
+void Layout::write(WireWriter& writer) const {
+  writer.put(delimiter).put(names.size());
+  for (const std::string& name : names) writer.put_text(name);
+  header.write(writer.put_array<Boundary>(boundaries).put(header_offset));
+}
+
+Layout Layout::read(WireReader& reader, std::int64_t file_bytes) {
+  Layout layout{reader.get<char>()};
+  for (auto left = reader.get<std::size_t>(); left > 0; --left) layout.names.emplace_back(reader.get_text());
+  layout.boundaries = reader.get_array<Boundary>();
+  layout.header_offset = reader.get<std::int64_t>();
+  layout.header = HeaderPrint(reader, layout.names.size());
+  const std::vector<Boundary>& all = layout.boundaries;
+  reader.require(!all.empty() && std::ranges::is_sorted(all, {}, &Boundary::offset) && layout.header_offset >= 0 &&
+                 layout.header_offset <= all.front().offset && all.back().offset <= file_bytes &&
+                 (all.size() == 1 || !layout.names.empty()));
+  return layout;
+}
+
 }  // namespace fanfold::table::csv

@@ -20,6 +20,9 @@ struct Layout {
   // `file` is UTF-8. Throws InputError, also for a record longer than `longest_record`.
   static Layout of(const Bytes& file, char likely_delimiter, const CsvOptions& options, std::int64_t longest_record,
                    std::vector<std::string>& warnings);
+  // From what write() gave another rank, for a file of `file_bytes`.
+  static Layout read(WireReader& reader, std::int64_t file_bytes);
+  void write(WireWriter& writer) const;
 
   char delimiter;
   std::vector<std::string> names;

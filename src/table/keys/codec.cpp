@@ -224,6 +224,7 @@ KeyCodec::KeyCodec(arrow::FieldVector fields, std::vector<bool> descending)
   descending_.resize(fields_.size());
   for (const auto& field : fields_) {
     const std::size_t part = with_storage(*field, []<class Stored>(Stored) { return kPartWidth<Stored>; });
+    part_widths_.push_back(part);
     width_ = part == kVariableWidth || width_ == kVariableWidth ? kVariableWidth : width_ + part;
   }
 }
@@ -276,6 +277,19 @@ arrow::ArrayVector KeyCodec::decode(std::span<const std::string_view> keys) cons
     columns.push_back(arrow::MakeArray(data));
   }
   return columns;
+}
+
+bool KeyCodec::is_whole(std::string_view key) const {
+  std::size_t at = 0;
+  for (const std::size_t width : part_widths_) {
+    if (width != kVariableWidth) {
+      at += width;
+      continue;
+    }
+    for (++at; at < key.size() && key[at] != 0;) at += key[at] == encoding::kEscape ? 2 : 1;
+    ++at;
+  }
+  return at <= key.size();
 }
 
 std::string KeyCodec::describe(std::string_view key) const {

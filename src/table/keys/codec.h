@@ -27,12 +27,15 @@ class KeyCodec {
   // `columns` have the fields' types.
   void encode(std::span<const std::shared_ptr<arrow::Array>> columns, std::size_t rows, EncodedKeys& keys) const;
   [[nodiscard]] arrow::ArrayVector decode(std::span<const std::string_view> keys) const;
+  // Whether decode() would stay within these bytes.
+  [[nodiscard]] bool is_whole(std::string_view key) const;
   // For messages: "store=3, item=tea".
   [[nodiscard]] std::string describe(std::string_view key) const;
 
  private:
   arrow::FieldVector fields_;
   std::vector<bool> descending_;
+  std::vector<std::size_t> part_widths_;
   std::size_t width_ = 0;
 };
 

@@ -111,7 +111,7 @@ RowCodec::RowCodec(arrow::FieldVector fields)
   for (const auto& field : fields_) {
     const Slot& slot = slots_.emplace_back(Slot{rows::Shape::of(field), slots_.size(), head_bytes_});
     head_bytes_ += slot.head_width();
-    has_tail_ = has_tail_ || slot.in_tail();
+    if (slot.in_tail()) tail_slots_.push_back(slot);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <memory>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "table/rows/slot.h"
@@ -21,19 +22,21 @@ class RowCodec {
 
   [[nodiscard]] const arrow::FieldVector& fields() const { return fields_; }
   [[nodiscard]] std::size_t head_bytes() const { return head_bytes_; }
-  [[nodiscard]] bool has_tail() const { return has_tail_; }
+  [[nodiscard]] bool has_tail() const { return !tail_slots_.empty(); }
 
   // `tails` is empty unless has_tail(). Both have a pointer for each row. The columns own their memory. Throws JobError
   // if the rows hold more than 32-bit offsets can address, in a column that has those.
   [[nodiscard]] arrow::ArrayVector unpack(std::span<const char* const> heads, std::span<const char* const> tails) const;
+  // Whether unpack() would stay within this row's tail, and use all of it.
+  [[nodiscard]] bool is_whole(const char* head, std::string_view tail) const;
 
  private:
   friend class RowPacker;
 
   arrow::FieldVector fields_;
   std::vector<rows::Slot> slots_;
+  std::vector<rows::Slot> tail_slots_;
   std::size_t head_bytes_;
-  bool has_tail_ = false;
 };
 
 // One thread's means of packing batch after batch.

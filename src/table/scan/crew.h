@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,5 +29,8 @@ class Crew {
   virtual InputFile open(const std::string& path, Spool& spool) = 0;
   virtual void throw_if_stopped() = 0;
 };
+
+// Where a rank's stretch of some items starts, and so where the one before ends. Stretches cost about the same.
+std::size_t first_of_share(std::span<const std::int64_t> costs, int rank, int ranks);
 
 }  // namespace fanfold::table

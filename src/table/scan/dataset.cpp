@@ -4,24 +4,16 @@
 #include <array>
 #include <filesystem>
 #include <map>
-#include <mutex>
 #include <set>
 
 #include "base/error.h"
-#include "base/parallel.h"
 #include "fanfold/trace.h"
-#include "table/scan/input_paths.h"
-#include "table/scan/open_source.h"
+#include "table/scan/open_files.h"
 
 namespace fanfold::table {
 namespace {
 
 const trace::Name kOpen("open input");
-
-OpenedSource open_source(const InputFile& file, Spool& spool, const CsvOptions& csv) {
-  if (is_delimited(file.format)) return open_csv(file, spool, csv);
-  return file.format == Format::parquet ? open_parquet(file, spool) : open_ipc(file, spool);
-}
 
 // A warning without the names, cells and numbers that set it apart from others of its kind.
 std::string kind_of(std::string_view warning) {
@@ -73,7 +65,7 @@ Dataset::Dataset(std::span<const std::string> inputs, const ScanOptions& options
       spool_(std::make_unique<Spool>(options.spill_folder, options.memory)),
       warn_(without_repeats(std::move(warn))) {
   const trace::Scope opening(kOpen);
-  open_files(inputs);
+  files_ = open_files(expand_inputs(inputs, warn_), *spool_, csv_, warn_, crew_);
   const std::string first_name = files_.front().name;
   std::erase_if(files_,
                 [](const DatasetFile& file) { return file.column_names->empty() && file.folder_values.empty(); });
@@ -97,32 +89,6 @@ Dataset::Dataset(std::span<const std::string> inputs, const ScanOptions& options
 }
 
 Dataset::~Dataset() = default;
-
-void Dataset::open_files(std::span<const std::string> inputs) {
-  using Names = std::shared_ptr<std::vector<std::string>>;
-  std::vector<InputPath> paths = expand_inputs(inputs, warn_);
-  files_.resize(paths.size());
-  std::vector<std::vector<std::string>> warnings(paths.size());
-  std::set<Names, decltype([](const Names& left, const Names& right) { return *left < *right; })> lists;
-  std::mutex mutex;
-  // Opening a file takes a few blocks, which the allocator then keeps for the thread.
-  const auto workers = std::min<std::int64_t>(thread_count(), spool_->reader_allowance() / (4 * kBlockBytes));
-  parallel_for_on_workers(std::ssize(paths), static_cast<int>(workers), [&](std::int64_t at, int /*worker*/) {
-    const InputFile file = crew_ != nullptr ? crew_->open(paths[at].path, *spool_) : InputFile::open(paths[at].path, *spool_);
-    OpenedSource opened = open_source(file, *spool_, csv_);
-    warnings[at] = std::move(opened.warnings);
-    const std::scoped_lock lock(mutex);
-    const Names names = *lists.insert(std::make_shared<std::vector<std::string>>(std::move(opened.column_names))).first;
-    files_[at] = {paths[at].path,
-                  file.bytes.name,
-                  file.identity,
-                  file.stored_bytes,
-                  std::move(opened.source),
-                  names,
-                  std::move(paths[at].folder_values)};
-  });
-  for (const std::vector<std::string>& of_file : warnings) std::ranges::for_each(of_file, warn_);
-}
 
 std::string Dataset::column_named(const std::string& name, std::string_view asker) const {
   return names_.find(name, asker, files_.size() == 1 ? files_.front().name : "the input");
@@ -167,7 +133,7 @@ void Dataset::require_apart_from(const std::string& output) const {
 
 Scan Dataset::scan(std::span<const ColumnRequest> columns) const {
   const trace::Scope opening(kOpen);
-  return {files_, columns, csv_, warn_};
+  return {files_, columns, csv_, warn_, crew_};
 }
 
 }  // namespace fanfold::table

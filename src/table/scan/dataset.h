@@ -19,7 +19,7 @@ struct ScanOptions {
   CsvOptions csv;
   std::string spill_folder;  // from spill_folder()
   std::size_t memory;        // the job's whole limit, of which the dataset keeps a small share
-  Crew* crew = nullptr;  // if there are several ranks; it must outlive the dataset
+  Crew* crew = nullptr;      // if there are several ranks; it must outlive the dataset
 };
 
 // Some files as one table, their rows in turn and their columns matched by name. Everything here throws InputError.
@@ -49,8 +49,6 @@ class Dataset {
   [[nodiscard]] Scan scan(std::span<const ColumnRequest> columns) const;
 
  private:
-  void open_files(std::span<const std::string> inputs);
-
   CsvOptions csv_;
   Crew* crew_;
   std::unique_ptr<Spool> spool_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -20,6 +21,10 @@ struct OpenedSource {
 // options must outlive the source.
 OpenedSource open_parquet(const InputFile& file, Spool& spool);
 OpenedSource open_ipc(const InputFile& file, Spool& spool);
-OpenedSource open_csv(const InputFile& file, Spool& spool, const CsvOptions& options);
+OpenedSource open_csv(const InputFile& file, Spool& spool, const CsvOptions& options, WireWriter* notes = nullptr);
+
+// From the notes of a rank that has opened the file, without touching it. `open` gives an InputFile's bytes.
+OpenedSource reopen_csv(WireReader& notes, const std::string& name, std::function<Bytes()> open, Spool& spool,
+                        const CsvOptions& options);
 
 }  // namespace fanfold::table

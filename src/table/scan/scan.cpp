@@ -98,15 +98,9 @@ arrow::ArrayVector Scan::conform(const File& file, const arrow::ArrayVector& fou
 }
 
 std::int64_t Scan::first_piece_of(int rank, int ranks) const {
-  const auto weight = [](const Piece& piece) { return static_cast<double>(piece.in_file.decoded_bytes + piece.in_file.rows); };
-  double all = 0;
-  for (const Piece& piece : pieces_) all += weight(piece);
-  if (rank == ranks) return piece_count();
-  std::int64_t first = 0;
-  for (double before = 0; first < piece_count() && before + (weight(pieces_[first]) / 2) < all * rank / ranks; ++first) {
-    before += weight(pieces_[first]);
-  }
-  return first;
+  std::vector<std::int64_t> costs;
+  for (const Piece& piece : pieces_) costs.push_back(piece.in_file.decoded_bytes + piece.in_file.rows);
+  return static_cast<std::int64_t>(first_of_share(costs, rank, ranks));
 }
 
 void Scan::read(std::int64_t piece_number, Consume consume) const {

@@ -19,7 +19,7 @@ class Scan {
 
   // For Dataset::scan. The files must outlive it.
   Scan(std::span<const DatasetFile> files, std::span<const ColumnRequest> columns, const CsvOptions& csv,
-       const Warn& warn);
+       const Warn& warn, Crew* crew);
 
   // In the order in which they were asked for. No type is or holds a dictionary or run ends. A field is nullable unless
   // no file can hold a null there, and has the metadata on which all files agree.

@@ -22,8 +22,8 @@ csv::Spellings spelling_of(const ColumnType& found) { return found.inference.val
 }  // namespace
 
 Scan::Scan(std::span<const DatasetFile> files, std::span<const ColumnRequest> columns, const CsvOptions& csv,
-           const Warn& warn) {
-  const DatasetSurvey survey = survey_files(files, columns, warn);
+           const Warn& warn, Crew* crew) {
+  const DatasetSurvey survey = survey_files(files, columns, warn, crew);
   metadata_ = survey.metadata;
   for (std::size_t at = 0; at < files.size(); ++at) files_.push_back({&files[at], survey.files[at].holding});
   for (const ColumnRequest& request : columns) add_column(request, survey.holdings, csv, warn);

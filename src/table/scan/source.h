@@ -11,7 +11,9 @@
 #include <vector>
 
 #include "base/function_ref.h"
+#include "base/wire.h"
 #include "table/csv/spelling.h"
+#include "table/scan/crew.h"
 
 namespace fanfold::table {
 
@@ -87,6 +89,19 @@ class Source {
 
   // May read the whole file. The pieces have the same rows every time. `columns` may be empty, or hold repeats.
   [[nodiscard]] virtual Survey survey(std::span<const Column> columns) const = 0;
+
+  // Ranks can share a survey that reads the rows. It has a part for each piece, with these costs in bytes.
+  [[nodiscard]] virtual std::vector<std::int64_t> survey_costs() const { return {}; }
+  [[nodiscard]] virtual std::string survey_some(std::span<const Column> /*columns*/, std::size_t /*first*/,
+                                                std::size_t /*count*/, Crew& /*crew*/) const {
+    return {};
+  }
+  // As survey(), given what survey_some() returned on any ranks. It does the other parts itself.
+  [[nodiscard]] virtual Survey finish_survey(std::span<const Column> columns,
+                                             std::span<const WireReader> /*told*/) const {
+    return survey(columns);
+  }
+
   // Gives `consume` a piece's rows in order, in batches that depend on the file alone. The piece is from a survey of
   // the same columns, of which there is at least one.
   virtual void read(const Piece& piece, std::span<const Column> columns, Consume consume) const = 0;

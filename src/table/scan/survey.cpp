@@ -3,6 +3,7 @@
 #include <arrow/type.h>
 
 #include <algorithm>
+#include <mutex>
 #include <numeric>
 #include <unordered_map>
 #include <unordered_set>
@@ -45,8 +46,8 @@ bool is_unsettled(const ColumnType& type) { return type.inference && type.infere
 
 class Surveyor {
  public:
-  Surveyor(std::span<const DatasetFile> files, std::span<const ColumnRequest> columns, const Warn& warn)
-      : files_(files), columns_(columns), warn_(warn), result_{std::vector<SurveyedFile>(files.size())} {}
+  Surveyor(std::span<const DatasetFile> files, std::span<const ColumnRequest> columns, const Warn& warn, Crew* crew)
+      : files_(files), columns_(columns), warn_(warn), crew_(crew), result_{std::vector<SurveyedFile>(files.size())} {}
 
   DatasetSurvey run() && {
     std::vector<std::size_t> chosen(files_.size());
@@ -68,20 +69,64 @@ class Surveyor {
   }
 
  private:
+  [[nodiscard]] Holding holding_of(std::size_t file) const {
+    Holding holding = locate_columns(files_[file], columns_);
+    for (std::size_t column = 0; column < shown_.size(); ++column) {
+      const int position = holding.positions[column];
+      if (position != Holding::kAbsent) holding.columns[position].shown_elsewhere = shown_[column];
+    }
+    return holding;
+  }
+
+  // This rank's part in reading the files. What is bad is left undone, so that every rank meets the same fault first.
+  [[nodiscard]] std::string survey_share(std::span<const std::size_t> chosen) const {
+    std::vector<std::int64_t> costs;
+    std::vector<std::size_t> starts{0};
+    for (const std::size_t file : chosen) {
+      std::ranges::copy(files_[file].source->survey_costs(), std::back_inserter(costs));
+      starts.push_back(costs.size());
+    }
+    const std::size_t own_first = first_of_share(costs, crew_->rank(), crew_->ranks());
+    const std::size_t own_end = first_of_share(costs, crew_->rank() + 1, crew_->ranks());
+    WireWriter findings;
+    std::mutex mutex;
+    try {
+      parallel_for_in_order(std::ssize(chosen), [&](std::int64_t at) {
+        const std::size_t first = std::max(own_first, starts[at]);
+        const std::size_t end = std::min(own_end, starts[at + 1]);
+        if (first >= end) return;
+        const std::string found = files_[chosen[at]].source->survey_some(holding_of(chosen[at]).columns,
+                                                                         first - starts[at], end - first, *crew_);
+        const std::scoped_lock lock(mutex);
+        findings.put(chosen[at]).put_text(found);
+      });
+    } catch (const InputError&) {
+      return std::string(findings.bytes());
+    }
+    return std::string(findings.bytes());
+  }
+
   // A wave at a time, so that few files' own results exist at once.
   void survey(std::span<const std::size_t> chosen) {
+    const std::vector<std::string> messages =
+        crew_ != nullptr ? crew_->all_gather(survey_share(chosen)) : std::vector<std::string>();
+    std::vector<std::vector<WireReader>> told(files_.size());
+    for (int from = 0; from < std::ssize(messages); ++from) {
+      for (WireReader reader(messages[from], from); reader.left() > 0;) {
+        const auto file = reader.get<std::size_t>();
+        reader.require(file < told.size());
+        told[file].emplace_back(reader.get_text(), from);
+      }
+    }
+
     const std::size_t wave_size = std::size_t{8} * thread_count();
     for (std::size_t first = 0; first < chosen.size(); first += wave_size) {
       const auto wave = chosen.subspan(first, std::min(wave_size, chosen.size() - first));
       std::vector<Holding> holdings(wave.size());
       std::vector<Source::Survey> surveys(wave.size());
       parallel_for_in_order(std::ssize(wave), [&](std::int64_t at) {
-        holdings[at] = locate_columns(files_[wave[at]], columns_);
-        for (std::size_t column = 0; column < shown_.size(); ++column) {
-          const int position = holdings[at].positions[column];
-          if (position != Holding::kAbsent) holdings[at].columns[position].shown_elsewhere = shown_[column];
-        }
-        surveys[at] = files_[wave[at]].source->survey(holdings[at].columns);
+        holdings[at] = holding_of(wave[at]);
+        surveys[at] = files_[wave[at]].source->finish_survey(holdings[at].columns, told[wave[at]]);
       });
       for (std::size_t at = 0; at < wave.size(); ++at) keep(wave[at], std::move(holdings[at]), std::move(surveys[at]));
     }
@@ -110,6 +155,7 @@ class Surveyor {
   std::span<const DatasetFile> files_;
   std::span<const ColumnRequest> columns_;
   const Warn& warn_;
+  Crew* crew_;
   DatasetSurvey result_;
   std::vector<std::shared_ptr<Holding>> recent_;
   std::vector<csv::Spellings> shown_;  // by column, once every file has had its first survey
@@ -117,9 +163,9 @@ class Surveyor {
 
 }  // namespace
 
-DatasetSurvey survey_files(std::span<const DatasetFile> files, std::span<const ColumnRequest> columns,
-                           const Warn& warn) {
-  return Surveyor(files, columns, warn).run();
+DatasetSurvey survey_files(std::span<const DatasetFile> files, std::span<const ColumnRequest> columns, const Warn& warn,
+                           Crew* crew) {
+  return Surveyor(files, columns, warn, crew).run();
 }
 
 }  // namespace fanfold::table

@@ -32,7 +32,8 @@ struct DatasetSurvey {
 };
 
 // Surveys every file, and then again those with a column whose spelling only other columns or files can settle.
-DatasetSurvey survey_files(std::span<const DatasetFile> files, std::span<const ColumnRequest> columns,
-                           const Warn& warn);
+// A crew shares the reading that this takes.
+DatasetSurvey survey_files(std::span<const DatasetFile> files, std::span<const ColumnRequest> columns, const Warn& warn,
+                           Crew* crew);
 
 }  // namespace fanfold::table

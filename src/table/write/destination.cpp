@@ -125,7 +125,9 @@ std::optional<std::string> Destination::begin(JobFacts facts) {
 
 bool Destination::was_finished(std::uint32_t partition) const { return record_ && record_->was_finished(partition); }
 
-std::vector<SavedPartition> Destination::kept() const { return record_ ? record_->kept() : std::vector<SavedPartition>(); }
+std::vector<SavedPartition> Destination::kept() const {
+  return record_ ? record_->kept() : std::vector<SavedPartition>();
+}
 
 void Destination::save(std::uint32_t partition, std::span<const std::string_view> pieces) {
   if (record_) record_->save(partition, pieces);

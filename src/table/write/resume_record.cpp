@@ -48,7 +48,10 @@ bool is_intact(const std::string& path, const WrittenFile& written) {
 }  // namespace
 
 ResumeRecord::ResumeRecord(StagingFolder& staging, AtomicFolder* folder, std::string shown)
-    : staging_(staging), folder_(folder), shown_(std::move(shown)), journal_(staging.path() + "/" + kJournalName, shown_) {}
+    : staging_(staging),
+      folder_(folder),
+      shown_(std::move(shown)),
+      journal_(staging.path() + "/" + kJournalName, shown_) {}
 
 ResumeRecord::~ResumeRecord() {
   if (finished_count_ == 0) discard();
@@ -142,7 +145,8 @@ void ResumeRecord::save(std::uint32_t partition, std::span<const std::string_vie
   open_journal().save(partition, pieces);
 }
 
-void ResumeRecord::mark_finished(std::uint32_t partition, std::span<const WrittenFile> files, const std::string& saved_in) {
+void ResumeRecord::mark_finished(std::uint32_t partition, std::span<const WrittenFile> files,
+                                 const std::string& saved_in) {
   open_journal().mark_finished(partition, files, saved_in);
   ++finished_count_;
 }

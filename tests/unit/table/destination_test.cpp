@@ -9,6 +9,7 @@
 #include <iterator>
 #include <set>
 
+#include "base/atomic_folder.h"
 #include "support.h"
 #include "table/write/journal.h"
 
@@ -71,7 +72,8 @@ void finish_part(Destination& destination, std::uint32_t partition) {
 
 std::string replayed(const Destination& destination) {
   std::string all;
-  replay(destination.kept(), "out", [&](std::uint32_t partition, std::string_view bytes) { all += text("{}:{} ", partition, bytes); });
+  replay(destination.kept(), "out",
+         [&](std::uint32_t partition, std::string_view bytes) { all += text("{}:{} ", partition, bytes); });
   return all;
 }
 
@@ -131,6 +133,30 @@ TEST_F(Output, ARecordCutOrDamagedAtAnyByteKeepsWhatCameBefore) {
       ASSERT_EQ(replayed(*begun(true)), kept + "2:later ") << place;
     }
   }
+}
+
+TEST_F(Output, ARankThatOutlivesItsJobHarmsNoLaterOne) {
+  auto destination = begun(false);
+  const std::string folder = destination->create_guest_folder();
+  Journal guest(folder + "/journal-1", "out");
+  guest.create({});
+  guest.save(0, {{"kept"}});
+  guest.mark_finished(0, {});
+  destination->mark_finished_by_guest(0, {}, "journal-1");
+  destination->mark_finished_by_guest(1, {}, "journal-1");  // as if a power cut had taken the rest of that journal
+  destination.reset();
+
+  destination = begun(true);
+  EXPECT_FALSE(destination->was_finished(1));
+  guest.save(0, {{"late"}});
+  guest.mark_finished(0, {});
+  PartFile(folder + "/part-1-0", "late").close();
+  EXPECT_EQ(replayed(*destination), "0:kept ");
+  finish_part(*destination, 1);
+  destination->publish("");
+  EXPECT_THROW(PartFile(folder + "/part-1-1", "later"), JobError);
+  EXPECT_EQ(names_in(""), Names{"out"});
+  EXPECT_EQ(names_in("out"), (Names{"_SUCCESS", "part-00001.csv"}));
 }
 
 TEST_F(Output, DamagedMissingAndUnfinishedFilesAreNotKept) {

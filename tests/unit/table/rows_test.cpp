@@ -48,8 +48,15 @@ Packed pack(const arrow::ArrayVector& columns, char litter = 0) {
 
 arrow::ArrayVector round_trip(const arrow::ArrayVector& columns) {
   const Packed packed = pack(columns);
-  return RowCodec(fields_of(columns))
-      .unpack(pointers_to<const char*>(packed.heads), pointers_to<const char*>(packed.tails));
+  const RowCodec codec(fields_of(columns));
+  for (std::size_t row = 0; row < packed.tails.size(); ++row) {
+    const std::string_view tail(packed.tails[row].data(), packed.tails[row].size());
+    EXPECT_TRUE(codec.is_whole(packed.heads[row].data(), tail));
+    for (std::size_t cut = 0; cut < std::min<std::size_t>(tail.size(), 200); ++cut) {
+      EXPECT_FALSE(codec.is_whole(packed.heads[row].data(), tail.substr(0, cut)));
+    }
+  }
+  return codec.unpack(pointers_to<const char*>(packed.heads), pointers_to<const char*>(packed.tails));
 }
 
 void expect_round_trip(const arrow::ArrayVector& columns) {

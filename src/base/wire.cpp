@@ -1,10 +1,10 @@
-#include "net/wire.h"
+#include "base/wire.h"
 
 #include "base/error.h"
 
-namespace fanfold::net {
+namespace fanfold {
 
-void malformed(Rank from) { fail<JobError>("rank {} sent a malformed message", from); }
+void malformed(int from) { fail<JobError>("rank {} sent a malformed message", from); }
 
 WireWriter& WireWriter::put_raw(std::string_view bytes) {
   if (bytes.empty()) return *this;
@@ -20,4 +20,4 @@ std::string_view WireReader::get_raw(std::uint64_t bytes) {
   return taken;
 }
 
-}  // namespace fanfold::net
+}  // namespace fanfold
