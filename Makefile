@@ -24,7 +24,7 @@ test-tsan: ## the tests under ThreadSanitizer
 # for terabytes, and must be refused.
 test-asan test-tsan: export ARROW_DEFAULT_MEMORY_POOL := system
 test-asan: export ASAN_OPTIONS := allocator_may_return_null=1
-test-tsan: export TSAN_OPTIONS := allocator_may_return_null=1 atexit_sleep_ms=0 suppressions=$(CURDIR)/tools/tsan-suppressions
+test-tsan: export TSAN_OPTIONS := allocator_may_return_null=1 atexit_sleep_ms=0 die_after_fork=0 suppressions=$(CURDIR)/tools/tsan-suppressions
 test-asan test-tsan: test-%:
 	@$(IN_ENV) tools/build $*
 	@$(IN_ENV) ctest --test-dir build-$* --output-on-failure --parallel $(TEST_JOBS)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <filesystem>
 #include <thread>
 
@@ -39,6 +40,7 @@ class RankProcess {
     options.ranks = ranks;
     options.secret = Gang::make_secret();
     options.network = GangOptions::kSharedMemory;
+    setenv("UCX_MODULES", "cma", /*overwrite=*/0);  // those for networks take time to load
     options.while_waiting = [this] {
       if (std::string death = others_.first_death(/*by_signal_only=*/false); !death.empty()) throw JobError(death);
     };

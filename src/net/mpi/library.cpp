@@ -1,6 +1,10 @@
 #include "net/mpi/library.h"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+
 #include <cstdlib>
+#include <cstring>
 #include <string_view>
 
 namespace fanfold::net {
@@ -21,6 +25,8 @@ Mpi load() {
   by_default("UCX_LOG_FILE", "stderr");
   if (is_on_one_host()) {
     // Looking for networks takes time, and would open ports that nobody needs.
+    by_default("UCX_MEM_EVENTS", "no");  // whose patching of the allocator alone takes 0.4 s
+    by_default("OMPI_MCA_accelerator", "null");
     by_default("OMPI_MCA_pml", "ob1");
     by_default("OMPI_MCA_btl", "^tcp,uct,ofi,openib,usnic,smcuda");
     by_default("OMPI_MCA_osc", "^ucx");
@@ -30,6 +36,23 @@ Mpi load() {
 }
 
 }  // namespace
+
+void hurry_launcher_connection() {
+  constexpr int kDescriptorsToTry = 256;
+  const char* server = std::getenv("PMIX_SERVER_URI4");
+  const char* colon = server != nullptr ? std::strrchr(server, ':') : nullptr;
+  if (colon == nullptr) return;
+  const long port = std::strtol(colon + 1, nullptr, 10);
+  for (int descriptor = 0; descriptor < kDescriptorsToTry; ++descriptor) {
+    sockaddr_in peer{};
+    socklen_t bytes = sizeof peer;
+    if (getpeername(descriptor, reinterpret_cast<sockaddr*>(&peer), &bytes) != 0) continue;
+    const int on = 1;
+    if (peer.sin_family == AF_INET && ntohs(peer.sin_port) == port) {
+      setsockopt(descriptor, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    }
+  }
+}
 
 const Mpi& mpi() {
   static const Mpi loaded = load();

@@ -37,4 +37,7 @@ struct Mpi {
 // The first call sets Open MPI's variables, except those that the user has, and loads it. Throws JobError.
 const Mpi& mpi();
 
+// MPI_Finalize writes to the launcher twice in a row, and TCP would hold the second message back for 40 ms.
+void hurry_launcher_connection();
+
 }  // namespace fanfold::net

@@ -138,7 +138,9 @@ class MpiTransport final : public DrivenTransport {
     stop_driving();
     if (!parting.is_orderly || !meet_others()) return;
     mpi_.MPI_Comm_free(&ranks_);
-    if (owns_library_) mpi_.MPI_Finalize();
+    if (!owns_library_) return;
+    hurry_launcher_connection();
+    mpi_.MPI_Finalize();
   }
 
  private:
