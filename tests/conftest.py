@@ -42,6 +42,22 @@ def fanfold(tmp_path, kernel_cache):
 
 
 @pytest.fixture
+def start(tmp_path):
+    """Starts a process that is killed at the end of the test."""
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with contextlib.ExitStack() as started:
+
+        def start_one(*words, variables=None, **options):
+            environment = {**os.environ, **{name: str(value) for name, value in (variables or {}).items()}}
+            process = subprocess.Popen([*map(str, words)], cwd=tmp_path, env=environment, **{**pipes, **options})
+            started.enter_context(process)
+            started.callback(process.kill)
+            return process
+
+        yield start_one
+
+
+@pytest.fixture
 def real_data():
     """A folder of public data sets that are not part of the repository."""
     folder = Path(os.environ.get("FANFOLD_TEST_DATA", ROOT.parent / "shared/data"))

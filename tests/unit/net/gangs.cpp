@@ -45,7 +45,9 @@ std::vector<GangShape> gang_shapes() {
   return {{"threads", 1}, {"threads", 2}, {"threads", 5}, {"ucx", 1}, {"ucx", 2}, {"ucx", 3}};
 }
 
-GangOptions ucx_options(Rank rank, int ranks) { return {.rank = rank, .ranks = ranks, .secret = "known to these tests"}; }
+GangOptions ucx_options(Rank rank, int ranks) {
+  return {.rank = rank, .ranks = ranks, .secret = "known to these tests"};
+}
 
 void in_gang(const GangShape& shape, FunctionRef<void(RunJob)> as_rank) {
   if (shape.transport == "mpi") {

@@ -112,7 +112,9 @@ TEST_P(EveryTransport, ThrowsTheFirstCauseOnEveryRankAndThenGoesOn) {
 
 TEST_P(EveryTransport, NamesNoRankForAMistakeThatAllFind) {
   in_gang(GetParam(), [](RunJob run) {
-    const auto all_fail = [](Transport& /*transport*/, Flag /*failed*/) { throw ScriptError("f:1:1: no\n1 | x", "no"); };
+    const auto all_fail = [](Transport& /*transport*/, Flag /*failed*/) {
+      throw ScriptError("f:1:1: no\n1 | x", "no");
+    };
     EXPECT_EQ(error_of<ScriptError>(run, all_fail), "f:1:1: no\n1 | x");
   });
 }
