@@ -34,10 +34,8 @@ def state_of(pid):
 
 
 def children_of(pid):
-    """In the order in which they were started."""
-    return [
-        int(word) for task in Path(f"/proc/{pid}/task").iterdir() for word in (task / "children").read_text().split()
-    ]
+    """Those of its main thread, in the order in which they were started."""
+    return [int(word) for word in Path(f"/proc/{pid}/task/{pid}/children").read_text().split()]
 
 
 def wait_until(condition):

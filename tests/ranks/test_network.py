@@ -42,6 +42,7 @@ def hosts(start, monkeypatch):
     for number, host in enumerate([first, second], 1):
         for line in [f"hostname host{number}", f"ip address add 10.0.0.{number}/24 dev cable", "ip link set cable up"]:
             assert host.run(line)
+        assert host.run("ip link set lo up")
     for host in (first, second):
         show = [*host.enter, "ip", "link", "show", "cable"]
         wait_until(lambda show=show: b"state UP" in subprocess.check_output(show))

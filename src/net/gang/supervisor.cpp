@@ -12,8 +12,8 @@ using Clock = Deadline::clock;
 using Seconds = Supervisor::Seconds;
 
 constexpr Seconds kLongestTick{0.25};
-// How long rank 0 may go on, to see whether it comes to the same error in the script as another rank.
-constexpr Seconds kTimeToAgree{2};
+// How long rank 0 may go on, to see whether it comes to the same mistake as another rank.
+constexpr Seconds kTimeToAgree{1.5};
 // How long ranks have to end their parts of a job that has failed. Rank 0 gives up first, so that it can say why.
 constexpr Seconds kTimeToStop{3};
 constexpr Seconds kTimeToReport{1};
@@ -198,7 +198,7 @@ void Supervisor::note_end(Job& job, Rank rank, const std::optional<Failure>& fai
 
 void Supervisor::advance(std::uint64_t number, Job& job) {
   const bool may_yet_agree =
-      is_root_ && job.cause && job.cause->is_located() && !job.ended.contains(0) && job.since_cause < kTimeToAgree;
+      is_root_ && job.cause && job.cause->is_mistake() && !job.ended.contains(0) && job.since_cause < kTimeToAgree;
   if (job.cause && !may_yet_agree && !job.transport.interrupted()) {
     job.since_cause = {};
     job.transport.interrupt(job.cause->rank, cause_without_rank(*job.cause));
