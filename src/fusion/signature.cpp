@@ -4,13 +4,12 @@
 #include <bit>
 
 #include "fusion/kernel.h"
-#include "matrix/sparse/csr.h"
 
 namespace fanfold::fusion {
 
 std::uint8_t sparsity_class(const Matrix& matrix) {
   if (!matrix.is_sparse()) return 0;
-  const auto cells_per_entry = static_cast<std::uint64_t>(matrix.size() / std::max<Index>(1, matrix.csr().entries()));
+  const auto cells_per_entry = static_cast<std::uint64_t>(matrix.size() / std::max<Index>(1, matrix.entries()));
   return static_cast<std::uint8_t>(std::max(1, (static_cast<int>(std::bit_width(cells_per_entry)) - 1) / 2));
 }
 

@@ -7,6 +7,8 @@
 
 #include "base/error.h"
 #include "matrix/context.h"
+#include "matrix/files/row_batches.h"
+#include "matrix/stripes.h"
 #include "matrix/value.h"
 
 namespace fanfold {
@@ -34,9 +36,9 @@ class Host {
   [[nodiscard]] virtual Value argument(std::size_t position) const = 0;
 
   // The rows of the files in turn, with NaN for null. Throws InputError.
-  [[nodiscard]] virtual Matrix read_parquet(std::span<const std::string> files) const = 0;
+  [[nodiscard]] virtual Matrix read_parquet(std::span<const std::string> files, ChooseRows choose) const = 0;
   // Needs a matrix with columns, and leaves the file unpublished.
-  virtual void write_parquet(const Matrix& matrix, AtomicFile& file) const = 0;
+  virtual void write_parquet(const files::RowBatches& matrix, AtomicFile& file) const = 0;
 };
 
 inline const Host& host_of(const Context& context) {

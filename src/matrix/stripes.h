@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/function_ref.h"
 #include "matrix/matrix.h"
 
 // The rows of a large matrix are cut into stripes by their count alone. Ranks own whole stripes, and no partial sum is
@@ -18,6 +19,9 @@ struct RowRange {
   Index begin = 0;
   Index end = 0;
 };
+
+// Which rows of a matrix with this shape a reader is to give.
+using ChooseRows = FunctionRef<RowRange(Index rows, Index cols)>;
 
 // The cells from which a matrix is split over ranks: FANFOLD_SPLIT_CELLS. Throws InputError if that is not a count.
 Index least_split_cells();
@@ -39,7 +43,8 @@ class Stripes {
   [[nodiscard]] Index count() const { return count_; }
   // The first row of a stripe. `count()` gives the end.
   [[nodiscard]] Index start(Index stripe) const {
-    return stripe == count_ ? rows_ : rows_ / unit_ * stripe / count_ * unit_;
+    const Index units = rows_ / unit_;
+    return stripe == count_ ? rows_ : ((units / count_ * stripe) + (units % count_ * stripe / count_)) * unit_;
   }
   // The first stripe of a rank. `ranks` gives the end.
   [[nodiscard]] Index first_of(int rank, int ranks) const { return count_ * rank / ranks; }

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "matrix/convert.h"
+#include "matrix/split/operators.h"
 #include "runtime/parfor.h"
 #include "runtime/step_trace.h"
 
@@ -146,16 +147,16 @@ void Interpreter::release(const Code& code) {
 void Interpreter::apply(const Code& code, Context& context) {
   const Operator& op = *code.op;
   const std::span<Value* const> operands = gather(code);
-  const Arguments arguments(op, operands, code.last_uses, context);
   Value result;
+  const auto run = [&] { result = split::run(op, operands, code.last_uses, context); };
   std::optional<trace::Scope> traced;
   if (fanfold_trace_enabled() != 0 && is_worth_tracing(op, operands, bytecode_.options.runs_are_brief)) {
     traced.emplace(trace_name_of(op));
   }
   if (bytecode_.options.measure) {
-    profile_.measure(&op, [&] { return std::string(op.name); }, [&] { result = op.run(arguments); });
+    profile_.measure(&op, [&] { return std::string(op.name); }, run);
   } else {
-    result = op.run(arguments);
+    run();
   }
   release(code);
   if (op.results > 1) {

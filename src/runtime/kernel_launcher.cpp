@@ -2,7 +2,12 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "matrix/blocks.h"
+#include "matrix/scratch.h"
+#include "matrix/split/own_rows.h"
+#include "matrix/striped_sum.h"
+#include "runtime/split_pass.h"
 #include "runtime/tiled_pass.h"
 
 namespace fanfold::runtime {
@@ -26,13 +31,14 @@ struct KernelLauncher::Pass {
   const Index* symbols;
   Index rows;
   Index width;
+  Index row_positions;  // how many of `rows` a row of the matrices is
 };
 
 void KernelLauncher::launch(const fusion::Step& step, fusion::KernelFunction function, Value* const* slots,
-                            const Index* symbols) {
+                            const Index* symbols, Index rows) {
   const auto& pass_step = std::get<fusion::KernelStep>(step.does);
   if (pass_step.expects_sparse) {
-    run_tiled_pass(step, function, slots, symbols);
+    run_tiled_pass(step, function, slots, symbols, rows);
     return;
   }
   const std::size_t input_count = pass_step.feeds.size();
@@ -48,7 +54,7 @@ void KernelLauncher::launch(const fusion::Step& step, fusion::KernelFunction fun
     const Value& input = *slots[step.inputs[feed.input]];
     if (input.is(Kind::matrix)) {
       if (input.matrix().is_sparse() && feed.does == fusion::Feed::Does::rows) [[unlikely]] {
-        run_tiled_pass(step, function, slots, symbols);
+        run_tiled_pass(step, function, slots, symbols, rows);
         return;
       }
       operands_[i] = input.matrix().data();
@@ -57,20 +63,26 @@ void KernelLauncher::launch(const fusion::Step& step, fusion::KernelFunction fun
       operands_[i] = &numbers_[i];
     }
   }
+  const Index all_rows = pass_step.rows.value(symbols);
   for (std::size_t i = 0; i < output_count; ++i) {
     const fusion::Shape& shape = pass_step.shapes[i];
     outputs_[i] = &numbers_[input_count + i];
     if (!shape.is_matrix()) continue;
-    Matrix output = Matrix::uninitialized(shape.rows.value(symbols), shape.cols.value(symbols));
+    const bool is_own = rows != all_rows && has_row_for_each(pass_step.sinks[i]);
+    Matrix output = Matrix::uninitialized(is_own ? rows : shape.rows.value(symbols), shape.cols.value(symbols));
     outputs_[i] = output.mutable_data();
     *slots[step.outputs[i]] = std::move(output);
   }
 
-  const Index rows = pass_step.rows.value(symbols);
   const Index cols = pass_step.cols.value(symbols);
-  const Pass pass{
-      pass_step, function, operands_.data(), symbols, pass_step.flat ? rows * cols : rows, pass_step.flat ? 1 : cols};
-  if (fits_one_block(pass.rows, pass.width)) {
+  const Pass pass{pass_step,
+                  function,
+                  operands_.data(),
+                  symbols,
+                  pass_step.flat ? rows * cols : rows,
+                  pass_step.flat ? 1 : cols,
+                  pass_step.flat ? cols : 1};
+  if (fits_one_block(pass.rows, pass.width) && !Stripes::apply_to(all_rows, cols)) {
     pass.run(outputs_.data(), 0, pass.rows);
   } else {
     run_in_blocks(pass);
@@ -86,18 +98,18 @@ void KernelLauncher::run_in_blocks(const Pass& pass) {
   struct Reduced {
     std::size_t output;
     Index offset;
-    Index size;
-    CellOp step;
   };
   const std::vector<Kernel::Output>& outputs = pass.step.kernel.outputs;
   std::vector<Reduced> reduced;
+  std::vector<Fold> folds;
   Index total_size = 0;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     if (outputs[i].does == Kernel::Output::Does::store) continue;
     const fusion::Shape& shape = pass.step.shapes[i];
-    reduced.push_back({i, total_size, shape.rows.value(pass.symbols) * shape.cols.value(pass.symbols),
-                       reduction_step(outputs[i].reduction)});
-    total_size += reduced.back().size;
+    reduced.push_back({i, total_size});
+    folds.push_back(
+        {shape.rows.value(pass.symbols) * shape.cols.value(pass.symbols), reduction_step(outputs[i].reduction)});
+    total_size += folds.back().size;
   }
   if (reduced.empty()) {
     for_row_blocks(pass.rows, pass.width, [&](Index begin, Index end) { pass.run(outputs_.data(), begin, end); });
@@ -105,20 +117,30 @@ void KernelLauncher::run_in_blocks(const Pass& pass) {
   }
 
   std::vector<double> totals(total_size);
-  reduce_row_blocks(
-      pass.rows, pass.width, totals,
-      [&](Index begin, Index end, double* partial) {
-        std::vector<double*> targets = outputs_;
-        for (const Reduced& part : reduced) targets[part.output] = partial + part.offset;
-        pass.run(targets.data(), begin, end);
-      },
-      [&](double* earlier, const double* later) {
-        for (const Reduced& part : reduced) {
-          for (Index i = part.offset; i < part.offset + part.size; ++i)
-            earlier[i] = cell_meaning(part.step, earlier[i], later[i], 0.0);
-        }
-      });
-  for (const Reduced& part : reduced) std::copy_n(&totals[part.offset], part.size, outputs_[part.output]);
+  const auto reduce_positions = [&](Index first, Index count, double* result) {
+    reduce_row_blocks(
+        count, pass.width, {result, totals.size()},
+        [&](Index begin, Index end, double* partial) {
+          const Scratch<double*> targets(std::ssize(outputs));
+          std::copy_n(outputs_.begin(), outputs.size(), targets.begin());
+          for (const Reduced& part : reduced) targets.data()[part.output] = partial + part.offset;
+          pass.run(targets.data(), first + begin, first + end);
+        },
+        [&](double* earlier, const double* later) { combine_partials(folds, earlier, later); });
+  };
+  const Index all_rows = pass.step.rows.value(pass.symbols);
+  const Index cols = pass.width * pass.row_positions;
+  if (Stripes::apply_to(all_rows, cols)) {
+    const StripedSum sum{pass.rows / pass.row_positions, folds, static_cast<double>(all_rows * cols)};
+    sum.run(totals.data(), [&](RowRange stripe, bool /*is_first*/, double* partial) {
+      reduce_positions(stripe.begin * pass.row_positions, stripe.count() * pass.row_positions, partial);
+    });
+  } else {
+    if (split::OwnRows::current() != nullptr) bug("a pass over split rows has no stripes");
+    reduce_positions(0, pass.rows, totals.data());
+  }
+  for (std::size_t i = 0; i < reduced.size(); ++i)
+    std::copy_n(&totals[reduced[i].offset], folds[i].size, outputs_[reduced[i].output]);
 }
 
 }  // namespace fanfold::runtime

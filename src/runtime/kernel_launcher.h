@@ -11,7 +11,12 @@ namespace fanfold::runtime {
 class KernelLauncher {
  public:
   // `slots` holds the step's inputs, and gets its outputs. `symbols` gives the plan's sizes their values.
-  void launch(const fusion::Step& step, fusion::KernelFunction function, Value* const* slots, const Index* symbols);
+  void launch(const fusion::Step& step, fusion::KernelFunction function, Value* const* slots, const Index* symbols) {
+    launch(step, function, slots, symbols, std::get<fusion::KernelStep>(step.does).rows.value(symbols));
+  }
+  // Within split::OwnRows, whatever has a row for each of the pass's has only `rows` of them.
+  void launch(const fusion::Step& step, fusion::KernelFunction function, Value* const* slots, const Index* symbols,
+              Index rows);
 
  private:
   struct Pass;

@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "base/error.h"
+#include "matrix/split/operators.h"
+#include "runtime/split_pass.h"
 #include "runtime/step_trace.h"
 
 namespace fanfold::runtime {
@@ -95,7 +97,9 @@ std::span<Value> RegionRunner::execute(const ReadyPlan& ready, std::span<Value* 
 }
 
 void RegionRunner::execute(const fusion::Step& step, const ReadyPlan::Step& ready) {
-  if (ready.function != nullptr) {
+  if (ready.function != nullptr && context_.ranks != nullptr) [[unlikely]] {
+    launch_on_ranks(*context_.ranks, launcher_, step, ready.function, slots_.data(), symbols_);
+  } else if (ready.function != nullptr) {
     launcher_.launch(step, ready.function, slots_.data(), symbols_);
   } else if (const auto* size = std::get_if<fusion::SizeStep>(&step.does)) {
     *slots_[step.outputs[0]] = Value(size->rows.value(symbols_) * size->cols.value(symbols_));
@@ -104,7 +108,7 @@ void RegionRunner::execute(const fusion::Step& step, const ReadyPlan::Step& read
     arguments_.resize(step.inputs.size());
     std::ranges::transform(step.inputs, arguments_.begin(),
                            [slots = slots_.data()](fusion::Slot input) { return slots[input]; });
-    *slots_[step.outputs[0]] = op.run(Arguments(op, arguments_, ready.last_uses, context_));
+    *slots_[step.outputs[0]] = split::run(op, arguments_, ready.last_uses, context_);
   }
 }
 

@@ -1,6 +1,7 @@
 #include "runtime/tile_results.h"
 
 #include <algorithm>
+#include <array>
 
 #include "matrix/scratch.h"
 #include "matrix/sparse/storage.h"
@@ -8,7 +9,7 @@
 namespace fanfold::runtime {
 
 TileResult::TileResult(const fusion::KernelStep& step, std::size_t number, std::span<const Value* const> inputs,
-                       const Matrix* driver, const Index* symbols)
+                       const Matrix* driver, const Index* symbols, Index pass_rows)
     : does_(step.sinks[number].does),
       reduction_(step.sinks[number].reduction),
       step_(reduction_step(reduction_)),
@@ -19,21 +20,13 @@ TileResult::TileResult(const fusion::KernelStep& step, std::size_t number, std::
       driver_(driver) {
   if (step.sinks[number].other >= 0) other_ = &inputs[step.sinks[number].other]->matrix();
   if (sums_up_rows()) return;
+  if (pass_rows != step.rows.value(symbols)) rows_ = pass_rows;
   stored_ =
       does_ == Does::entries ? Matrix::uninitialized(driver->csr().entries(), 1) : Matrix::uninitialized(rows_, cols_);
   cells_ = stored_->mutable_data();
 }
 
 void TileResult::start(double* partial) const { std::fill_n(partial, partial_size(), reduction_identity(reduction_)); }
-
-void TileResult::combine(double* earlier, const double* later) const {
-  const Index size = partial_size();
-  if (step_ == CellOp::add) {
-    for (Index i = 0; i < size; ++i) earlier[i] += later[i];
-  } else {
-    for (Index i = 0; i < size; ++i) earlier[i] = fold(earlier[i], later[i]);
-  }
-}
 
 Index TileResult::buffer_width() const {
   if (does_ == Does::rows || does_ == Does::entries || does_ == Does::total) return 0;
@@ -50,7 +43,8 @@ void TileResult::take(const Tile& tile, const double* buffer, double* partial) c
     sparse::add_transposed_product(sparse::RowRun::of(other_->csr(), tile.begin, tile.end), buffer, cols_, partial);
     return;
   }
-  if (does_ == Does::total && (tile.driver == nullptr || tile.entries() > 0)) combine(partial, buffer);
+  if (does_ == Does::total && (tile.driver == nullptr || tile.entries() > 0))
+    combine_partials(std::array{partial_fold()}, partial, buffer);
   if (tile.driver == nullptr) return;
 
   const sparse::RowRun run{tile.driver->starts(), tile.driver->columns(), buffer, tile.begin, tile.end};
@@ -82,6 +76,7 @@ void TileResult::fill_columns(double* totals) const {
   const Scratch<Index> missing(cols_);
   std::ranges::fill(missing, driver_->rows());
   for (const sparse::Column column : driver_->csr().pattern->columns) --missing[column];
+  split::add_up({missing.begin(), missing.end()});
   for (Index col = 0; col < cols_; ++col) totals[col] = with_fill(totals[col], missing[col]);
 }
 
@@ -91,7 +86,8 @@ Value TileResult::finish(const double* totals) {
     return sparse::stored(driver_->rows(), driver_->cols(), {driver_->csr().pattern, std::move(*stored_)});
   }
   if (!is_matrix_) {
-    return Value(driver_ != nullptr ? with_fill(*totals, driver_->size() - driver_->csr().entries()) : *totals);
+    return Value(driver_ != nullptr ? with_fill(*totals, split::total(driver_->size() - driver_->csr().entries()))
+                                    : *totals);
   }
   Matrix result = Matrix::uninitialized(rows_, cols_);
   std::copy_n(totals, result.size(), result.mutable_data());

@@ -3,6 +3,8 @@
 #include <optional>
 #include <span>
 
+#include "matrix/striped_sum.h"
+#include "runtime/split_pass.h"
 #include "runtime/tile_operands.h"
 
 namespace fanfold::runtime {
@@ -13,11 +15,11 @@ class TileResult {
  public:
   // `driver` is null in a pass over rows.
   TileResult(const fusion::KernelStep& step, std::size_t number, std::span<const Value* const> inputs,
-             const Matrix* driver, const Index* symbols);
+             const Matrix* driver, const Index* symbols, Index pass_rows);
 
   [[nodiscard]] Index partial_size() const { return sums_up_rows() ? rows_ * cols_ : 0; }
   void start(double* partial) const;
-  void combine(double* earlier, const double* later) const;
+  [[nodiscard]] Fold partial_fold() const { return {partial_size(), step_}; }
 
   // The buffer that a tile needs: so many cells for each of its rows or entries, and so many besides.
   [[nodiscard]] Index buffer_width() const;
@@ -35,10 +37,7 @@ class TileResult {
  private:
   using Does = fusion::Sink::Does;
 
-  [[nodiscard]] bool sums_up_rows() const {
-    return does_ == Does::total || does_ == Does::column_totals || does_ == Does::transposed_times ||
-           does_ == Does::sparse_transposed_times;
-  }
+  [[nodiscard]] bool sums_up_rows() const { return !has_row_for_each({does_}); }
   [[nodiscard]] double fold(double so_far, double cell) const { return cell_meaning(step_, so_far, cell, 0.0); }
   [[nodiscard]] double with_fill(double so_far, Index missing) const;
   void fill_columns(double* totals) const;

@@ -5,6 +5,7 @@
 
 #include "matrix/scratch.h"
 #include "matrix/sparse/row_parts.h"
+#include "runtime/split_pass.h"
 #include "runtime/tile_results.h"
 
 namespace fanfold::runtime {
@@ -18,11 +19,13 @@ constexpr Index kTileSize = 2048;
 
 class TiledPass {
  public:
-  TiledPass(const fusion::Step& step, fusion::KernelFunction function, Value* const* slots, const Index* symbols)
+  TiledPass(const fusion::Step& step, fusion::KernelFunction function, Value* const* slots, const Index* symbols,
+            Index rows)
       : step_(std::get<fusion::KernelStep>(step.does)),
         function_(function),
-        rows_(step_.rows.value(symbols)),
-        cols_(step_.cols.value(symbols)) {
+        rows_(rows),
+        cols_(step_.cols.value(symbols)),
+        widest_(widest_rows(step, slots, symbols)) {
     for (const fusion::Slot slot : step.inputs) {
       inputs_.push_back(slots[slot]);
       numbers_.push_back(slots[slot]->is_number() ? slots[slot]->number() : 0);
@@ -35,20 +38,19 @@ class TiledPass {
       if (sink.does == Sink::Does::sparse_transposed_times) multiplied_ = &as_sparse(sink.other);
     }
     for (std::size_t i = 0; i < step_.sinks.size(); ++i) {
-      results_.emplace_back(step_, i, inputs_, driver_, symbols);
+      results_.emplace_back(step_, i, inputs_, driver_, symbols, rows);
+      folds_.push_back(results_.back().partial_fold());
       offsets_.push_back(offsets_.back() + results_.back().partial_size());
     }
   }
 
   void run(const fusion::Step& step, Value* const* slots) {
     const Scratch<double> totals(std::max<Index>(1, offsets_.back()));
-    parts().reduce(
-        {totals.data(), static_cast<std::size_t>(offsets_.back())},
-        [&](Index begin, Index end, double* partial) { run_part(begin, end, partial); },
-        [&](double* earlier, const double* later) {
-          for (std::size_t i = 0; i < results_.size(); ++i)
-            results_[i].combine(earlier + offsets_[i], later + offsets_[i]);
-        });
+    const auto start = [&](double* partial) {
+      for (std::size_t i = 0; i < results_.size(); ++i) results_[i].start(partial + offsets_[i]);
+    };
+    parts().reduce(widest_, folds_, totals.data(), start,
+                   [&](Index begin, Index end, double* partial) { run_part(begin, end, partial); });
     for (std::size_t i = 0; i < results_.size(); ++i)
       *slots[step.outputs[i]] = results_[i].finish(totals.data() + offsets_[i]);
   }
@@ -75,7 +77,6 @@ class TiledPass {
   }
 
   void run_part(Index begin, Index end, double* partial) const {
-    for (std::size_t i = 0; i < results_.size(); ++i) results_[i].start(partial + offsets_[i]);
     const sparse::RowParts tiles{.rows = rows_,
                                  .row_work = driver_ != nullptr ? 1 : cols_,
                                  .starts = driver_ != nullptr ? entries()->starts() : nullptr};
@@ -123,20 +124,22 @@ class TiledPass {
   fusion::KernelFunction function_;
   Index rows_;
   Index cols_;
+  Index widest_;
   std::vector<const Value*> inputs_;
   std::vector<double> numbers_;  // by input
   std::deque<Value> compressed_;
   const Matrix* driver_ = nullptr;
   const Matrix* multiplied_ = nullptr;  // in a pass over rows, a sparse matrix whose entries make up much of the work
   std::vector<TileResult> results_;
+  std::vector<Fold> folds_;
   std::vector<Index> offsets_{0};  // of each result in a partial result, and then the size of that
 };
 
 }  // namespace
 
 void run_tiled_pass(const fusion::Step& step, fusion::KernelFunction function, Value* const* slots,
-                    const Index* symbols) {
-  TiledPass(step, function, slots, symbols).run(step, slots);
+                    const Index* symbols, Index rows) {
+  TiledPass(step, function, slots, symbols, rows).run(step, slots);
 }
 
 }  // namespace fanfold::runtime

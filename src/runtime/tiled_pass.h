@@ -8,6 +8,6 @@ namespace fanfold::runtime {
 // hand prepare each tile's operands for it, and take its outputs further. Any input may turn out to be stored otherwise
 // than was planned. The arguments are as for KernelLauncher::launch.
 void run_tiled_pass(const fusion::Step& step, fusion::KernelFunction function, Value* const* slots,
-                    const Index* symbols);
+                    const Index* symbols, Index rows);
 
 }  // namespace fanfold::runtime

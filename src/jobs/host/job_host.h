@@ -19,8 +19,8 @@ class JobHost final : public Host {
   [[nodiscard]] Value argument(std::size_t position) const override { return arguments_[position]; }
 
   // parquet_matrix.cpp
-  [[nodiscard]] Matrix read_parquet(std::span<const std::string> files) const override;
-  void write_parquet(const Matrix& matrix, AtomicFile& file) const override;
+  [[nodiscard]] Matrix read_parquet(std::span<const std::string> files, ChooseRows choose) const override;
+  void write_parquet(const files::RowBatches& matrix, AtomicFile& file) const override;
 
  private:
   Value run_nested(const runtime::Executable& program, std::span<const Value> arguments, Context& context) const;

@@ -76,39 +76,45 @@ arrow::ArrayVector columns_of(const Matrix& matrix, Index begin, Index end) {
 
 }  // namespace
 
-Matrix JobHost::read_parquet(std::span<const std::string> files) const {
+Matrix JobHost::read_parquet(std::span<const std::string> files, ChooseRows choose) const {
   // With nowhere to show a warning, what deserves one is an error.
   const table::Dataset dataset(as_plain_files(files), {{}, spill_folder(""), default_memory_limit()},
                                [](const std::string& warning) { throw InputError(warning); });
   const table::Scan scan = scan_numbers(dataset, files.front());
   const Index cols = std::ssize(scan.fields());
-  Matrix matrix = Matrix::uninitialized(scan.rows(), cols);
+  const RowRange wanted = choose(scan.rows(), cols);
+  Matrix matrix = Matrix::uninitialized(wanted.count(), cols);
   double* cells = matrix.mutable_data();
   parallel_for_in_order(scan.piece_count(), [&](std::int64_t piece) {
+    const Index end = piece + 1 < scan.piece_count() ? scan.first_row(piece + 1) : scan.rows();
+    if (RowRange{scan.first_row(piece), end}.within(wanted).count() == 0) return;
     LargeVector<double> scratch;
     scan.read(piece, [&](std::int64_t first_row, const arrow::ArrayVector& columns) {
       for (Index col = 0; col < cols; ++col) {
         const double* column = table::as_doubles(*columns[col], scratch);
-        for (Index row = 0; row < columns[col]->length(); ++row) cells[((first_row + row) * cols) + col] = column[row];
+        const RowRange rows = RowRange{first_row, first_row + columns[col]->length()}.within(wanted);
+        for (Index row = rows.begin; row < rows.end; ++row)
+          cells[((row - wanted.begin) * cols) + col] = column[row - first_row];
       }
     });
   });
   return matrix;
 }
 
-void JobHost::write_parquet(const Matrix& matrix, AtomicFile& file) const {
-  constexpr Index kBatchCells = Index{1} << 18;
+void JobHost::write_parquet(const files::RowBatches& matrix, AtomicFile& file) const {
   arrow::FieldVector fields;
   for (Index col = 1; col <= matrix.cols(); ++col)
     fields.push_back(arrow::field(text("C{}", col), arrow::float64(), /*nullable=*/false));
   const table::TableLayout layout{.schema = arrow::schema(std::move(fields))};
   table::TableWriter writer(file.path(), std::make_unique<FileSink>(file), {.format = table::Format::parquet}, layout,
                             matrix.rows());
-  const Index batch_rows = std::max<Index>(64, kBatchCells / matrix.cols());
-  for (Index begin = 0; begin < matrix.rows(); begin += batch_rows) {
-    const Index end = std::min(matrix.rows(), begin + batch_rows);
-    writer.write(arrow::RecordBatch::Make(layout.schema, end - begin, columns_of(matrix, begin, end)));
-  }
+  const Index batch_rows = files::RowBatches::dense_batch_rows(matrix.cols());
+  matrix.for_each([&](const Matrix& rows, Index /*first_row*/) {
+    for (Index begin = 0; begin < rows.rows(); begin += batch_rows) {
+      const Index end = std::min(rows.rows(), begin + batch_rows);
+      writer.write(arrow::RecordBatch::Make(layout.schema, end - begin, columns_of(rows, begin, end)));
+    }
+  });
   writer.finish();
 }
 

@@ -59,6 +59,12 @@ std::size_t InputStream::read(std::span<char> bytes) {
   return count;
 }
 
+void InputStream::seek(std::uint64_t offset) {
+  if (fseeko(file_, static_cast<off_t>(offset), SEEK_SET) != 0) cannot_read(path_, errno);
+}
+
+std::uint64_t InputStream::position() const { return ftello(file_); }
+
 std::optional<std::uint64_t> InputStream::size() const {
   std::error_code no_size;
   const std::uint64_t size = fs::file_size(path_, no_size);

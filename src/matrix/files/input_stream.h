@@ -19,6 +19,9 @@ class InputStream {
 
   // Fills `bytes` unless the file ends first, and returns how many it got.
   std::size_t read(std::span<char> bytes);
+  // These two need a plain file.
+  void seek(std::uint64_t offset);
+  [[nodiscard]] std::uint64_t position() const;
   // A pipe has none.
   [[nodiscard]] std::optional<std::uint64_t> size() const;
 

@@ -62,16 +62,11 @@ class MatrixMarketReader {
 
   Matrix read() {
     const std::span<const TextFile> all_parts = parts_;
-    read_banner();
-    if (!next()) lines_.reject("the file ends before the line that gives its size");
-    const auto size = is_array_ ? numbers_on(lines_, 2, "rows columns") : numbers_on(lines_, 3, "rows columns entries");
-    shape_ = {whole_number(lines_, size[0]), whole_number(lines_, size[1])};
-    if (mirror_ != 0 && shape_.rows != shape_.cols)
-      lines_.reject("a {}x{} matrix cannot be symmetric", shape_.rows, shape_.cols);
+    read_head();
     if (is_array_) {
       read_array();
     } else {
-      read_entries(whole_number(lines_, size[2]));
+      require_all_entries(read_entries(0));
     }
     // Other programs add up a repeated cell, or keep the last, so no reading of it is safe unless it was zero before.
     // That is rare, and a slower second pass looks into it.
@@ -80,7 +75,43 @@ class MatrixMarketReader {
     });
   }
 
+  // The reader must have been made for the share's head.
+  std::optional<Matrix> read(TextShare& share) {
+    read_head();
+    if (is_array_) return std::nullopt;
+    Index own_count = 0;
+    const auto read_own = [&](Index entries_before) {
+      if (share.slices.empty()) return;
+      parts_ = share.slices;
+      lines_ = Lines(parts_.front());
+      if (share.holds_head) next();
+      own_count = read_entries(entries_before);
+    };
+    with_first_error(share.ranks, [&] { read_own(0); });
+    const RunningTotal count(share.ranks, own_count);
+    if (count.all > declared_) with_first_error(share.ranks, [&] { read_own(count.before); });
+    const RunningTotal slices(share.ranks, std::ssize(share.slices));
+    with_first_error(share.ranks, [&] {
+      if (!share.slices.empty() && slices.before + std::ssize(share.slices) == slices.all)
+        require_all_entries(count.all);
+    });
+    share.slices.clear();
+    bool has_repeats = false;
+    Matrix matrix = from_shared_triples(share.ranks, shape_.rows, shape_.cols, std::move(triples_), &has_repeats);
+    return has_repeats ? std::nullopt : std::optional(std::move(matrix));
+  }
+
  private:
+  void read_head() {
+    read_banner();
+    if (!next()) lines_.reject("the file ends before the line that gives its size");
+    const auto size = is_array_ ? numbers_on(lines_, 2, "rows columns") : numbers_on(lines_, 3, "rows columns entries");
+    shape_ = {whole_number(lines_, size[0]), whole_number(lines_, size[1])};
+    if (mirror_ != 0 && shape_.rows != shape_.cols)
+      lines_.reject("a {}x{} matrix cannot be symmetric", shape_.rows, shape_.cols);
+    declared_ = whole_number(lines_, size[2]);
+  }
+
   // Skips comments, and goes on into the next part.
   bool next() {
     while (true) {
@@ -127,15 +158,19 @@ class MatrixMarketReader {
       triples_.push_back({entry.col, entry.row, entry.value == 0 ? 0 : mirror_ * entry.value});
   }
 
-  void read_entries(Index expected) {
-    Index count = 0;
+  // Gives their count, with the `count` that came before.
+  Index read_entries(Index count) {
     while (next()) {
       const auto entry = entry_on(lines_, shape_, has_values_);
       if (!entry) continue;
-      if (++count > expected) lines_.reject("there are more entries than the {} declared", expected);
+      if (++count > declared_) lines_.reject("there are more entries than the {} declared", declared_);
       put(*entry);
     }
-    if (count < expected) lines_.reject("the file ends after {} of its {} entries", count, expected);
+    return count;
+  }
+
+  void require_all_entries(Index count) const {
+    if (count < declared_) lines_.reject("the file ends after {} of its {} entries", count, declared_);
   }
 
   // Column by column, and of a symmetric matrix only the lower triangle.
@@ -155,39 +190,64 @@ class MatrixMarketReader {
   bool checks_repeats_;
   std::set<std::pair<Index, Index>> filled_;
   Shape shape_;
+  Index declared_ = 0;  // entries
   std::vector<Triple> triples_;
   bool is_array_ = false;
   bool has_values_ = true;
   double mirror_ = 0;  // cell [j, i] is this times cell [i, j]; 0 if they are unrelated
 };
 
-}  // namespace
-
-Matrix read_triples(std::span<const TextFile> parts, const Description& description) {
+Shape shape_of_triples(const std::string& path, const Description& description) {
   if (!description.rows || !description.cols) {
     fail<InputError>(
         "`{}` is being read in the format \"text\" (lines of row, column and value), which needs `rows` and "
         "`cols` or a .mtd file; for CSV, pass format=\"csv\"",
-        parts.front().path);
+        path);
   }
-  const Shape shape{*description.rows, *description.cols};
-  std::vector<Triple> triples;
+  return {*description.rows, *description.cols};
+}
+
+// Gives the count of lines.
+Index add_triples(std::span<const TextFile> parts, Shape shape, std::vector<Triple>& triples) {
   Index count = 0;
   for (const TextFile& part : parts) {
     for (Lines lines(part); lines.next_filled(); ++count) {
       if (const auto entry = entry_on(lines, shape, true)) triples.push_back(*entry);
     }
   }
+  return count;
+}
+
+void require_non_zeros(Index lines, const std::string& last_path, const Description& description) {
+  const Index expected = description.non_zeros.value_or(0);
+  if (lines < expected) fail<InputError>("`{}` ends after {} entries, but `nnz` is {}", last_path, lines, expected);
+}
+
+}  // namespace
+
+Matrix read_triples(std::span<const TextFile> parts, const Description& description) {
+  const Shape shape = shape_of_triples(parts.front().path, description);
+  std::vector<Triple> triples;
+  const Index count = add_triples(parts, shape, triples);
   if (count == 0 && shape.rows > 0 && shape.cols > 0 && description.non_zeros != 0) {
     fail<InputError>("`{}` is empty; a matrix of zeros is written as the line `0 0 0`", parts.front().path);
   }
-  if (count < description.non_zeros.value_or(0)) {
-    fail<InputError>("`{}` ends after {} entries, but `nnz` is {}", parts.back().path, count,
-                     description.non_zeros.value_or(0));
-  }
+  require_non_zeros(count, parts.back().path, description);
   return sparse::from_triples(shape.rows, shape.cols, triples, [](Index /*repeat*/) {});
 }
 
+Matrix read_triples(TextShare share, const Description& description) {
+  const Shape shape = shape_of_triples(share.head.path, description);
+  std::vector<Triple> triples;
+  Index count = 0;
+  with_first_error(share.ranks, [&] { count = add_triples(share.slices, shape, triples); });
+  share.slices.clear();
+  require_non_zeros(share.ranks.sum(count), share.last_path, description);
+  return from_shared_triples(share.ranks, shape.rows, shape.cols, std::move(triples));
+}
+
 Matrix read_matrix_market(std::span<const TextFile> parts) { return MatrixMarketReader(parts).read(); }
+
+std::optional<Matrix> read_matrix_market(TextShare share) { return MatrixMarketReader({&share.head, 1}).read(share); }
 
 }  // namespace fanfold::files

@@ -5,6 +5,7 @@
 #include "base/parallel.h"
 #include "matrix/files/formats.h"
 #include "matrix/number_text.h"
+#include "matrix/split/split.h"
 
 namespace fanfold::files {
 namespace {
@@ -33,30 +34,53 @@ class CsvReader {
   explicit CsvReader(const Description& description) : csv_(description) {}
 
   Matrix read(std::span<const TextFile> parts) {
-    for (const TextFile& part : parts) add_part(Lines(part));
+    for (const TextFile& part : parts) note_first_line(part);
     if (!cols_) cols_ = csv_.cols;
     if (!cols_) fail<InputError>("`{}` holds no rows", parts.front().path);
+    if (*cols_ == 0) return Matrix::uninitialized(csv_.rows.value_or(0), 0);
+    Matrix matrix = read_rows(parts, *cols_);
+    if (matrix.rows() > 0 && !uses_last_column()) refuse_empty_last_column(parts.front().path, matrix.cols());
+    return matrix;
+  }
+
+  Matrix read(TextShare& share) {
+    note_first_line(share.head);
+    has_first_row_ = share.holds_head;
+    Matrix part = Matrix::uninitialized(0, 0);
+    with_first_error(share.ranks, [&] { part = read_rows(share.slices, cols_.value_or(0)); });
+    share.slices.clear();
+    Matrix matrix = split::from_consecutive_rows(share.ranks, part);
+    if (share.ranks.sum(uses_last_column() ? 1 : 0) == 0 && matrix.rows() > 0)
+      refuse_empty_last_column(share.head.path, matrix.cols());
+    return matrix;
+  }
+
+ private:
+  Matrix read_rows(std::span<const TextFile> parts, Index cols) {
+    for (const TextFile& part : parts) add_part(part);
     parallel_for(std::ssize(chunks_), [&](Index i) { count_rows(chunks_[i]); });
     Index rows = 0;
     for (Chunk& chunk : chunks_) chunk.first_row = std::exchange(rows, rows + chunk.rows);
-    if (*cols_ == 0) return Matrix::uninitialized(csv_.rows.value_or(0), 0);
 
-    Matrix matrix = Matrix::uninitialized(rows, *cols_);
+    Matrix matrix = Matrix::uninitialized(rows, cols);
     double* cells = matrix.mutable_data();
     parallel_for(std::ssize(chunks_), [&](Index i) { parse(chunks_[i], cells); });
     // The first bad line is reported, whichever thread met one first.
     for (const Chunk& chunk : chunks_) {
       if (chunk.error) std::rethrow_exception(chunk.error);
     }
-    if (rows > 0 && !csv_.cols && !expects_empty_fields() && std::ranges::none_of(chunks_, &Chunk::uses_last_column)) {
-      fail<InputError>(
-          "`{}`: column {} is empty on every line; remove the last separator, or pass default=0 to read it as zeros",
-          parts.front().path, *cols_);
-    }
     return matrix;
   }
 
- private:
+  [[nodiscard]] bool uses_last_column() const { return std::ranges::any_of(chunks_, &Chunk::uses_last_column); }
+
+  void refuse_empty_last_column(const std::string& path, Index cols) const {
+    if (csv_.cols || expects_empty_fields()) return;
+    fail<InputError>(
+        "`{}`: column {} is empty on every line; remove the last separator, or pass default=0 to read it as zeros",
+        path, cols);
+  }
+
   // Spreadsheets leave rows and a last column of empty fields, which must not turn into zeros unasked.
   [[nodiscard]] bool expects_empty_fields() const {
     return csv_.fill_value || std::ranges::count(csv_.missing, "") > 0;
@@ -88,17 +112,19 @@ class CsvReader {
     return for_each_field(line, [](std::string_view /*field*/, Index /*col*/) {});
   }
 
+  void note_first_line(const TextFile& part) {
+    Lines first(part);
+    if (cols_ || !first.next_filled()) return;
+    cols_ = count_fields(first.line());
+    if (csv_.header) header_ = first.line();
+  }
+
   // The first part has the header. A later one may repeat it.
-  void add_part(Lines lines) {
-    Lines first = lines;
-    if (first.next_filled()) {
-      if (!cols_) {
-        cols_ = count_fields(first.line());
-        if (csv_.header) header_ = first.line();
-      }
-      if (csv_.header && first.line() == header_) lines = first;
-    }
-    if (!csv_.rows) lines.drop_final_blanks();
+  void add_part(const TextFile& part) {
+    Lines lines(part);
+    if (Lines first = lines; csv_.header && part.starts_file && first.next_filled() && first.line() == header_)
+      lines = first;
+    if (!csv_.rows && part.ends_file) lines.drop_final_blanks();
     while (!lines.at_end()) chunks_.push_back({lines.take_chunk(kChunkBytes)});
   }
 
@@ -155,7 +181,7 @@ class CsvReader {
         return text("; if {0} separates the fields, pass sep={0}", in_quotes(other));
       }
     }
-    if (row == 0 && !csv_.header) return "; if this line is a header, pass header=TRUE";
+    if (row == 0 && has_first_row_ && !csv_.header) return "; if this line is a header, pass header=TRUE";
     if (field.find_first_of("0123456789") != kNowhere) return "; write numbers like -1234.5";
     return text("; if it marks a missing value, pass naStrings={}", in_quotes(field));
   }
@@ -163,6 +189,7 @@ class CsvReader {
   const Description& csv_;
   std::optional<Index> cols_;
   std::string_view header_;
+  bool has_first_row_ = true;
   std::vector<Chunk> chunks_;
 };
 
@@ -171,5 +198,7 @@ class CsvReader {
 Matrix read_csv(std::span<const TextFile> parts, const Description& description) {
   return CsvReader(description).read(parts);
 }
+
+Matrix read_csv(TextShare share, const Description& description) { return CsvReader(description).read(share); }
 
 }  // namespace fanfold::files

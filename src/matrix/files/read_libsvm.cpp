@@ -21,19 +21,39 @@ class LibsvmReader {
   explicit LibsvmReader(const Description& description) : file_(description) {}
 
   Matrix read(std::span<const TextFile> parts) {
-    for (const TextFile& part : parts) {
-      for (Lines lines(part); lines.next_filled();) read_row(lines);
-    }
+    read_rows(parts);
     const Index rows = std::ssize(labels_);
-    if (rows == 0 && file_.rows != 0) fail<InputError>("`{}` holds no rows", parts.front().path);
-    const Index cols = std::max<Index>(1, file_.cols.value_or(features_ + 1));
-    for (Index row = 0; row < rows; ++row) {
-      if (labels_[row] != 0) triples_.push_back({row, cols - 1, labels_[row]});
-    }
+    const Index cols = add_labels(rows, parts.front().path);
     return sparse::from_triples(rows, cols, triples_, [](Index /*place*/) { bug("a repeated index was let through"); });
   }
 
+  Matrix read(TextShare& share) {
+    with_first_error(share.ranks, [&] { read_rows(share.slices); });
+    share.slices.clear();
+    const RunningTotal rows(share.ranks, std::ssize(labels_));
+    features_ = std::ranges::max(share.ranks.all_gather(features_));
+    const Index cols = add_labels(rows.all, share.head.path);
+    for (sparse::Triple& triple : triples_) triple.row += rows.before;
+    return from_shared_triples(share.ranks, rows.all, cols, std::move(triples_));
+  }
+
  private:
+  void read_rows(std::span<const TextFile> parts) {
+    for (const TextFile& part : parts) {
+      for (Lines lines(part); lines.next_filled();) read_row(lines);
+    }
+  }
+
+  // Gives the matrix's columns.
+  Index add_labels(Index all_rows, const std::string& path) {
+    if (all_rows == 0 && file_.rows != 0) fail<InputError>("`{}` holds no rows", path);
+    const Index cols = std::max<Index>(1, file_.cols.value_or(features_ + 1));
+    for (Index row = 0; row < std::ssize(labels_); ++row) {
+      if (labels_[row] != 0) triples_.push_back({row, cols - 1, labels_[row]});
+    }
+    return cols;
+  }
+
   // Blanks always separate fields, so that standard files need no `sep`. Empty at the end of the line.
   std::string_view take_field(std::string_view& rest) const {
     rest = trimmed(rest);
@@ -91,5 +111,7 @@ class LibsvmReader {
 Matrix read_libsvm(std::span<const TextFile> parts, const Description& description) {
   return LibsvmReader(description).read(parts);
 }
+
+Matrix read_libsvm(TextShare share, const Description& description) { return LibsvmReader(description).read(share); }
 
 }  // namespace fanfold::files

@@ -96,7 +96,7 @@ bool read_cells(InputStream& file, const CellType& type, bool big_endian, std::s
 
 }  // namespace
 
-Matrix read_npy(const std::string& path) {
+Matrix read_npy(const std::string& path, ChooseRows choose) {
   InputStream file(path);
   const NpyHeader header = read_header(file, path);
   const CellType& type = cell_type_of(header, path);
@@ -109,9 +109,21 @@ Matrix read_npy(const std::string& path) {
   // Checked first, so that a damaged shape asks for no memory.
   const double bytes = static_cast<double>(rows) * static_cast<double>(cols) * static_cast<double>(type.bytes);
   if (const auto size = file.size(); size && static_cast<double>(*size) < bytes) reject_as_short();
-  Matrix stored = header.fortran_order ? Matrix::uninitialized(cols, rows) : Matrix::uninitialized(rows, cols);
+  const RowRange wanted = choose(rows, cols);
+  const bool is_part = wanted.count() < rows;
+  Matrix stored =
+      header.fortran_order ? Matrix::uninitialized(cols, wanted.count()) : Matrix::uninitialized(wanted.count(), cols);
   const std::span cells(stored.mutable_data(), static_cast<std::size_t>(stored.size()));
-  if (!read_cells(file, type, header.type.starts_with('>'), cells)) reject_as_short();
+  // Some rows of a file that goes column by column are a run of cells in each.
+  const Index runs = is_part && header.fortran_order ? cols : 1;
+  const std::uint64_t start = is_part ? file.position() : 0;
+  for (Index run = 0; run < runs; ++run) {
+    if (is_part)
+      file.seek(start + ((header.fortran_order ? (run * rows) + wanted.begin : wanted.begin * cols) * type.bytes));
+    const std::size_t count = cells.size() / runs;
+    if (!read_cells(file, type, header.type.starts_with('>'), cells.subspan(run * count, count))) reject_as_short();
+  }
+  if (is_part) file.seek(start + (rows * cols * type.bytes));
   if (std::array<char, 1> more{}; file.read(more) > 0)
     fail<InputError>("`{}` goes on after its {}x{} cells; save one array to a file", path, rows, cols);
   return header.fortran_order ? transposed(std::move(stored)) : std::move(stored);

@@ -24,7 +24,7 @@ std::string read_bytes(const std::string& path) {
   return bytes;
 }
 
-void require_text(const TextFile& file) {
+void require_text(const TextFile& file, std::uint64_t offset) {
   static constexpr std::array kSignatures{
       std::pair{"\xFF\xFE"sv, "UTF-16 text; save it as UTF-8"},
       std::pair{"\xFE\xFF"sv, "UTF-16 text; save it as UTF-8"},
@@ -36,22 +36,32 @@ void require_text(const TextFile& file) {
       std::pair{"PAR1\x15"sv, R"(a Parquet file; pass format="parquet")"},
   };
   for (const auto& [signature, what] : kSignatures) {
-    if (file.content.starts_with(signature)) fail<InputError>("`{}` is {}", file.path, what);
+    if (offset == 0 && file.content.starts_with(signature)) fail<InputError>("`{}` is {}", file.path, what);
   }
   if (const std::size_t at = file.content.find('\0'); at != std::string::npos) {
-    fail<InputError>("`{}` is not UTF-8 text: byte {} is zero", file.path, at + 1);
+    fail<InputError>("`{}` is not UTF-8 text: byte {} is zero", file.path, offset + at + 1);
   }
+}
+
+TextFile checked(TextFile file, std::uint64_t offset) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  require_text(file, offset);
+  if (file.starts_file && file.content.starts_with(kByteOrderMark)) file.content.erase(0, kByteOrderMark.size());
+  if (file.starts_file && file.content.find('\n') == std::string::npos) std::ranges::replace(file.content, '\r', '\n');
+  return file;
 }
 
 }  // namespace
 
-TextFile read_text_file(const std::string& path) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  TextFile file{path, read_bytes(path)};
-  require_text(file);
-  if (file.content.starts_with(kByteOrderMark)) file.content.erase(0, kByteOrderMark.size());
-  if (file.content.find('\n') == std::string::npos) std::ranges::replace(file.content, '\r', '\n');
-  return file;
+TextFile read_text_file(const std::string& path) { return checked({path, read_bytes(path)}, 0); }
+
+TextFile read_text_slice(const std::string& path, std::uint64_t begin, std::uint64_t end) {
+  InputStream file(path);
+  file.seek(begin);
+  std::string bytes(end - begin, '\0');
+  if (file.read(bytes) < bytes.size()) fail<InputError>("`{}` became shorter while it was read", path);
+  return checked(
+      {.path = path, .content = std::move(bytes), .starts_file = begin == 0, .ends_file = end == file.size()}, begin);
 }
 
 bool Lines::next() {

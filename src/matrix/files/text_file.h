@@ -12,14 +12,20 @@ namespace fanfold::files {
 struct TextFile {
   std::string path;
   std::string content;  // without a byte order mark
+  // The content may be only some of the file's lines.
+  Index lines_before = 0;
+  bool starts_file = true;
+  bool ends_file = true;
 };
 
 TextFile read_text_file(const std::string& path);
+// Bytes [begin, end) of a plain file, which are whole lines.
+TextFile read_text_slice(const std::string& path, std::uint64_t begin, std::uint64_t end);
 
 // A cursor over a file's lines. The file must outlive it.
 class Lines {
  public:
-  explicit Lines(const TextFile& file) : path_(&file.path), rest_(file.content) {}
+  explicit Lines(const TextFile& file) : path_(&file.path), rest_(file.content), number_(file.lines_before) {}
 
   // Moves to the next line, if there is one.
   bool next();
@@ -43,7 +49,7 @@ class Lines {
   const std::string* path_;
   std::string_view rest_;
   std::string_view line_;
-  Index number_ = 0;
+  Index number_;
 };
 
 }  // namespace fanfold::files

@@ -44,12 +44,13 @@ Index stored_per_row(const Matrix& matrix) {
   return matrix.is_sparse() ? matrix.csr().entries() / std::max<Index>(1, matrix.rows()) : matrix.cols();
 }
 
+std::string csv_header(Index cols, const Description& csv) {
+  std::string names;
+  for (Index col = 0; col < cols; ++col) names += text("{}C{}", col > 0 ? csv.separator : "", col + 1);
+  return names + '\n';
+}
+
 void write_csv(AtomicFile& file, const Matrix& matrix, const Description& csv) {
-  if (csv.header) {
-    std::string names;
-    for (Index col = 0; col < matrix.cols(); ++col) names += text("{}C{}", col > 0 ? csv.separator : "", col + 1);
-    file.write(names + '\n');
-  }
   const std::string zero = (csv.omit_zeros ? "" : "0") + csv.separator;
   write_rows(file, matrix.rows(), matrix.cols(), [&](Index row, std::string& out) {
     Index next = 0;
@@ -65,10 +66,10 @@ void write_csv(AtomicFile& file, const Matrix& matrix, const Description& csv) {
   });
 }
 
-void write_triples(AtomicFile& file, const Matrix& matrix) {
+void write_triples(AtomicFile& file, const Matrix& matrix, Index first_row) {
   write_rows(file, matrix.rows(), stored_per_row(matrix), [&](Index row, std::string& out) {
     for_each_non_zero(matrix, row, [&](Index col, double value) {
-      out += text("{} {} ", row + 1, col + 1);
+      out += text("{} {} ", first_row + row + 1, col + 1);
       append_real(out, value);
       out += '\n';
     });
@@ -92,7 +93,6 @@ void write_npy(AtomicFile& file, const Matrix& matrix) {
   const auto bytes_of = [](std::span<const double> cells) {
     return std::string_view(reinterpret_cast<const char*>(cells.data()), cells.size_bytes());
   };
-  file.write(npy_preamble(matrix.rows(), matrix.cols()));
   if (!matrix.is_sparse()) return file.write(bytes_of(matrix.cells()));
   write_rows(file, matrix.rows(), matrix.cols(), [&](Index row, std::string& out) {
     std::vector<double> cells(matrix.cols());
@@ -101,23 +101,31 @@ void write_npy(AtomicFile& file, const Matrix& matrix) {
   });
 }
 
-}  // namespace
-
-void write_matrix(AtomicFile& file, const Matrix& matrix, const Description& description) {
+std::string preamble(Index rows, Index cols, const Description& description) {
   const Index non_zeros = description.non_zeros.value_or(0);
   switch (description.format.value_or(Format::text)) {
-    case Format::text:
-      if (non_zeros == 0) file.write("0 0 0\n");  // SystemDS refuses an empty file
-      return write_triples(file, matrix);
-    case Format::mm:
-      file.write(
-          text("%%MatrixMarket matrix coordinate real general\n{} {} {}\n", matrix.rows(), matrix.cols(), non_zeros));
-      return write_triples(file, matrix);
-    case Format::csv: return write_csv(file, matrix, description);
-    case Format::libsvm: return write_libsvm(file, matrix, description);
-    case Format::npy: return write_npy(file, matrix);
-    case Format::parquet: bug("Parquet is the host's to write");
+    case Format::text: return non_zeros == 0 ? "0 0 0\n" : "";  // SystemDS refuses an empty file
+    case Format::mm: return text("%%MatrixMarket matrix coordinate real general\n{} {} {}\n", rows, cols, non_zeros);
+    case Format::csv: return description.header ? csv_header(cols, description) : "";
+    case Format::npy: return npy_preamble(rows, cols);
+    default: return {};
   }
+}
+
+}  // namespace
+
+void write_matrix(AtomicFile& file, const RowBatches& matrix, const Description& description) {
+  file.write(preamble(matrix.rows(), matrix.cols(), description));
+  matrix.for_each([&](const Matrix& batch, Index first_row) {
+    switch (description.format.value_or(Format::text)) {
+      case Format::text:
+      case Format::mm: return write_triples(file, batch, first_row);
+      case Format::csv: return write_csv(file, batch, description);
+      case Format::libsvm: return write_libsvm(file, batch, description);
+      case Format::npy: return write_npy(file, batch);
+      case Format::parquet: bug("Parquet is the host's to write");
+    }
+  });
 }
 
 }  // namespace fanfold::files

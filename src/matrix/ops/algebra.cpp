@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "matrix/ops/arguments.h"
 #include "matrix/ops/topics.h"
+#include "matrix/split/products.h"
 
 namespace fanfold::ops {
 namespace {
@@ -24,7 +25,10 @@ Value product(const Arguments& arguments) {
   if (are_matrices) {
     const Matrix& a = arguments[0].matrix();
     const Matrix& b = arguments[1].matrix();
-    if ((kLeft ? a.rows() : a.cols()) == (kRight ? b.cols() : b.rows())) return algebra::multiply(a, b, kTransposed);
+    if ((kLeft ? a.rows() : a.cols()) == (kRight ? b.cols() : b.rows())) {
+      split::Ranks* const ranks = arguments.context().ranks;
+      return ranks != nullptr ? split::multiply(*ranks, a, b, kTransposed) : algebra::multiply(a, b, kTransposed);
+    }
   }
   fail<JobError>("cannot multiply {} by {}: `%*%` needs {}", describe_factor(arguments[0], kLeft),
                  describe_factor(arguments[1], kRight),
@@ -58,7 +62,8 @@ Operator product_entry(std::string_view name, Form form, Value (*run)(const Argu
           .run = run,
           .cost = 2,
           .zeros = Zeros::kept_if_any,
-          .callable = false};
+          .callable = false,
+          .on_ranks = OnRanks::as_they_are};
 }
 
 }  // namespace

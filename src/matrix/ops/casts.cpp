@@ -99,19 +99,20 @@ Value is_matrix(const Arguments& arguments) { return Value(arguments[0].is(Kind:
 
 Table cast_operators() {
   return {
-      {.name = "expect",
-       .parameters = {{"value"}, {"type"}, {"what"}},
-       .form = Form::expect,
-       .run = expect,
-       .callable = false},
-      {"as.scalar", {{"x"}}, Form::scalar, as_scalar},
-      {"as.matrix", {{"x"}}, Form::matrix, as_matrix},
-      {"as.list", {{"x"}}, Form::list, as_list},
-      {"as.logical", {{"x"}}, Form::scalar, as_number<Type::boolean>},
-      {"as.integer", {{"x"}}, Form::scalar, as_number<Type::integer>},
-      {"as.double", {{"x"}}, Form::scalar, as_number<Type::real>},
-      {"exists", {{"variable"}}, Form::scalar, exists},
-      {.name = "is_matrix", .parameters = {{"x"}}, .form = Form::scalar, .run = is_matrix, .callable = false},
+      ungathered({.name = "expect",
+                  .parameters = {{"value"}, {"type"}, {"what"}},
+                  .form = Form::expect,
+                  .run = expect,
+                  .callable = false}),
+      ungathered({"as.scalar", {{"x"}}, Form::scalar, as_scalar}),
+      ungathered({"as.matrix", {{"x"}}, Form::matrix, as_matrix}),
+      ungathered({"as.list", {{"x"}}, Form::list, as_list}),
+      ungathered({"as.logical", {{"x"}}, Form::scalar, as_number<Type::boolean>}),
+      ungathered({"as.integer", {{"x"}}, Form::scalar, as_number<Type::integer>}),
+      ungathered({"as.double", {{"x"}}, Form::scalar, as_number<Type::real>}),
+      ungathered({"exists", {{"variable"}}, Form::scalar, exists}),
+      ungathered(
+          {.name = "is_matrix", .parameters = {{"x"}}, .form = Form::scalar, .run = is_matrix, .callable = false}),
   };
 }
 

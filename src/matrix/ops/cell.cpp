@@ -148,7 +148,7 @@ Value on_matrices(const Arguments& arguments, CellLoop loop) {
     if (!arguments[i].is(Kind::matrix)) cannot_apply(arguments);
     const Matrix& matrix = arguments[i].matrix();
     any_sparse |= matrix.is_sparse();
-    if (!matrix.is_sparse()) grids[i] = {matrix.data(), matrix.rows(), matrix.cols()};
+    if (!matrix.is_sparse() && !matrix.is_split()) grids[i] = {matrix.data(), matrix.rows(), matrix.cols()};
     if (!broadcast(rows, matrix.rows()) || !broadcast(cols, matrix.cols())) cannot_apply(arguments);
   }
   if (any_sparse) return sparse::cell_wise(arguments, loop, grids, rows, cols);

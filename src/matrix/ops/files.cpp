@@ -34,16 +34,17 @@ std::vector<Parameter> with_settings(std::vector<Parameter> parameters, std::ini
 
 Table file_operators() {
   return {
-      {.name = "read",
-       .parameters = with_settings({{"path"}}, {"format", "rows", "cols", "nnz", "data_type", "value_type", "header",
-                                                "sep", "fill", "default", "naStrings", "indSep"}),
-       .run = read,
-       .effect = Effect::ordered},
-      {.name = "write",
-       .parameters = with_settings({{"x"}, {"path"}}, {"format", "header", "sep", "sparse", "description", "indSep"}),
-       .run = write,
-       .results = 0,
-       .effect = Effect::ordered},
+      ungathered({.name = "read",
+                  .parameters = with_settings({{"path"}}, {"format", "rows", "cols", "nnz", "data_type", "value_type",
+                                                           "header", "sep", "fill", "default", "naStrings", "indSep"}),
+                  .run = read,
+                  .effect = Effect::ordered}),
+      ungathered({.name = "write",
+                  .parameters =
+                      with_settings({{"x"}, {"path"}}, {"format", "header", "sep", "sparse", "description", "indSep"}),
+                  .run = write,
+                  .results = 0,
+                  .effect = Effect::ordered}),
   };
 }
 

@@ -10,18 +10,21 @@
 #include "matrix/random.h"
 #include "matrix/sparse/builder.h"
 #include "matrix/sparse/storage.h"
+#include "matrix/split/operators.h"
 
 namespace fanfold::ops {
 namespace {
 
 template <class Cell>
-Matrix generate(Index rows, Index cols, Index cost, Cell cell) {
-  Matrix result = Matrix::uninitialized(rows, cols);
-  double* out = result.mutable_data();
-  for_row_blocks(result.size(), cost, [&](Index begin, Index end) {
-    for (Index i = begin; i < end; ++i) out[i] = cell(i);
+Matrix generate(const Arguments& arguments, Index rows, Index cols, Index cost, Cell cell) {
+  return split::made_by_rows(split::ranks_for(arguments, rows, cols), rows, [&](RowRange own) {
+    Matrix result = Matrix::uninitialized(own.count(), cols);
+    double* out = result.mutable_data();
+    for_row_blocks(result.size(), cost, [&, first = own.begin * cols](Index begin, Index end) {
+      for (Index i = begin; i < end; ++i) out[i] = cell(first + i);
+    });
+    return result;
   });
-  return result;
 }
 
 Value sequence(const Arguments& arguments) {
@@ -37,17 +40,17 @@ Value sequence(const Arguments& arguments) {
   const double steps = step == std::trunc(step) ? (to - from) / step : (to / step) - (from / step);
   const double count = from == to ? 1 : std::floor(steps) + 1;
   if (std::isnan(count)) fail<JobError>("`seq` cannot take steps as small as {}", real_text(step));
-  return generate(truncate(count), 1, 1, [=](Index i) { return from + (static_cast<double>(i) * step); });
+  return generate(arguments, truncate(count), 1, 1, [=](Index i) { return from + (static_cast<double>(i) * step); });
 }
 
 // `draw` gives a cell's value from what is left of its stream.
 template <class Draw>
-Matrix sparse_random(Index rows, Index cols, double density, std::uint64_t key, Draw draw) {
+Matrix sparse_random(RowRange own, Index rows, Index cols, double density, std::uint64_t key, Draw draw) {
   // Up to this size every cell has its own trial, so that a seed gives the same cells as it does in a dense matrix.
   constexpr Index kMostTrials = Index{1} << 28;
   const bool tries_all = rows * cols <= kMostTrials;
   const double entries_per_row = density * static_cast<double>(cols);
-  sparse::check_room(rows, 2 * entries_per_row * static_cast<double>(rows));
+  sparse::check_room(own.count(), 2 * entries_per_row * static_cast<double>(own.count()));
   const auto try_all = [=](Index row, sparse::RowWriter& writer) {
     for (Index col = 0; col < cols; ++col) {
       RandomStream stream(key, (row * cols) + col);
@@ -65,13 +68,14 @@ Matrix sparse_random(Index rows, Index cols, double density, std::uint64_t key, 
     }
   };
   const Index row_cost = tries_all ? cols : 8 * (1 + static_cast<Index>(entries_per_row));
-  return sparse::stored(rows, cols,
-                        sparse::write_rows(rows, row_cost, [&](Index begin, Index end, sparse::RowWriter& writer) {
-                          for (Index row = begin; row < end; ++row) {
-                            if (density > 0) tries_all ? try_all(row, writer) : leap(row, writer);
-                            writer.end_row();
-                          }
-                        }));
+  return sparse::stored(
+      own.count(), cols,
+      sparse::write_rows(own.count(), row_cost, [&](Index begin, Index end, sparse::RowWriter& writer) {
+        for (Index row = own.begin + begin; row < own.begin + end; ++row) {
+          if (density > 0) tries_all ? try_all(row, writer) : leap(row, writer);
+          writer.end_row();
+        }
+      }));
 }
 
 Value random_matrix(const Arguments& arguments) {
@@ -99,9 +103,10 @@ Value random_matrix(const Arguments& arguments) {
     return low == high ? low : low + ((high - low) * stream.uniform());
   };
   if (sparse::prefers_sparse(rows, cols, truncate(density * static_cast<double>(rows) * static_cast<double>(cols)))) {
-    return sparse_random(rows, cols, density, key, draw);
+    return split::made_by_rows(split::ranks_for(arguments, rows, cols), rows,
+                               [&](RowRange own) { return sparse_random(own, rows, cols, density, key, draw); });
   }
-  return generate(rows, cols, kCost, [=](Index cell) {
+  return generate(arguments, rows, cols, kCost, [=](Index cell) {
     RandomStream stream(key, cell);
     return density < 1 && stream.uniform() >= density ? 0.0 : draw(stream);
   });
@@ -111,20 +116,20 @@ Value random_matrix(const Arguments& arguments) {
 
 Table generator_operators() {
   return {
-      {"seq", {{"from"}, {"to"}, {"by", omitted()}}, Form::column, sequence},
-      {.name = "rand",
-       .parameters = {{"rows", integer(1)},
-                      {"cols", integer(1)},
-                      {"min", Value(0.0)},
-                      {"max", Value(1.0)},
-                      {"sparsity", Value(1.0)},
-                      {"pdf", Value("uniform")},
-                      {"seed", integer(-1)},
-                      {"lambda", Value(1.0)}},
-       .form = Form::sized,
-       .run = random_matrix,
-       .effect = Effect::random,
-       .cost = 8},
+      ungathered({"seq", {{"from"}, {"to"}, {"by", omitted()}}, Form::column, sequence}),
+      ungathered({.name = "rand",
+                  .parameters = {{"rows", integer(1)},
+                                 {"cols", integer(1)},
+                                 {"min", Value(0.0)},
+                                 {"max", Value(1.0)},
+                                 {"sparsity", Value(1.0)},
+                                 {"pdf", Value("uniform")},
+                                 {"seed", integer(-1)},
+                                 {"lambda", Value(1.0)}},
+                  .form = Form::sized,
+                  .run = random_matrix,
+                  .effect = Effect::random,
+                  .cost = 8}),
   };
 }
 

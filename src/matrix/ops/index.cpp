@@ -9,6 +9,7 @@
 #include "matrix/ops/arguments.h"
 #include "matrix/ops/topics.h"
 #include "matrix/sparse/parts.h"
+#include "matrix/split/operators.h"
 
 namespace fanfold::ops {
 namespace {
@@ -58,15 +59,43 @@ struct Selection {
       fail<JobError>("only a matrix or a list can be indexed, not {}", describe(target));
     }
   }
-
-  [[nodiscard]] Index offset_in(const Matrix& matrix) const { return (rows.begin * matrix.cols()) + cols.begin; }
-  [[nodiscard]] bool is_one_cell() const { return rows.count == 1 && cols.count == 1; }
 };
 
 template <class Item>
 std::vector<Item> slice(const std::vector<Item>& items, Range range) {
   if (items.empty()) return {};
   return {items.begin() + range.begin, items.begin() + range.begin + range.count};
+}
+
+Matrix cells_of(const Matrix& x, Range rows, Range cols) {
+  if (x.is_sparse()) return sparse::part_of(x, rows, cols);
+  Matrix result = Matrix::uninitialized(rows.count, cols.count);
+  const double* const first = x.data() + (rows.begin * x.cols()) + cols.begin;
+  if (result.size() == 1) {
+    *result.mutable_data() = *first;
+  } else {
+    copy_block(first, x.cols(), result.mutable_data(), cols.count, rows.count, cols.count);
+  }
+  return result;
+}
+
+// Where a rank's share of the selected rows lies among its own.
+Range own_part(const Matrix& x, Range rows) {
+  const RowRange own = x.share().ranks.own_rows(x.rows());
+  const RowRange part = RowRange{rows.begin, rows.end()}.within(own);
+  return {part.begin - own.begin, part.count()};
+}
+
+Matrix part_of_split(const Matrix& x, Range rows, Range cols) {
+  split::Ranks& ranks = x.share().ranks;
+  std::vector<RowRange> held = ranks.rows_of_each(x.rows());
+  for (RowRange& range : held)
+    range = RowRange{range.begin - rows.begin, range.end - rows.begin}.within({0, rows.count});
+  const Matrix part = [&] {
+    const split::OwnRows own(ranks, rows.count);
+    return cells_of(x.share().local, own_part(x, rows), cols);
+  }();
+  return split::from_held_rows(ranks, part, held);
 }
 
 Value index(const Arguments& arguments) {
@@ -77,15 +106,7 @@ Value index(const Arguments& arguments) {
   }
   const Matrix& x = arguments[0].matrix();
   if (part.rows.count == x.rows() && part.cols.count == x.cols()) return x;
-  if (x.is_sparse()) return sparse::part_of(x, part.rows, part.cols);
-  Matrix result = Matrix::uninitialized(part.rows.count, part.cols.count);
-  if (part.is_one_cell()) {
-    *result.mutable_data() = x.data()[part.offset_in(x)];
-  } else {
-    copy_block(x.data() + part.offset_in(x), x.cols(), result.mutable_data(), result.cols(), result.rows(),
-               result.cols());
-  }
-  return result;
+  return x.is_split() ? part_of_split(x, part.rows, part.cols) : cells_of(x, part.rows, part.cols);
 }
 
 // A list of the range's length replaces it entry by entry. Any other value can replace only one entry.
@@ -98,10 +119,32 @@ Value assign_entries(const Arguments& arguments, const Value& value, Range range
   return target;
 }
 
+void assign_cells(Matrix& x, Range rows, Range cols, const Value& value) {
+  if (x.is_sparse() && sparse::assign_or_expand(x, rows, cols, value)) return;
+  double* out = x.mutable_data() + (rows.begin * x.cols()) + cols.begin;
+  if (value.is(Kind::matrix)) {
+    copy_cells(value.matrix(), out, x.cols());
+  } else {
+    for (Index row = 0; row < rows.count; ++row) std::fill_n(out + (row * x.cols()), cols.count, value.number());
+  }
+}
+
+Matrix assign_to_split(Matrix x, Range rows, Range cols, Value value) {
+  split::Ranks& ranks = x.share().ranks;
+  const Index all_rows = x.rows();
+  const Range own_rows = own_part(x, rows);
+  if (value.is(Kind::matrix)) value = split::rows_for(ranks, value.matrix(), rows.begin, all_rows);
+  Matrix local = split::local_rows(ranks, std::move(x));
+  return split::made_by_rows(&ranks, all_rows, [&](RowRange /*own*/) {
+    assign_cells(local, own_rows, cols, value);
+    return std::move(local);
+  });
+}
+
 Value assign_index(const Arguments& arguments) {
   const Selection part(arguments, 2);
   // A copy, because the value may be the very variable that is about to be taken.
-  const Value value = any_argument(arguments, 1);  // NOLINT(performance-unnecessary-copy-initialization)
+  Value value = any_argument(arguments, 1);
   if (arguments[0].is(Kind::list)) return assign_entries(arguments, value, part.rows);
   const Index rows = part.rows.count;
   const Index cols = part.cols.count;
@@ -111,13 +154,9 @@ Value assign_index(const Arguments& arguments) {
   Value target = arguments.take(0);
   if (rows == 0 || cols == 0) return target;
   Matrix& x = target.matrix();
-  if (x.is_sparse() && sparse::assign_or_expand(x, part.rows, part.cols, value)) return target;
-  double* out = x.mutable_data() + part.offset_in(x);
-  if (fits) {
-    copy_cells(value.matrix(), out, x.cols());
-  } else {
-    for (Index row = 0; row < rows; ++row) std::fill_n(out + (row * x.cols()), cols, value.number());
-  }
+  if (x.is_split()) return assign_to_split(std::move(x), part.rows, part.cols, std::move(value));
+  if (fits && value.matrix().is_split()) value = split::gathered(value, arguments.op().name);
+  assign_cells(x, part.rows, part.cols, value);
   return target;
 }
 
@@ -132,12 +171,16 @@ std::vector<Parameter> with_bounds(std::vector<Parameter> parameters) {
 
 Table index_operators() {
   return {
-      {.name = "index", .parameters = with_bounds({{"target"}}), .form = Form::index, .run = index, .callable = false},
-      {.name = "assign_index",
-       .parameters = with_bounds({{"target"}, {"value"}}),
-       .form = Form::like_first,
-       .run = assign_index,
-       .callable = false},
+      ungathered({.name = "index",
+                  .parameters = with_bounds({{"target"}}),
+                  .form = Form::index,
+                  .run = index,
+                  .callable = false}),
+      ungathered({.name = "assign_index",
+                  .parameters = with_bounds({{"target"}, {"value"}}),
+                  .form = Form::like_first,
+                  .run = assign_index,
+                  .callable = false}),
   };
 }
 

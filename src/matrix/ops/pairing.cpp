@@ -5,6 +5,7 @@
 #include "matrix/blocks.h"
 #include "matrix/ops/arguments.h"
 #include "matrix/ops/topics.h"
+#include "matrix/split/operators.h"
 
 namespace fanfold::ops {
 namespace {
@@ -29,7 +30,7 @@ Value apply_named_operator(const Arguments& arguments) {
     Value left = arguments[0];
     Value right = arguments[1];
     const std::array operands{&left, &right};
-    return op->run(Arguments(*op, operands, 0, arguments.context()));
+    return split::run(*op, operands, 0, arguments.context());
   }
   wrong_value(arguments, 2, R"(a binary operator such as "*", "<" or "min")", text("\"{}\"", name));
 }
@@ -72,8 +73,8 @@ Value with_bias(const Arguments& arguments) {
 
 Table pairing_operators() {
   return {
-      {"outer", {{"x"}, {"y"}, {"op"}}, Form::matrix, outer},
-      {"ppred", {{"x"}, {"y"}, {"op"}}, Form::matrix, predicate},
+      ungathered({"outer", {{"x"}, {"y"}, {"op"}}, Form::matrix, outer}),
+      ungathered({"ppred", {{"x"}, {"y"}, {"op"}}, Form::matrix, predicate}),
       {"bias_add", {{"x"}, {"bias"}}, Form::like_first, with_bias<CellOp::add>},
       {"bias_multiply", {{"x"}, {"bias"}}, Form::like_first, with_bias<CellOp::multiply>},
   };

@@ -10,6 +10,8 @@
 #include "matrix/scratch.h"
 #include "matrix/sparse/aggregates.h"
 #include "matrix/sparse/csr.h"
+#include "matrix/split/own_rows.h"
+#include "matrix/striped_sum.h"
 
 namespace fanfold::ops {
 namespace {
@@ -19,13 +21,28 @@ using folding::finish, folding::fold, folding::step;
 template <Reduction reduction>
 double reduce_cells(const Matrix& x) {
   const Matrix& held = x.is_sparse() ? x.csr().values : x;
+  const auto fold_cells = [&](Index first, Index count, double* result) {
+    reduce_row_blocks(
+        count, 1, {result, 1},
+        [&](Index begin, Index end, double* partial) {
+          *partial = fold<reduction>(held.data() + first + begin, end - begin);
+        },
+        [](double* earlier, const double* later) { *earlier = step<reduction>(*earlier, *later); });
+  };
+  const Index rows = split::all_rows(x.rows());
   double result = 0;
-  reduce_row_blocks(
-      held.size(), 1, {&result, 1},
-      [&](Index begin, Index end, double* partial) { *partial = fold<reduction>(held.data() + begin, end - begin); },
-      [](double* earlier, const double* later) { *earlier = step<reduction>(*earlier, *later); });
-  if (held.size() < x.size()) result = step<reduction>(result, 0);
-  return finish<reduction>(result, x.size());
+  if (Stripes::apply_to(rows, x.cols())) {
+    const auto start = [&](Index row) { return x.is_sparse() ? x.csr().starts()[row] : row * x.cols(); };
+    const Fold one{1, reduction_step(reduction)};
+    StripedSum{x.rows(), {&one, 1}, static_cast<double>(held.size())}.run(
+        &result, [&](RowRange stripe, bool /*is_first*/, double* partial) {
+          fold_cells(start(stripe.begin), start(stripe.end) - start(stripe.begin), partial);
+        });
+  } else {
+    fold_cells(0, held.size(), &result);
+  }
+  if (x.is_sparse() && split::total(x.size() - held.size()) > 0) result = step<reduction>(result, 0);
+  return finish<reduction>(result, rows * x.cols());
 }
 
 template <Reduction reduction>
@@ -59,8 +76,9 @@ Value reduce_columns(const Arguments& arguments) {
   };
   // Counting narrow rows as wider keeps the runs that are added one by one short.
   constexpr Index kLeastRowCells = 32;
-  reduce_row_blocks(x.rows(), std::max(cols, kLeastRowCells), out, fold_block, fold_row);
-  for (double& cell : out) cell = finish<reduction>(cell, x.rows());
+  const Fold columns{cols, reduction_step(reduction)};
+  reduce_matrix_rows(x.rows(), cols, std::max(cols, kLeastRowCells), {&columns, 1}, out.data(), fold_block);
+  for (double& cell : out) cell = finish<reduction>(cell, split::all_rows(x.rows()));
   return result;
 }
 
@@ -116,8 +134,8 @@ void add_family(Table& table, std::string_view all, std::string_view rows, std::
 
 Table reduce_operators() {
   Table table{
-      {"rowIndexMin", {{"x"}}, Form::column, row_index<Reduction::min>},
-      {"rowIndexMax", {{"x"}}, Form::column, row_index<Reduction::max>},
+      row_by_row({"rowIndexMin", {{"x"}}, Form::column, row_index<Reduction::min>}),
+      row_by_row({"rowIndexMax", {{"x"}}, Form::column, row_index<Reduction::max>}),
       {"cumsum", {{"x"}}, Form::like_first, cumulative_sum},
   };
   add_family<Reduction::sum>(table, "sum", "rowSums", "colSums");

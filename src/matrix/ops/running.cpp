@@ -61,7 +61,7 @@ Value running_sum_of_products(const Arguments& arguments) {
 Table running_operators() {
   return {
       {"prod", {{"x"}}, Form::scalar, product},
-      {"rowProds", {{"x"}}, Form::column, row_products},
+      row_by_row({"rowProds", {{"x"}}, Form::column, row_products}),
       {"colProds", {{"x"}}, Form::matrix, column_products},
       {"cumprod", {{"x"}}, Form::like_first, running<CellOp::multiply>},
       {"cummin", {{"x"}}, Form::like_first, running<CellOp::min>},

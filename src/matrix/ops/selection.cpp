@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "matrix/blocks.h"
 #include "matrix/convert.h"
+#include "matrix/copy.h"
 #include "matrix/ops/arguments.h"
 #include "matrix/ops/topics.h"
 #include "matrix/scratch.h"
@@ -12,6 +13,7 @@
 #include "matrix/sparse/aggregates.h"
 #include "matrix/sparse/parts.h"
 #include "matrix/sparse/storage.h"
+#include "matrix/split/operators.h"
 
 namespace fanfold::ops {
 namespace {
@@ -118,18 +120,51 @@ Matrix occupied_lines(const Matrix& x, bool by_rows) {
   return occupied;
 }
 
+// Writes the places of the cells that are not zero, and counts them.
+Index list_selected(const Matrix& select, Index* places) {
+  const std::span cells = select.cells();
+  Index count = 0;
+  for (Index line = 0; line < std::ssize(cells); ++line) {
+    if (cells[line] != 0) places[count++] = line;
+  }
+  return count;
+}
+
+Matrix remove_split_rows(const Arguments& arguments, bool never_empty) {
+  const Matrix& x = arguments[0].matrix();
+  split::Ranks& ranks = x.share().ranks;
+  const Matrix& local = x.share().local;
+  const auto own_selection = [&] {
+    if (!is_given(arguments, 2)) return occupied_lines(local, true);
+    const Matrix& given = vector_argument(arguments, 2, x.rows());
+    if (given.cols() == 1) return split::local_rows(ranks, given);
+    return split::local_rows(ranks, transposed(sparse::expanded(given)));
+  };
+  const Scratch<Index> kept(local.rows());
+  const Index own_count = list_selected(own_selection(), kept.data());
+  const Index count = ranks.sum(own_count);
+  if (count == 0 && never_empty) return Matrix::filled(1, x.cols(), 0);
+  if (count == x.rows()) return x;
+  const Matrix part = [&] {
+    const split::OwnRows own(ranks, count);
+    return gather_rows(local, own_count, [&](Index row) { return kept[row]; });
+  }();
+  return split::from_consecutive_rows(ranks, part);
+}
+
 Value remove_empty(const Arguments& arguments) {
-  const Matrix& x = matrix_argument(arguments, 0);
+  const bool is_split = matrix_argument(arguments, 0).is_split();
   const bool by_rows = choice_argument(arguments, 1, {"rows", "cols"}) == 0;
+  const bool never_empty = boolean_argument(arguments, 3);
+  if (is_split && by_rows) return remove_split_rows(arguments, never_empty);
+  const Matrix x = split::gathered(arguments[0].matrix(), arguments.op().name);
   const Index lines = by_rows ? x.rows() : x.cols();
   const Matrix select =
-      is_given(arguments, 2) ? sparse::expanded(vector_argument(arguments, 2, lines)) : occupied_lines(x, by_rows);
-  const bool never_empty = boolean_argument(arguments, 3);
+      is_given(arguments, 2)
+          ? sparse::expanded(split::gathered(vector_argument(arguments, 2, lines), arguments.op().name))
+          : occupied_lines(x, by_rows);
   const Scratch<Index> kept(lines);
-  Index count = 0;
-  for (Index line = 0; line < lines; ++line) {
-    if (select.data()[line] != 0) kept[count++] = line;
-  }
+  const Index count = list_selected(select, kept.data());
 
   if (count == 0 && never_empty) return Matrix::filled(by_rows ? 1 : x.rows(), by_rows ? x.cols() : 1, 0);
   if (count == lines) return x;
@@ -154,10 +189,10 @@ Table selection_operators() {
        {{"target"}, {"by", integer(1)}, {"decreasing", Value(false)}, {"index.return", Value(false)}},
        Form::matrix,
        order},
-      {"removeEmpty",
-       {{"target"}, {"margin"}, {"select", omitted()}, {"empty.return", Value(true)}},
-       Form::matrix,
-       remove_empty},
+      ungathered({"removeEmpty",
+                  {{"target"}, {"margin"}, {"select", omitted()}, {"empty.return", Value(true)}},
+                  Form::matrix,
+                  remove_empty}),
   };
 }
 

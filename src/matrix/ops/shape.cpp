@@ -9,6 +9,8 @@
 #include "matrix/ops/topics.h"
 #include "matrix/sparse/arrange.h"
 #include "matrix/sparse/storage.h"
+#include "matrix/split/operators.h"
+#include "matrix/split/transpose.h"
 
 namespace fanfold::ops {
 namespace {
@@ -25,7 +27,10 @@ Value row_count(const Arguments& arguments) {
   return arguments[0].is(Kind::list) ? length(arguments) : Value(matrix_argument(arguments, 0).rows());
 }
 
-Value transpose(const Arguments& arguments) { return transposed(take_matrix(arguments, 0)); }
+Value transpose(const Arguments& arguments) {
+  Matrix x = take_matrix(arguments, 0);
+  return x.is_split() ? split::transposed_in_place(x) : transposed(std::move(x));
+}
 
 Value diagonal(const Arguments& arguments) {
   const Matrix& x = matrix_argument(arguments, 0);
@@ -58,11 +63,13 @@ Matrix parse_cells(std::string_view numbers, Index rows, Index cols) {
   return result;
 }
 
-Matrix filled(Index rows, Index cols, double value) {
+Matrix filled(const Arguments& arguments, Index rows, Index cols, double value) {
   // Most matrices of zeros are about to be written to, so only one that would be a burden starts out sparse.
   constexpr double kMostDenseZeros = 1 << 26;
   const bool is_huge = static_cast<double>(rows) * static_cast<double>(cols) > kMostDenseZeros;
-  return value == 0 && is_huge ? sparse::zeros(rows, cols) : Matrix::filled(rows, cols, value);
+  return split::made_by_rows(split::ranks_for(arguments, rows, cols), rows, [&](RowRange own) {
+    return value == 0 && is_huge ? sparse::zeros(own.count(), cols) : Matrix::filled(own.count(), cols, value);
+  });
 }
 
 Matrix reshaped(Matrix x, Index rows, Index cols) {
@@ -75,7 +82,7 @@ Value make_matrix(const Arguments& arguments) {
   const Index rows = count_argument(arguments, 1);
   const Index cols = count_argument(arguments, 2);
   const bool by_row = boolean_argument(arguments, 3);
-  if (arguments[0].is_number()) return filled(rows, cols, arguments[0].number());
+  if (arguments[0].is_number()) return filled(arguments, rows, cols, arguments[0].number());
   // As in SystemDS, a string fills row by row whatever `byrow` says.
   if (arguments[0].is(Kind::string)) return parse_cells(arguments[0].string(), rows, cols);
   Matrix x = take_matrix(arguments, 0);
@@ -84,6 +91,7 @@ Value make_matrix(const Arguments& arguments) {
     fail<JobError>("cannot reshape a {} matrix to {}x{}", x.shape_text(), rows, cols);
   }
   if (cells == 0) return Matrix::uninitialized(rows, cols);
+  if (x.is_split()) x = split::gathered(x, arguments.op().name);
   if (by_row) return reshaped(std::move(x), rows, cols);
   return transposed(reshaped(transposed(std::move(x)), cols, rows));
 }
@@ -100,6 +108,20 @@ void for_each_part(const Arguments& arguments, Visit visit) {
   }
 }
 
+// Each rank joins its own rows of the result, which for rbind it must first be sent.
+Value join_on_ranks(const Arguments& arguments, Index rows, bool side_by_side) {
+  split::Ranks& ranks = *arguments.context().ranks;
+  std::vector<Value> parts;
+  Index first = 0;
+  for_each_part(arguments, [&](const Matrix& given) {
+    Value part = given;
+    split::settle(part);
+    parts.emplace_back(split::rows_for(ranks, part.matrix(), first, rows));
+    if (!side_by_side) first += given.rows();
+  });
+  return split::from_local_rows(ranks, rows, split::run_on_own_rows(arguments, rows, std::move(parts)).matrix());
+}
+
 template <Form form>
 Value join(const Arguments& arguments) {
   constexpr bool kSideBySide = form == Form::join_columns;
@@ -108,6 +130,7 @@ Value join(const Arguments& arguments) {
   const Matrix* first = nullptr;
   Index total = 0;
   bool any_sparse = false;
+  bool any_split = false;
   for_each_part(arguments, [&](const Matrix& part) {
     if (first == nullptr) first = &part;
     if (across(part) != across(*first)) {
@@ -116,10 +139,12 @@ Value join(const Arguments& arguments) {
     }
     total += along(part);
     any_sparse |= part.is_sparse();
+    any_split |= part.is_split();
   });
   if (first == nullptr) return Matrix::uninitialized(0, 0);
   const Index rows = kSideBySide ? first->rows() : total;
   const Index cols = kSideBySide ? total : first->cols();
+  if (any_split) return join_on_ranks(arguments, rows, kSideBySide);
   if (any_sparse) {
     std::vector<Matrix> parts;
     Index entries = 0;
@@ -173,19 +198,27 @@ Value append(const Arguments& arguments) {
 
 Table shape_operators() {
   return {
-      {"nrow", {{"x"}}, Form::row_count, row_count},
-      {"ncol", {{"x"}}, Form::column_count, column_count},
-      {"length", {{"x"}}, Form::scalar, length},
-      {.name = "t", .parameters = {{"x"}}, .form = Form::transpose, .run = transpose, .zeros = Zeros::kept_if_first},
+      ungathered({"nrow", {{"x"}}, Form::row_count, row_count}),
+      ungathered({"ncol", {{"x"}}, Form::column_count, column_count}),
+      ungathered({"length", {{"x"}}, Form::scalar, length}),
+      ungathered({.name = "t",
+                  .parameters = {{"x"}},
+                  .form = Form::transpose,
+                  .run = transpose,
+                  .zeros = Zeros::kept_if_first}),
       {.name = "diag", .parameters = {{"x"}}, .form = Form::diag, .run = diagonal, .zeros = Zeros::kept_if_first},
-      {"matrix", {{"data"}, {"rows"}, {"cols"}, {"byrow", Value(true)}}, Form::sized, make_matrix},
-      {.name = "cbind",
-       .parameters = {{"x"}},
-       .form = Form::join_columns,
-       .run = join<Form::join_columns>,
-       .variadic = true},
-      {.name = "rbind", .parameters = {{"x"}}, .form = Form::join_rows, .run = join<Form::join_rows>, .variadic = true},
-      {.name = "append", .parameters = {{"x"}, {"y"}}, .form = Form::any, .run = append, .variadic = true},
+      ungathered({"matrix", {{"data"}, {"rows"}, {"cols"}, {"byrow", Value(true)}}, Form::sized, make_matrix}),
+      ungathered({.name = "cbind",
+                  .parameters = {{"x"}},
+                  .form = Form::join_columns,
+                  .run = join<Form::join_columns>,
+                  .variadic = true}),
+      ungathered({.name = "rbind",
+                  .parameters = {{"x"}},
+                  .form = Form::join_rows,
+                  .run = join<Form::join_rows>,
+                  .variadic = true}),
+      ungathered({.name = "append", .parameters = {{"x"}, {"y"}}, .form = Form::any, .run = append, .variadic = true}),
   };
 }
 

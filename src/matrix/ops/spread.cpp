@@ -4,12 +4,15 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <optional>
 
 #include "matrix/blocks.h"
 #include "matrix/ops/arguments.h"
 #include "matrix/ops/per_row.h"
 #include "matrix/ops/topics.h"
 #include "matrix/scratch.h"
+#include "matrix/split/operators.h"
+#include "matrix/striped_sum.h"
 
 namespace fanfold::ops {
 namespace {
@@ -66,10 +69,8 @@ void sum_columns(const Matrix& x, double* sums, Term term) {
       for (Index col = 0; col < cols; ++col) partial[col] += term(cells[(row * cols) + col], col);
     }
   };
-  reduce_row_blocks(x.rows(), std::max(cols, kLeastRowCells), std::span(sums, cols), sum_block,
-                    [cols](double* earlier, const double* later) {
-                      for (Index col = 0; col < cols; ++col) earlier[col] += later[col];
-                    });
+  const Fold columns{cols};
+  reduce_matrix_rows(x.rows(), cols, std::max(cols, kLeastRowCells), {&columns, 1}, sums, sum_block);
 }
 
 template <bool kRoot>
@@ -91,11 +92,15 @@ Value of_rows(const Arguments& arguments) {
 
 template <bool kRoot>
 Value of_columns(const Arguments& arguments) {
-  const Matrix& x = matrix_argument(arguments, 0);
-  Matrix result = Matrix::filled(1, x.cols(), kNaN);
-  if (x.size() == 0) return result;
-  const auto count = static_cast<double>(x.rows());
-  const double* origins = x.data();
+  const Matrix& given = matrix_argument(arguments, 0);
+  Matrix result = Matrix::filled(1, given.cols(), kNaN);
+  if (given.size() == 0) return result;
+  const auto count = static_cast<double>(given.rows());
+  const Value top = split::gathered_top(arguments[0], 1, arguments.op().name);
+  const double* origins = top.matrix().data();
+  const Matrix& x = given.is_split() ? given.share().local : given;
+  std::optional<split::OwnRows> own;
+  if (given.is_split()) own.emplace(given.share().ranks, given.rows());
   const Scratch<double> means(x.cols());
   sum_columns(x, means.data(), [=](double cell, Index col) { return cell - origins[col]; });
   for (double& mean : means) mean /= count;
@@ -130,10 +135,10 @@ Table spread_operators() {
   return {
       {"var", {{"x"}}, Form::scalar, of_cells<false>},
       {"sd", {{"x"}}, Form::scalar, of_cells<true>},
-      {"rowVars", {{"x"}}, Form::column, of_rows<false>},
-      {"rowSds", {{"x"}}, Form::column, of_rows<true>},
-      {"colVars", {{"x"}}, Form::matrix, of_columns<false>},
-      {"colSds", {{"x"}}, Form::matrix, of_columns<true>},
+      row_by_row({"rowVars", {{"x"}}, Form::column, of_rows<false>}),
+      row_by_row({"rowSds", {{"x"}}, Form::column, of_rows<true>}),
+      ungathered({"colVars", {{"x"}}, Form::matrix, of_columns<false>}),
+      ungathered({"colSds", {{"x"}}, Form::matrix, of_columns<true>}),
       {"cov", {{"x"}, {"y"}, {"weights", omitted()}}, Form::scalar, covariance},
   };
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <utility>
 #include <vector>
 
 #include "matrix/operator.h"
@@ -41,6 +42,14 @@ inline constexpr std::array kTopics{
     running_operators,  sampling_operators,     selection_operators,     shape_operators, smoothing_operators,
     spread_operators,   statistics_operators,   tabulation_operators,
 };
+
+// The entry, with what becomes of its split arguments.
+inline Operator on_ranks(OnRanks way, Operator entry) {
+  entry.on_ranks = way;
+  return entry;
+}
+inline Operator ungathered(Operator entry) { return on_ranks(OnRanks::as_they_are, std::move(entry)); }
+inline Operator row_by_row(Operator entry) { return on_ranks(OnRanks::row_by_row, std::move(entry)); }
 
 // The fallback of a parameter that may be left out and has no default.
 inline Value omitted() { return {}; }

@@ -1,10 +1,12 @@
 #include "matrix/sparse/aggregates.h"
 
 #include <algorithm>
+#include <array>
 
 #include "matrix/fold.h"
 #include "matrix/scratch.h"
 #include "matrix/sparse/ranges.h"
+#include "matrix/split/own_rows.h"
 
 namespace fanfold::sparse {
 namespace {
@@ -37,7 +39,8 @@ Matrix fold_rows(const Matrix& x) {
 Matrix column_sums(const Matrix& x) {
   const Csr& csr = x.csr();
   Matrix result = Matrix::uninitialized(1, x.cols());
-  sum_layers(*csr.pattern, static_cast<double>(csr.entries()), std::span(result.mutable_data(), x.cols()),
+  sum_layers(*csr.pattern, x.cols(), static_cast<double>(split::total(csr.entries())),
+             std::span(result.mutable_data(), x.cols()),
              [&csr, columns = csr.columns(), values = csr.values.data()](Index begin, Index end, double* sums) {
                const Index last = csr.starts()[end];
                for (Index entry = csr.starts()[begin]; entry < last; ++entry) sums[columns[entry]] += values[entry];
@@ -50,30 +53,25 @@ template <Reduction extreme>
 Matrix column_extremes(const Matrix& x) {
   const Csr& csr = x.csr();
   const Index cols = x.cols();
-  const Scratch<double> pairs(2 * cols);
-  const auto layer = [&, columns = csr.columns(), values = csr.values.data()](Index begin, Index end, double* partial) {
-    for (Index col = 0; col < cols; ++col) {
-      partial[2 * col] = reduction_identity(extreme);
-      partial[(2 * col) + 1] = 0;
-    }
+  const Scratch<double> totals(2 * cols);
+  const auto start = [&](double* partial) {
+    std::fill_n(partial, cols, reduction_identity(extreme));
+    std::fill_n(partial + cols, cols, 0);
+  };
+  const auto add = [&, columns = csr.columns(), values = csr.values.data()](Index begin, Index end, double* partial) {
     for (Index entry = csr.starts()[begin]; entry < csr.starts()[end]; ++entry) {
-      double* pair = partial + (2 * Index{columns[entry]});
-      pair[0] = step<extreme>(pair[0], values[entry]);
-      ++pair[1];
+      double* cell = partial + columns[entry];
+      *cell = step<extreme>(*cell, values[entry]);
+      ++cell[cols];
     }
   };
-  reduce_layers(*csr.pattern, static_cast<double>(csr.entries()), {pairs.begin(), pairs.end()}, layer,
-                [cols](double* earlier, const double* later) {
-                  for (Index i = 0; i < 2 * cols; i += 2) {
-                    earlier[i] = step<extreme>(earlier[i], later[i]);
-                    earlier[i + 1] += later[i + 1];
-                  }
-                });
+  const std::array folds{Fold{cols, reduction_step(extreme)}, Fold{cols}};
+  reduce_layers(*csr.pattern, cols, static_cast<double>(split::total(csr.entries())), folds, totals.data(), start, add);
   Matrix result = Matrix::uninitialized(1, cols);
   double* out = result.mutable_data();
   for (Index col = 0; col < cols; ++col) {
-    const bool is_full = pairs[(2 * col) + 1] == static_cast<double>(x.rows());
-    out[col] = is_full ? pairs[2 * col] : step<extreme>(pairs[2 * col], 0);
+    const bool is_full = totals[cols + col] == static_cast<double>(split::all_rows(x.rows()));
+    out[col] = is_full ? totals[col] : step<extreme>(totals[col], 0);
   }
   return result;
 }
@@ -91,7 +89,8 @@ Matrix reduce_columns(const Matrix& x, Reduction reduction) {
   if (reduction == Reduction::max) return column_extremes<Reduction::max>(x);
   Matrix sums = column_sums(x);
   if (reduction == Reduction::mean) {
-    for (double& sum : std::span(sums.mutable_data(), x.cols())) sum = finish<Reduction::mean>(sum, x.rows());
+    for (double& sum : std::span(sums.mutable_data(), x.cols()))
+      sum = finish<Reduction::mean>(sum, split::all_rows(x.rows()));
   }
   return sums;
 }

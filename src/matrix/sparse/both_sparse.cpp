@@ -152,7 +152,7 @@ Matrix product(const Csr& left, const Csr& right, Index cols) {
 
   // Terms may well fall on the same few cells, so a large result is never made dense on this guess.
   constexpr double kMostCellsOnAGuess = 1 << 27;
-  const double entries = static_cast<double>(rows) * static_cast<double>(cols) <= kMostCellsOnAGuess
+  const double entries = static_cast<double>(split::all_rows(rows)) * static_cast<double>(cols) <= kMostCellsOnAGuess
                              ? expected.most_entries
                              : expected.least_entries;
   if (!prefers_sparse(rows, cols, static_cast<Index>(entries))) {
@@ -170,7 +170,7 @@ Matrix product(const Csr& left, const Csr& right, Index cols) {
   }
 
   check_room(rows, expected.least_entries);
-  if (expected.only_selects) {
+  if (split::total(expected.only_selects ? 0 : 1) == 0) {
     const auto length = [=](Index row) { return a.length(row) == 0 ? 0 : b.length(a.columns[a.starts[row]]); };
     return stored(rows, cols, fill_rows(rows, row_cost, length, [=](Index row, Column* columns, double* values) {
                     for_each_term(a, b, row, [&](Column column, double term) {
@@ -191,40 +191,50 @@ Matrix sum_outer_products(const Matrix& left, const Matrix& right, double terms)
   const Index cols = right.cols();
   Matrix result = Matrix::uninitialized(left.cols(), cols);
   double* out = result.mutable_data();
-  sum_layers(*left.csr().pattern, terms, std::span(out, result.size()), [=](Index begin, Index end, double* partial) {
-    for (Index row = begin; row < end; ++row) {
-      const Index b_end = b.starts[row + 1];
-      for (Index i = a.starts[row]; i < a.starts[row + 1]; ++i) {
-        double* sums = partial + (a.columns[i] * cols);
-        const double factor = a.values[i];
-        for (Index j = symmetric ? i : b.starts[row]; j < b_end; ++j) sums[b.columns[j]] += factor * b.values[j];
-      }
-    }
-  });
+  sum_layers(*left.csr().pattern, std::max(left.cols(), cols), terms, std::span(out, result.size()),
+             [=](Index begin, Index end, double* partial) {
+               for (Index row = begin; row < end; ++row) {
+                 const Index b_end = b.starts[row + 1];
+                 for (Index i = a.starts[row]; i < a.starts[row + 1]; ++i) {
+                   double* sums = partial + (a.columns[i] * cols);
+                   const double factor = a.values[i];
+                   for (Index j = symmetric ? i : b.starts[row]; j < b_end; ++j)
+                     sums[b.columns[j]] += factor * b.values[j];
+                 }
+               }
+             });
   for (Index row = 0; symmetric && row < cols; ++row) {
     for (Index col = 0; col < row; ++col) out[(row * cols) + col] = out[(col * cols) + row];
   }
-  return compressed_if_sparse(std::move(result));
+  return result;
 }
 
-Matrix transposed_product(const Matrix& left, const Matrix& right) {
-  const Rows a(left.csr());
-  const Rows b(right.csr());
-  double terms = 0;
-  for (Index row = 0; row < left.rows(); ++row) terms += static_cast<double>(a.length(row) * b.length(row));
-  // A larger result would miss the cache on every term.
-  constexpr double kMostCells = 1 << 21;
-  const double cells = static_cast<double>(left.cols()) * static_cast<double>(right.cols());
-  if (cells <= std::min(kMostCells, 4 * terms)) return sum_outer_products(left, right, terms);
-  return product(transposed_entries(left), right.csr(), right.cols());
-}
+Matrix as_sparse(const Matrix& x) { return x.is_sparse() ? x : Matrix::of(x.rows(), x.cols(), compress(x)); }
 
 }  // namespace
 
+std::optional<Matrix> sum_of_outer_products(const Matrix& a, const Matrix& b) {
+  // A larger result would miss the cache on every term.
+  constexpr double kMostCells = 1 << 21;
+  const double cells = static_cast<double>(a.cols()) * static_cast<double>(b.cols());
+  if (cells > kMostCells) return std::nullopt;
+  const Matrix left = as_sparse(a);
+  const Matrix right = as_sparse(b);
+  const Rows of_left(left.csr());
+  const Rows of_right(right.csr());
+  Index own_terms = 0;
+  for (Index row = 0; row < left.rows(); ++row) own_terms += of_left.length(row) * of_right.length(row);
+  const auto terms = static_cast<double>(split::total(own_terms));
+  if (cells > 4 * terms) return std::nullopt;
+  return sum_outer_products(left, right, terms);
+}
+
 Matrix multiply_both_sparse(const Matrix& a, const Matrix& b, algebra::Transposed transposed) {
-  if (transposed == algebra::Transposed::left) return transposed_product(a, b);
+  if (!a.is_sparse() || !b.is_sparse()) return multiply_both_sparse(as_sparse(a), as_sparse(b), transposed);
   if (transposed == algebra::Transposed::right) return product(a.csr(), transposed_entries(b), b.rows());
-  return product(a.csr(), b.csr(), b.cols());
+  if (transposed == algebra::Transposed::neither) return product(a.csr(), b.csr(), b.cols());
+  std::optional<Matrix> sum = sum_of_outer_products(a, b);
+  return sum ? compressed_if_sparse(std::move(*sum)) : product(transposed_entries(a), b.csr(), b.cols());
 }
 
 }  // namespace fanfold::sparse

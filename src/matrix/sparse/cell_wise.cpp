@@ -138,7 +138,7 @@ Csr stretched(const std::vector<Index>& places, const Grid& shape, Index rows, I
 // A shared pattern saves later operators a merge, but not enough to carry mostly zeros around.
 Matrix tidied(Index rows, Index cols, Csr csr) {
   const Index non_zeros = entries_in(csr.values);
-  if (4 * non_zeros >= csr.entries()) return stored(rows, cols, std::move(csr));
+  if (split::total((4 * non_zeros) - csr.entries()) >= 0) return stored(rows, cols, std::move(csr));
   const Column* columns = csr.columns();
   const double* values = csr.values.data();
   const auto write = [&](Index begin, Index end, RowWriter& writer) {
@@ -165,15 +165,19 @@ Matrix evaluate(const Call& call, Zeros zeros) {
   std::optional<std::vector<Index>> non_zeros = std::vector<Index>();
   // A few are allowed, such as the NaN rows of `X / rowSums(X)` where X is empty.
   constexpr Index kFewOf = 8;
-  if (!zeros_win || size == 1) non_zeros = call.background_non_zeros(size, size == rows * cols ? 0 : size / kFewOf);
-  if (!non_zeros) return call.on_all_cells();
+  const bool varies_by_row = shape->rows > 1;
+  const Index most = size == rows * cols ? 0 : (varies_by_row ? split::all_rows(rows) * shape->cols : size) / kFewOf;
+  if (!zeros_win || size == 1) non_zeros = call.background_non_zeros(size, most);
+  Index found = non_zeros ? std::ssize(*non_zeros) : most + 1;
+  if (varies_by_row) found = split::total(found);
+  if (!non_zeros || found > most) return call.on_all_cells();
 
   const bool are_two_patterns = a.csr != nullptr && b.csr != nullptr && a.csr->pattern != b.csr->pattern;
-  if (are_two_patterns && non_zeros->empty() && c.csr == nullptr && c.grid.is_one_cell()) {
+  if (are_two_patterns && found == 0 && c.csr == nullptr && c.grid.is_one_cell()) {
     return stored(rows, cols, merged(*a.csr, *b.csr, zeros_win, call.loop, c.grid.cells));
   }
   Csr entries = call.united_entries();
-  if (!non_zeros->empty()) entries = united(entries, stretched(*non_zeros, *shape, rows, cols));
+  if (found > 0) entries = united(entries, stretched(*non_zeros, *shape, rows, cols));
   return tidied(rows, cols, call.on_pattern(entries.pattern));
 }
 

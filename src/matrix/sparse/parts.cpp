@@ -74,16 +74,17 @@ Index cost_after_another_copy(const Matrix& x) {
   constexpr Index kCellsPerEntry = 4;
   constexpr Index kCellsPerCopy = 1024;
   const auto* tally = std::get_deleter<CopyTally>(x.csr().pattern);
-  return (tally == nullptr ? 0 : tally->cells) + kCellsPerCopy + (kCellsPerEntry * (x.csr().entries() + x.rows()));
+  return (tally == nullptr ? 0 : tally->cells) + kCellsPerCopy +
+         (kCellsPerEntry * split::total(x.csr().entries() + x.rows()));
 }
 
 // The machine has a say only beyond 4 GiB, where the choice is between a loop that never ends and running out of
 // memory.
-bool fits_dense(const Matrix& x) {
+bool fits_dense(Index cells) {
   constexpr Index kAlwaysFits = Index{1} << 29;
-  if (x.size() <= kAlwaysFits) return true;
+  if (cells <= kAlwaysFits) return true;
   static const std::size_t most_cells = default_memory_limit() / sizeof(double);
-  return std::cmp_less_equal(x.size(), most_cells);
+  return split::total(std::cmp_greater(cells, most_cells) ? 1 : 0) == 0;
 }
 
 Csr with_patch(const Matrix& x, Range rows, Range cols, const Csr& patch) {
@@ -146,7 +147,8 @@ bool assign_or_expand(Matrix& x, Range rows, Range cols, const Value& value) {
   const Index filled_cells = clears ? 0 : rows.count * cols.count;
   const Index new_entries = value.is_number() ? filled_cells : entries_in(value.matrix());
   const Index cost = cost_after_another_copy(x);
-  if (!prefers_sparse(x.rows(), x.cols(), new_entries) || (cost >= x.size() && fits_dense(x))) {
+  const Index cells = split::all_rows(x.rows()) * x.cols();
+  if (!prefers_sparse(x.rows(), x.cols(), new_entries) || (cost >= cells && fits_dense(cells))) {
     x = expanded(std::move(x));
     return false;
   }

@@ -6,6 +6,7 @@
 
 #include "base/parallel.h"
 #include "matrix/scratch.h"
+#include "matrix/split/own_rows.h"
 
 namespace fanfold::sparse {
 namespace {
@@ -18,19 +19,18 @@ Index row_count(const Pattern& pattern) { return std::ssize(pattern.starts) - 1;
 struct LayerTree {
   const Pattern& pattern;
   Index layers;
-  Index partial_size;
-  FunctionRef<void(Index, Index, double*)> work;
-  FunctionRef<void(double*, const double*)> combine;
+  std::span<const Fold> folds;
+  StripedSum::Work work;
 
   void reduce(Index first, Index count, double* result) const {
     if (count == 1) {
-      work(range_start(pattern, first, layers), range_start(pattern, first + 1, layers), result);
+      work({range_start(pattern, first, layers), range_start(pattern, first + 1, layers)}, true, result);
       return;
     }
-    const Scratch<double> later(partial_size);
+    const Scratch<double> later(size_of(folds));
     parallel_for(2,
                  [&](Index side) { reduce(first + (side * count / 2), count / 2, side == 0 ? result : later.data()); });
-    combine(result, later.data());
+    combine_partials(folds, result, later.data());
   }
 };
 
@@ -63,22 +63,26 @@ Index layer_count(double steps, Index partial_size) {
   return static_cast<Index>(std::bit_floor(static_cast<std::uint64_t>(layers)));
 }
 
-void reduce_layers(const Pattern& pattern, double steps, std::span<double> result,
-                   FunctionRef<void(Index, Index, double*)> work, FunctionRef<void(double*, const double*)> combine) {
-  const Index layers = layer_count(steps, std::ssize(result));
-  LayerTree{pattern, layers, std::ssize(result), work, combine}.reduce(0, layers, result.data());
+void reduce_layers(const Pattern& pattern, Index cols, double steps, std::span<const Fold> folds, double* result,
+                   FunctionRef<void(double*)> start, FunctionRef<void(Index, Index, double*)> work) {
+  const Index size = size_of(folds);
+  const Index layers = layer_count(steps, size);
+  const auto add = [&](RowRange rows, bool is_first, double* partial) {
+    if (is_first) start(partial);
+    work(rows.begin, rows.end, partial);
+  };
+  if (Stripes::apply_to(split::all_rows(row_count(pattern)), cols)) {
+    return StripedSum{row_count(pattern), folds, 2 * steps, layers}.run(result, add);
+  }
+  LayerTree{pattern, layers, folds, add}.reduce(0, layers, result);
 }
 
-void sum_layers(const Pattern& pattern, double steps, std::span<double> result,
+void sum_layers(const Pattern& pattern, Index cols, double steps, std::span<double> result,
                 FunctionRef<void(Index, Index, double*)> work) {
-  const Index size = std::ssize(result);
-  const auto layer = [&](Index begin, Index end, double* partial) {
-    std::fill_n(partial, size, 0.0);
-    work(begin, end, partial);
-  };
-  reduce_layers(pattern, steps, result, layer, [size](double* earlier, const double* later) {
-    for (Index i = 0; i < size; ++i) earlier[i] += later[i];
-  });
+  const Fold sum{std::ssize(result)};
+  reduce_layers(
+      pattern, cols, steps, {&sum, 1}, result.data(), [&](double* partial) { std::fill_n(partial, sum.size, 0.0); },
+      work);
 }
 
 }  // namespace fanfold::sparse

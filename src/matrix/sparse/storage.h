@@ -4,6 +4,7 @@
 
 #include "base/function_ref.h"
 #include "matrix/sparse/csr.h"
+#include "matrix/split/own_rows.h"
 
 // Which matrices are stored as compressed sparse rows. That depends on the data alone, never on threads or memory.
 namespace fanfold::sparse {
@@ -12,9 +13,12 @@ namespace fanfold::sparse {
 inline constexpr Index kAlwaysDenseCells = 4096;
 
 // Whether a matrix with so many entries is better off sparse. A small matrix or a column never is.
+// Within split::OwnRows it is collective, and judges the whole matrix from each rank's rows and entries.
 inline bool prefers_sparse(Index rows, Index cols, Index entries) {
   // An entry, and likewise the start of a row, costs a loop about as much as this many cells in vector registers.
   constexpr double kCellsPerEntry = 5;
+  rows = split::all_rows(rows);
+  entries = split::total(entries);
   const double cells = static_cast<double>(rows) * static_cast<double>(cols);
   return cells > kAlwaysDenseCells && rows > 0 && rows <= kMostColumns && cols <= kMostColumns &&
          kCellsPerEntry * (static_cast<double>(entries) + static_cast<double>(rows)) <= cells;

@@ -6,11 +6,24 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "matrix/sparse/csr.h"
 
 namespace fanfold::split {
 
 void out_of_step(int rank) {
   fail<JobError>("rank {} is out of step: all ranks need the same script, arguments, files and type of CPU", rank);
+}
+
+Index bytes_in(const Matrix& matrix) {
+  constexpr Index kEntryBytes = sizeof(double) + sizeof(sparse::Column);
+  return matrix.is_sparse() ? (matrix.entries() * kEntryBytes) + (matrix.rows() * Index{sizeof(Index)})
+                            : matrix.size() * Index{sizeof(double)};
+}
+
+std::vector<RowRange> Ranks::rows_of_each(Index rows) const {
+  std::vector<RowRange> owned(count_);
+  for (int rank = 0; rank < count_; ++rank) owned[rank] = rows_of(rank, rows);
+  return owned;
 }
 
 void Ranks::exchange(std::span<const std::string_view> outgoing, std::span<const std::span<char>> incoming) {
@@ -33,20 +46,22 @@ Index Ranks::sum(Index own) {
   return std::reduce(all.begin(), all.end());
 }
 
-std::string Ranks::broadcast(int from, std::string_view bytes) {
-  std::string arrived;
-  exchange(std::vector(count_, own_ == from ? bytes : std::string_view()),
-           [&](int sender, std::uint64_t total, std::uint64_t /*offset*/, std::string_view piece) {
-             if (sender != from && total != 0) out_of_step(sender);
-             arrived += piece;
-           });
-  return arrived;
+std::vector<std::string> Ranks::all_gather(std::string_view own) {
+  std::vector<std::string> all(count_);
+  exchange(std::vector(count_, own), [&](int from, std::uint64_t /*total*/, std::uint64_t /*offset*/,
+                                         std::string_view piece) { all[from] += piece; });
+  return all;
 }
 
-void Ranks::note_gathering(std::string_view who, const Matrix& matrix, Index bytes) {
+std::string Ranks::broadcast(int from, std::string_view bytes) {
+  return std::move(all_gather(own_ == from ? bytes : std::string_view())[from]);
+}
+
+void Ranks::note_gathering(std::string_view who, const Matrix& matrix) {
+  const Index bytes = bytes_in(matrix);
   if (std::cmp_greater(bytes, memory_)) {
-    fail<JobError>("`{}` needs {} of a split {} matrix on every rank, but a rank may gather only {}; raise --memory",
-                   who, size_text(bytes), matrix.shape_text(), size_text(memory_));
+    fail<JobError>("`{}` needs a split {} matrix whole, which takes {}, but a rank may gather only {}; raise --memory",
+                   who, matrix.shape_text(), size_text(bytes), size_text(memory_));
   }
   Gathered& tally = gathered_[std::string(who)];
   ++tally.times;

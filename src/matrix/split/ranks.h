@@ -38,6 +38,7 @@ class Ranks {
   }
   [[nodiscard]] RowRange rows_of(int rank, Index rows) const { return Stripes(rows).rows_of(rank, count_); }
   [[nodiscard]] RowRange own_rows(Index rows) const { return rows_of(own_, rows); }
+  [[nodiscard]] std::vector<RowRange> rows_of_each(Index rows) const;
 
   // Sends `outgoing[r]` to each rank r, itself included.
   virtual void exchange(std::span<const std::string_view> outgoing, Take take) = 0;
@@ -45,12 +46,14 @@ class Ranks {
   void exchange(std::span<const std::string_view> outgoing, std::span<const std::span<char>> incoming);
   // Each rank's numbers, rank by rank. All give equally many.
   std::vector<Index> all_gather(std::span<const Index> own);
-  std::vector<Index> all_gather(Index own) { return all_gather({&own, 1}); }
+  std::vector<Index> all_gather(Index own) { return all_gather(std::span(&own, 1)); }
   Index sum(Index own);
+  void barrier() { sum(0); }
+  std::vector<std::string> all_gather(std::string_view own);
   std::string broadcast(int from, std::string_view bytes);
 
-  // Counts what `who` is about to gather of `matrix`, or throws the JobError that says it does not fit.
-  void note_gathering(std::string_view who, const Matrix& matrix, Index bytes);
+  // Counts that `who` is about to gather `matrix`, or throws the JobError that says it does not fit.
+  void note_gathering(std::string_view who, const Matrix& matrix);
   [[nodiscard]] const std::map<std::string, Gathered, std::less<>>& gathered() const { return gathered_; }
   // Of split matrices, on this rank. Any thread may call it.
   void add_held_bytes(Index change) noexcept;
@@ -65,6 +68,9 @@ class Ranks {
   std::atomic<Index> held_ = 0;
   std::atomic<Index> most_held_ = 0;
 };
+
+// What its cells or entries take up, on all ranks together.
+Index bytes_in(const Matrix& matrix);
 
 template <class Item>
 std::string_view bytes_of(const Item* items, Index count) {

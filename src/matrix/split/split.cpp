@@ -5,21 +5,10 @@
 
 #include "matrix/copy.h"
 #include "matrix/sparse/builder.h"
+#include "matrix/split/transpose.h"
 
 namespace fanfold::split {
 namespace {
-
-Index bytes_in(const Matrix& matrix) {
-  constexpr Index kEntryBytes = sizeof(double) + sizeof(sparse::Column);
-  return matrix.is_sparse() ? (matrix.entries() * kEntryBytes) + (matrix.rows() * Index{sizeof(Index)})
-                            : matrix.size() * Index{sizeof(double)};
-}
-
-std::vector<RowRange> owned_rows(const Ranks& ranks, Index rows) {
-  std::vector<RowRange> owned(ranks.count());
-  for (int rank = 0; rank < ranks.count(); ++rank) owned[rank] = ranks.rows_of(rank, rows);
-  return owned;
-}
 
 Matrix make_split(Ranks& ranks, Index rows, Matrix local, Index entries) {
   const Index cols = local.cols();
@@ -30,30 +19,28 @@ Matrix make_split(Ranks& ranks, Index rows, Matrix local, Index entries) {
 struct RowMove {
   template <class Item>
   void send(const Item* from, FunctionRef<Index(Index)> from_start, Item* to, FunctionRef<Index(Index)> start) const {
-    const RowRange own = held[ranks.own()];
-    const RowRange result = wanted[ranks.own()];
-    std::vector<std::string_view> outgoing(ranks.count());
-    std::vector<std::span<char>> incoming(ranks.count());
-    for (int rank = 0; rank < ranks.count(); ++rank) {
-      const RowRange out = wanted[rank].within(own);
-      const Index first_out = from_start(out.begin - own.begin);
-      outgoing[rank] = bytes_of(from + first_out, from_start(out.end - own.begin) - first_out);
-      const RowRange in = held[rank].within(result);
-      const Index first_in = start(in.begin - result.begin);
-      incoming[rank] = room_of(to + first_in, start(in.end - result.begin) - first_in);
+    std::vector<std::string_view> bytes;
+    std::vector<std::span<char>> places;
+    for (const RowRange rows : outgoing)
+      bytes.push_back(bytes_of(from + from_start(rows.begin), from_start(rows.end) - from_start(rows.begin)));
+    for (Index row = 0; const Index count : incoming) {
+      places.push_back(room_of(to + start(row), start(row + count) - start(row)));
+      row += count;
     }
-    ranks.exchange(outgoing, incoming);
+    ranks.exchange(bytes, places);
   }
 
   Ranks& ranks;
-  std::span<const RowRange> held;
-  std::span<const RowRange> wanted;
+  std::span<const RowRange> outgoing;
+  std::span<const Index> incoming;
 };
 
 Matrix move_sparse_rows(const RowMove& move, const Matrix& part, Index rows) {
   const sparse::Csr& csr = part.csr();
   LargeVector<Index> lengths(part.rows());
-  for (Index row = 0; row < part.rows(); ++row) lengths[row] = csr.starts()[row + 1] - csr.starts()[row];
+  for (const RowRange sent : move.outgoing) {
+    for (Index row = sent.begin; row < sent.end; ++row) lengths[row] = csr.starts()[row + 1] - csr.starts()[row];
+  }
   auto pattern = std::make_shared<sparse::Pattern>(sparse::row_starts(rows));
   Index* starts = pattern->starts.data();
   const auto one_each = [](Index row) { return row; };
@@ -76,7 +63,7 @@ Matrix move_sparse_rows(const RowMove& move, const Matrix& part, Index rows) {
 }
 
 Matrix whole_of(Ranks& ranks, Index rows, const Matrix& local) {
-  return move_rows(ranks, local, owned_rows(ranks, rows), std::vector(ranks.count(), RowRange{0, rows}));
+  return move_rows(ranks, local, ranks.rows_of_each(rows), std::vector(ranks.count(), RowRange{0, rows}));
 }
 
 }  // namespace
@@ -91,8 +78,9 @@ bool holds_split(const Value& value) {
   return value.is(Kind::list) && std::ranges::any_of(value.list().entries, holds_split);
 }
 
-Matrix local_rows(const Ranks& ranks, const Matrix& matrix) {
-  return is_split_by_rows(matrix) ? matrix.share().local : copied_rows(matrix, ranks.own_rows(matrix.rows()));
+Matrix local_rows(const Ranks& ranks, Matrix matrix) {
+  if (!is_split_by_rows(matrix)) return copied_rows(matrix, ranks.own_rows(matrix.rows()));
+  return matrix.share().local;
 }
 
 Matrix copied_rows(const Matrix& whole, RowRange rows) {
@@ -124,14 +112,34 @@ Matrix from_consecutive_rows(Ranks& ranks, const Matrix& part) {
   std::vector<RowRange> held;
   Index rows = 0;
   for (const Index count : ranks.all_gather(part.rows())) held.push_back({std::exchange(rows, rows + count), rows});
+  return from_held_rows(ranks, part, held);
+}
+
+Matrix from_held_rows(Ranks& ranks, const Matrix& part, std::span<const RowRange> held) {
+  const Index rows = held.back().end;
   if (!ranks.splits(rows, part.cols()))
     return move_rows(ranks, part, held, std::vector(held.size(), RowRange{0, rows}));
-  return from_local_rows(ranks, rows, move_rows(ranks, part, held, owned_rows(ranks, rows)));
+  const std::vector<RowRange> owned = ranks.rows_of_each(rows);
+  const bool are_in_place = std::ranges::equal(held, owned, {}, &RowRange::end, &RowRange::end);
+  return from_local_rows(ranks, rows, are_in_place ? part : move_rows(ranks, part, held, owned));
 }
 
 Matrix move_rows(Ranks& ranks, const Matrix& part, std::span<const RowRange> held, std::span<const RowRange> wanted) {
-  const RowMove move{ranks, held, wanted};
-  const Index rows = wanted[ranks.own()].count();
+  const RowRange own = held[ranks.own()];
+  std::vector<RowRange> outgoing;
+  std::vector<Index> incoming;
+  for (int rank = 0; rank < ranks.count(); ++rank) {
+    const RowRange sent = wanted[rank].within(own);
+    outgoing.push_back({sent.begin - own.begin, sent.end - own.begin});
+    incoming.push_back(held[rank].within(wanted[ranks.own()]).count());
+  }
+  return exchange_rows(ranks, part, outgoing, incoming);
+}
+
+Matrix exchange_rows(Ranks& ranks, const Matrix& part, std::span<const RowRange> outgoing,
+                     std::span<const Index> incoming) {
+  const RowMove move{ranks, outgoing, incoming};
+  const Index rows = std::reduce(incoming.begin(), incoming.end());
   if (part.is_sparse()) return move_sparse_rows(move, part, rows);
   Matrix result = Matrix::uninitialized(rows, part.cols());
   const auto start = [&](Index row) { return row * part.cols(); };
@@ -139,13 +147,20 @@ Matrix move_rows(Ranks& ranks, const Matrix& part, std::span<const RowRange> hel
   return result;
 }
 
+Matrix rows_for(Ranks& ranks, const Matrix& part, Index first, Index rows) {
+  if (part.rows() == rows) return local_rows(ranks, part);
+  std::vector<RowRange> wanted = ranks.rows_of_each(rows);
+  for (RowRange& range : wanted) range = RowRange{range.begin - first, range.end - first}.within({0, part.rows()});
+  if (!part.is_split()) return copied_rows(part, wanted[ranks.own()]);
+  return move_rows(ranks, part.share().local, ranks.rows_of_each(part.rows()), wanted);
+}
+
 Matrix gathered(const Matrix& matrix, std::string_view who) {
   if (!matrix.is_split()) return matrix;
   Share& share = matrix.share();
-  if (share.gathered) return *share.gathered;
-  share.ranks.note_gathering(who, matrix, bytes_in(matrix));
-  if (!share.by_columns) return whole_of(share.ranks, matrix.rows(), share.local);
-  return share.gathered.emplace(transposed(whole_of(share.ranks, matrix.cols(), transposed(share.local))));
+  if (share.by_columns) return gathered(settled(matrix), who);
+  share.ranks.note_gathering(who, matrix);
+  return whole_of(share.ranks, matrix.rows(), share.local);
 }
 
 Value gathered(const Value& value, std::string_view who) {
@@ -154,6 +169,14 @@ Value gathered(const Value& value, std::string_view who) {
   List list = value.list();
   for (Value& entry : list.entries) entry = gathered(entry, who);
   return Value(std::move(list));
+}
+
+Value gathered_top(const Value& value, Index rows, std::string_view who) {
+  if (!value.is(Kind::matrix) || !is_split_by_rows(value.matrix()) || rows >= value.matrix().rows())
+    return gathered(value, who);
+  const Share& share = value.matrix().share();
+  return move_rows(share.ranks, share.local, share.ranks.rows_of_each(value.matrix().rows()),
+                   std::vector(share.ranks.count(), RowRange{0, rows}));
 }
 
 void split_if_large(Ranks& ranks, Value& value) {

@@ -21,10 +21,9 @@ class Share {
   Ranks& ranks;
   Matrix local;
   Index entries;  // of a sparse matrix, on all ranks
-  // The transpose of a dense split matrix that has too few rows to be split itself is left where it is, as columns.
-  // Only a product and `t` take it like that. For all else it is gathered, once.
+  // The transpose of a split matrix is left where it is, as columns, until something other than a product needs it.
   bool by_columns;
-  std::optional<Matrix> gathered;
+  std::optional<Matrix> settled;  // from then on
 
  private:
   Index bytes_;
@@ -35,7 +34,8 @@ inline bool is_split_by_rows(const Matrix& matrix) { return matrix.is_split() &&
 bool holds_split(const Value& value);
 
 // This rank's rows as an ordinary matrix, from row 0: shared if `matrix` is split by rows, and copied if it is whole.
-Matrix local_rows(const Ranks& ranks, const Matrix& matrix);
+// One that is split by columns must be settled first: see transpose.h.
+Matrix local_rows(const Ranks& ranks, Matrix matrix);
 // A copy of some rows of a whole matrix, in the same storage.
 Matrix copied_rows(const Matrix& whole, RowRange rows);
 
@@ -45,13 +45,23 @@ Matrix copied_rows(const Matrix& whole, RowRange rows);
 Matrix from_local_rows(Ranks& ranks, Index rows, Matrix local);
 // The same for any consecutive rows: those of each rank follow those of the rank before.
 Matrix from_consecutive_rows(Ranks& ranks, const Matrix& part);
+// The same, where all know which rows each holds.
+Matrix from_held_rows(Ranks& ranks, const Matrix& part, std::span<const RowRange> held);
+// Sends each rank r the rows `outgoing[r]` of `part`. Gives the `incoming[r]` rows from each, one below the other.
+Matrix exchange_rows(Ranks& ranks, const Matrix& part, std::span<const RowRange> outgoing,
+                     std::span<const Index> incoming);
 // Gives each rank r the rows `wanted[r]` of a matrix, of which it holds the rows `held[r]`. `part` is this rank's.
 Matrix move_rows(Ranks& ranks, const Matrix& part, std::span<const RowRange> held, std::span<const RowRange> wanted);
+
+// The rows of `part` that fall to this rank, if they lie from row `first` on in a matrix of `rows` rows.
+Matrix rows_for(Ranks& ranks, const Matrix& part, Index first, Index rows);
 
 // The whole matrix on every rank. Throws a JobError that names `who` and the size if that exceeds the ranks' memory.
 // What is not split comes back as it is, with no communication.
 Matrix gathered(const Matrix& matrix, std::string_view who);
 Value gathered(const Value& value, std::string_view who);
+// The same for a matrix, but one that is split is cut off after `rows` rows.
+Value gathered_top(const Value& value, Index rows, std::string_view who);
 
 // Splits a matrix that is whole on every rank, if it is large enough. This needs no communication.
 void split_if_large(Ranks& ranks, Value& value);
