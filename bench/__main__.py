@@ -10,7 +10,7 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from bench import events, expressions, forecasts, groups, models, parfor, scoring, threads, trace_event, tracing
+from bench import events, expressions, forecasts, groups, models, parfor, ranks, scoring, threads, trace_event, tracing
 from bench.contest import Options, report
 
 USUAL_WORKLOADS = {
@@ -20,6 +20,7 @@ USUAL_WORKLOADS = {
     "events": events.measure,
     "threads": threads.measure,
     "tracing": tracing.measure,
+    "ranks": ranks.measure,
     "parfor": parfor.measure,
     "expressions": expressions.measure,
     "models": models.measure,

@@ -43,9 +43,11 @@ class Options:
     data: Path
     scale: float
     repeats: int
+    launcher: Sequence[str] = ()  # these two stand before and after every command
+    flags: Sequence[str] = ()
 
     def fanfold(self, *words: str | Path) -> Finished:
-        return run_measured(self.program, *words)
+        return run_measured(*self.launcher, self.program, *words, *self.flags)
 
     def table(self, name: str, generate: Callable[[Path], None]) -> Path:
         """The folder of that name, which `generate` fills if no earlier run has."""

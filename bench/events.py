@@ -95,10 +95,10 @@ class Events:
         answer = np.array([found.rows - self.expected.rows, found.digest != self.expected.digest], dtype=float)
         return Trial(finished.seconds, answer, finished.peak_bytes, size, found.flaws())
 
-    def with_fanfold(self, *flags: str) -> Trial:
+    def with_fanfold(self, *flags: str, options: Options | None = None) -> Trial:
         def run(output: Path) -> Finished:
             words = ["--by", "key", "--partitions", str(PARTITIONS), "--sort", "--spill-dir", str(output.parent)]
-            return self.options.fanfold("shuffle", self.folder, *words, *flags, "-o", f"{output}/")
+            return (options or self.options).fanfold("shuffle", self.folder, *words, *flags, "-o", f"{output}/")
 
         trial = self.trial(run)
         if trial.answer.any() or trial.flaws:

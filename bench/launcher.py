@@ -10,7 +10,7 @@ import time
 
 def main() -> None:
     began = time.perf_counter()
-    _, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+    _, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
     print(f"\n{time.perf_counter() - began} {usage.ru_maxrss * 1024}")
     code = os.waitstatus_to_exitcode(status)
     sys.exit(code if code >= 0 else 128 - code)
