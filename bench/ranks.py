@@ -12,7 +12,7 @@ import numpy as np
 from bench import groups, parfor
 from bench.contest import FANFOLD, Contest, Options, Trial
 from bench.events import Events
-from tools.loopback_mpi import MPIRUN
+from bench.loopback_mpi import MPIRUN
 
 LMCG_ROWS = 1_000_000
 MOST_SLOWDOWN = 1.25

@@ -6,35 +6,13 @@ import os
 import shutil
 import signal
 import subprocess
-import sys
 import tempfile
 
 import pytest
 
+from bench.loopback_mpi import MPIRUN, ON_LOOPBACK_ALONE
+
 TRANSPORTS = ["threads", "ucx", "mpi"]
-
-# Open MPI's launcher refuses to keep to loopback while there is any other interface, so it gets a network of its own.
-# Process ids and files are the same inside.
-RAISE_LOOPBACK = """
-import fcntl, os, socket, struct, sys
-SIOCSIFFLAGS, IFF_UP = 0x8914, 1
-fcntl.ioctl(socket.socket(), SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
-os.execvp(sys.argv[1], sys.argv[1:])
-"""
-ON_LOOPBACK_ALONE = ["unshare", "--map-root-user", "--net", sys.executable, "-I", "-S", "-c", RAISE_LOOPBACK]
-
-# Ranks talk through shared memory. Tests may run as root, and on few cores.
-MPIRUN = [
-    "mpirun",
-    "--allow-run-as-root",
-    "--oversubscribe",
-    *("--bind-to", "none"),
-    *("--host", "localhost"),
-    *("--mca", "pml", "ob1"),
-    *("--mca", "btl", "self,sm"),
-    *("--mca", "coll", "basic,libnbc,self"),
-    *("--mca", "mpi_yield_when_idle", "1"),
-]
 
 
 @functools.cache
@@ -57,7 +35,7 @@ def mpirun(ranks, *command, variables=None, **options):
             **(variables or {}),
         }
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-        words = [*ON_LOOPBACK_ALONE, *MPIRUN, "-n", str(ranks), *map(str, command)]
+        words = [*MPIRUN, "-n", str(ranks), *map(str, command)]
         with subprocess.Popen(words, env=environment, **{**streams, **options}) as launcher:
             try:
                 yield launcher

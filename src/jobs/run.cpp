@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "dml/workspace.h"
+#include "jobs/common/kernel_statistics.h"
 #include "jobs/common/ranks.h"
 #include "jobs/host/job_host.h"
 #include "jobs/host/rank_statistics.h"
@@ -68,7 +69,10 @@ void run_script(const RunOptions& options, const jobs::JobRank& rank) {
   std::string of_ranks;
   try {
     runtime::Machine(executable, context, limits).run({});
-    if (ranks != nullptr && options.statistics) of_ranks = jobs::rank_statistics(*ranks);
+    if (ranks != nullptr && options.statistics) {
+      of_ranks = jobs::kernels_of_job(rank);
+      of_ranks += jobs::rank_statistics(*ranks);
+    }
   } catch (const Error&) {
     failure = std::current_exception();
   }

@@ -3,6 +3,7 @@
 #include "base/counted.h"
 #include "base/error.h"
 #include "jobs/common/job_setup.h"
+#include "jobs/common/kernel_statistics.h"
 
 namespace fanfold::jobs {
 namespace {
@@ -57,7 +58,7 @@ ApplyReport report_of(const Totals& totals, const ApplyInput& input, const runti
   ApplyReport report =
       report_with(summary_of(totals.tally(), input), input, rank.statistics(totals.input_partitions()), reporter);
   if (options.explain) report.plan = executable.explain();
-  if (options.stats) report.profile = executable.statistics(kCostliestShown);
+  if (options.stats) report.profile = executable.statistics(kCostliestShown) + kernels_of_job(rank.place());
   return report;
 }
 

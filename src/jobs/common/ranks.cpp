@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "fanfold/trace.h"
+#include "jit/kernel_sources.h"
 #include "jobs/common/job_trace.h"
 #include "net/gang/state.h"
 #include "net/in_process.h"
@@ -30,6 +31,7 @@ void run_in_gang(const RankSetup& setup, Job job) {
     if (setup.ranks != 1) fail<InputError>("a rank of a gang cannot be divided into {} more", setup.ranks);
     const auto traced = [&] {
       trace::set_clock_offset(neighbours.clock_offset);
+      const jit::SharedKernels kernels(transport);
       run_rank(job, transport, 1, neighbours.on_host, failed);
     };
     run_with_threads(setup.threads > 0 ? setup.threads : share,

@@ -22,6 +22,7 @@ class TableRank final : public table::Crew {
   TableRank(const JobRank& rank, const TableJobOptions& options, OutputOwner& owner, OpenedInputs& inputs);
 
   [[nodiscard]] net::Collectives& all() const { return rank_.all; }
+  [[nodiscard]] const JobRank& place() const { return rank_; }
   [[nodiscard]] bool is_root() const { return rank_.is_root(); }
   // Whether its report is the one that this process returns.
   [[nodiscard]] bool speaks_for_process() const { return is_root() || rank_.ranks_in_process == 1; }
