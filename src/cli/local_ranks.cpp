@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <chrono>
 #include <csignal>
 #include <cstdio>
@@ -53,6 +54,8 @@ LocalRanks::~LocalRanks() {
 }
 
 bool LocalRanks::fit_limits(int ranks) {
+  // Each pair of ranks maps the other's memory, which takes a few CPUs half a minute for 256.
+  if (ranks > std::max(16, 4 * static_cast<int>(std::thread::hardware_concurrency()))) return false;
   // Shared memory counts as files.
   return allows(RLIMIT_NOFILE, 128 + (2 * ranks)) && allows(RLIMIT_FSIZE, 64 * kMiB) &&
          allows(RLIMIT_AS, RLIM_INFINITY);

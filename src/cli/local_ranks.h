@@ -17,7 +17,7 @@ class LocalRanks {
   // Gives them a moment to end by themselves.
   ~LocalRanks();
 
-  // Whether this process's limits leave room for UCX and a connection to each rank.
+  // Whether the machine and this process's limits leave room for so many, with UCX and a connection to each.
   static bool fit_limits(int ranks);
 
   // Call it on the main thread, before any job. It returns in each process, with its rank.

@@ -47,7 +47,7 @@ def test_a_missing_library_is_named_once(fanfold):
 
 
 def test_few_descriptors_keep_the_ranks_in_one_process(fanfold):
-    done = fanfold(*HELLO, "--ranks", 40, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (48, 48)))
+    done = fanfold(*HELLO, "--ranks", 16, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (24, 24)))
     assert done.stdout == "hello\n"
 
 

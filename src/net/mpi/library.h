@@ -15,6 +15,7 @@ struct Mpi {
   MPI_Datatype byte = library.find<MPI_Datatype>("ompi_mpi_byte");
   MPI_Errhandler return_errors = library.find<MPI_Errhandler>("ompi_mpi_errors_return");
 
+  // NOLINTBEGIN(readability-identifier-naming): MPI's own names
   FANFOLD_LOADED(MPI_Comm_dup);
   FANFOLD_LOADED(MPI_Comm_free);
   FANFOLD_LOADED(MPI_Comm_rank);
@@ -32,6 +33,7 @@ struct Mpi {
   FANFOLD_LOADED(MPI_Isend);
   FANFOLD_LOADED(MPI_Query_thread);
   FANFOLD_LOADED(MPI_Test);
+  // NOLINTEND(readability-identifier-naming)
 };
 
 // The first call sets Open MPI's variables, except those that the user has, and loads it. Throws JobError.

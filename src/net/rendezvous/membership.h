@@ -41,6 +41,7 @@ std::unique_ptr<Membership> apply_to_registry(const GangOptions& options, std::s
 // What a rank and the registry say to each other, in this order. Each proves that it has the secret by a keyed hash of
 // both nonces, and says nothing of the job until the other has.
 enum class Step : std::uint32_t {
+  none,
   challenge = 0x31646666,  // from the registry: a nonce. It spells "ffd1", which another service is unlikely to say
   response,                // a nonce, and the proof
   welcome,                 // the registry's proof, and the nonce from which the job's token is made
