@@ -12,7 +12,7 @@ dependencies:
   - ccache=4
   - mold=2
   # Tables
-  - libarrow=25
+  - libarrow=25 # brings OpenSSL, which checks the secret of a job
   - libparquet=25
   - fast_float=8
   - libiconv=1

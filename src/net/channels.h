@@ -13,6 +13,8 @@ inline constexpr Channel kKernelRequests = 4;
 inline constexpr Channel kReports = 5;  // progress and finished partitions, to rank 0
 inline constexpr Channel kTasks = 6;
 inline constexpr Channel kTaskReplies = 7;
+inline constexpr Channel kBriefs = 8;
+inline constexpr Channel kStates = 9;
 inline constexpr Channel kClocks = 15;
 
 inline constexpr Channel kPerJob = 16;
