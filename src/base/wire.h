@@ -52,7 +52,7 @@ class WireReader {
   T get() {
     static_assert(!std::is_same_v<T, bool>);
     T value{};
-    std::memcpy(&value, get_raw(sizeof value).data(), sizeof value);
+    std::memcpy(&value, get_raw(sizeof value).begin(), sizeof value);
     return value;
   }
   std::string_view get_text() { return get_raw(get<std::uint64_t>()); }

@@ -114,14 +114,18 @@ def test_a_full_disk_while_spilling_ends_all_ranks_with_the_cause(fanfold, save_
     assert [path.name for path in tmp_path.iterdir()] == ["t.parquet"]
 
 
-@pytest.mark.parametrize("flags", [["--ranks", 8], ["--threads", 32], ["--hive"]])
+@pytest.mark.parametrize(
+    "flags", [["--ranks", 8, "--transport", "threads"], ["--ranks", 4], ["--threads", 32], ["--hive"]]
+)
 def test_memory_holds_however_the_work_is_divided(fanfold, save_table, tmp_path, measures_memory, flags):
     save_table("t.parquet", numbered(6_000_000, 200, padding=pa.repeat("x" * 40, 6_000_000)), 100_000)
     job = ["--by", "k", "--partitions", 8, "--sort", "--memory", "256MiB", "-o", "out/", "--stats-json", "stats.json"]
     fanfold("shuffle", "t.parquet", *job, *flags)
     stats = json.loads((tmp_path / "stats.json").read_text())
     assert stats["rows_spilled"] > 0
-    assert not measures_memory or stats["peak_memory"] < 384 * MIB
+    # Each process has the program and its libraries on top of its share.
+    processes = 1 if "threads" in flags else stats["ranks"]
+    assert not measures_memory or max(rank["peak_memory"] for rank in stats["by_rank"]) < (256 / processes + 128) * MIB
 
 
 def test_a_wide_table_is_not_cut_into_row_groups_too_small_for_their_footer(shuffle, save_table):

@@ -45,7 +45,7 @@ def test_a_shuffle_accounts_for_every_row_and_byte(fanfold, table, regions, tmp_
 
 def test_ranks_receive_what_was_sent_and_spill(fanfold, regions, tmp_path):
     pl.DataFrame({"key": np.arange(3_000_000)}).write_parquet(tmp_path / "in.parquet", row_group_size=50_000)
-    fanfold("shuffle", "in.parquet", "--by", "key", "-o", "out/", "--ranks", 2, "--memory", "64MiB", "--trace", "t")
+    fanfold("shuffle", "in.parquet", "--by", "key", "-o", "out/", "--ranks", 2, "--memory", "32MiB", "--trace", "t")
     found = regions()
     assert amount(found, "send") == amount(found, "receive") > 0
     assert amount(found, "spill") > 0

@@ -43,7 +43,8 @@ void Liaison::send(net::Rank to, Kind kind, std::string_view bytes) {
 void Liaison::send_in_bounds(Kind kind, std::string_view bytes) {
   constexpr std::size_t kMessageCost = 256;
   send(0, kind, bytes);
-  if ((unflushed_ += bytes.size() + kMessageCost) > kMiB) wait_for_root();
+  unflushed_ += bytes.size() + kMessageCost;
+  if (unflushed_ > kMiB) wait_for_root();
 }
 
 void Liaison::print_line(std::string_view line) {

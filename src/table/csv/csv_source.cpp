@@ -246,7 +246,7 @@ class CsvSource : public Source {
 
 OpenedSource open_csv(const InputFile& file, Spool& spool, const CsvOptions& options, WireWriter* notes) {
   OpenedSource opened;
-  const Bytes bytes = csv::as_utf8(file.bytes, options.encoding, spool, opened.warnings);
+  Bytes bytes = csv::as_utf8(file.bytes, options.encoding, spool, opened.warnings);
   auto layout = csv::Layout::of(bytes, file.format == Format::tsv ? '\t' : ',', options, spool.reader_allowance(),
                                 opened.warnings);
   if (notes != nullptr) {
