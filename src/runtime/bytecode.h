@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <deque>
+#include <memory>
 #include <mutex>
 #include <vector>
 
@@ -12,6 +13,10 @@
 #include "runtime/region_plans.h"
 
 namespace fanfold::runtime {
+
+namespace spread {
+struct History;
+}
 
 // A slot of the running function's frame or, if negative, the complement of a constant's number.
 using Register = std::int32_t;
@@ -24,6 +29,7 @@ enum class Opcode : std::uint8_t {
   apply,
   update_part,  // ir::write_part_operator() or ir::add_to_part_operator()
   read_column,  // `apply` for X[, j], which a parallel loop may have laid out
+  read_part,    // `apply` for any other index in a parallel loop, which may have partitioned the matrix
   use_file,     // `apply` for an operator that reads or writes files
   region,
   call,
@@ -40,10 +46,13 @@ enum class Opcode : std::uint8_t {
 
 // A parallel loop's variables as slots; ir::Roles says what each list is.
 struct ParallelLoop {
+  const ir::Function* function = nullptr;
+  const ir::For* source = nullptr;
   const ir::Parfor* plan = nullptr;
   std::size_t number = 0;  // among the program's
   std::uint32_t body = 0;  // its position in the routine
   bool writes_files = false;
+  bool sees_outside = false;  // it may use files or the clock
   Register counter = 0;
   std::vector<Register> results;  // these two in the order of the plan's
   std::vector<Register> assumed;
@@ -52,6 +61,8 @@ struct ParallelLoop {
   std::vector<Register> kept;
   std::vector<Register> by_columns;
   std::vector<Register> touched;  // all that a worker may fill
+  // Only on several ranks, each of which has a program of its own.
+  mutable std::shared_ptr<spread::History> history;
 };
 
 struct Code {

@@ -9,6 +9,7 @@
 #include "ir/print.h"
 #include "jit/kernel_cache.h"
 #include "runtime/bytecode.h"
+#include "runtime/spread/history.h"
 
 namespace fanfold::runtime {
 namespace {
@@ -36,7 +37,8 @@ Executable::~Executable() = default;
 std::string Executable::explain() const {
   std::map<const ir::Region*, const RegionPlans*> plans;
   for (const RegionPlans& region : bytecode_->regions) plans[&region.region()] = &region;
-  return ir::to_text(bytecode_->program, [&](const ir::Region& region) { return plans.at(&region)->describe(); });
+  return ir::to_text(bytecode_->program, [&](const ir::Region& region) { return plans.at(&region)->describe(); }) +
+         spread::forms_text(*bytecode_);
 }
 
 std::string Executable::statistics(int costliest) const {
@@ -45,11 +47,12 @@ std::string Executable::statistics(int costliest) const {
   const jit::KernelCache::Counts kernels = jit::KernelCache::shared().counts();
   const std::scoped_lock lock(bytecode_->profile_mutex);
   return text(
-      "optimised in {:.3f} s: {}, {}\nkernels: {} compiled in {:.3f} s, {} loaded from disk in {:.3f} s, {} reused\n{}",
+      "optimised in {:.3f} s: {}, {}\nkernels: {} compiled in {:.3f} s, {} loaded from disk in {:.3f} s, {} "
+      "reused\n{}{}",
       std::chrono::duration<double>(bytecode_->optimization_time).count(),
       counted(std::ssize(bytecode_->regions), "region"), counted(plans, "plan"), kernels.compiled,
       kernels.compile_seconds, kernels.loaded, kernels.load_seconds, kernels.reused,
-      bytecode_->profile.report(costliest));
+      spread::iterations_text(*bytecode_), bytecode_->profile.report(costliest));
 }
 
 }  // namespace fanfold::runtime

@@ -48,12 +48,14 @@ Clock::duration Interpreter::leave_loop(const ParallelLoop& loop) {
 
 void Interpreter::update_part(const Code& code) {
   using Sharing = SharedVariables::Sharing;
-  PartUpdate update = checked_update(gather(code), code.op == &ir::add_to_part_operator(), context_);
+  const bool adds = code.op == &ir::add_to_part_operator();
+  if (context_.ranks != nullptr && try_update_on_ranks(gather(code), adds, context_)) return release(code);
+  PartUpdate update = checked_update(gather(code), adds, context_);
   release(code);
   Worker* const worker = worker_of_frame();
   switch (worker != nullptr ? worker->variables().sharing_of(code.left) : Sharing::none) {
     case Sharing::none: update_own(frame_[code.left], update, context_); break;
-    case Sharing::in_place: update_shared(frame_[code.left], update); break;
+    case Sharing::in_place: worker->update_in_place(code.left, frame_[code.left], update); break;
     case Sharing::in_order: worker->record({Deed::Is::update, code.left, std::move(update)}); break;
   }
 }
@@ -63,7 +65,7 @@ void Interpreter::read_column(const Code& code) {
   const Value* const columns = worker != nullptr ? worker->variables().columns_of(code.left) : nullptr;
   const Value& position = at(code.inputs[3]);
   const Index column = columns != nullptr && position.is_number() ? truncate(position.number()) : 0;
-  if (column < 1 || column > columns->matrix().rows()) return apply(code, context_);
+  if (column < 1 || column > columns->matrix().rows()) return read_part(code);
 
   const Matrix& laid_out = columns->matrix();
   const Index length = laid_out.cols();
@@ -77,9 +79,20 @@ void Interpreter::read_column(const Code& code) {
   frame_[code.result] = std::move(result);
 }
 
+void Interpreter::read_part(const Code& code) {
+  const Value& target = at(code.left);
+  if (worker_ == nullptr || !target.is(Kind::matrix) || !target.matrix().is_split()) return apply(code, context_);
+  Matrix part = worker_->read_piece(target.matrix(), checked_part(gather(code), context_));
+  release(code);
+  if (!code.outputs.empty()) frame_[code.result] = std::move(part);
+}
+
 void Interpreter::use_file(const Code& code) {
-  const bool takes_turn = worker_ != nullptr && (code.op->results == 0 || worker_->must_read_in_turn());
-  apply(code, takes_turn ? worker_->wait_for_turn() : context_);
+  const bool writes = code.op->results == 0;
+  if (worker_ == nullptr || !(writes || worker_->must_read_in_turn())) return apply(code, context_);
+  Context& of_job = worker_->wait_for_turn();
+  if (writes && worker_->has_root_write(gather(code))) return release(code);
+  apply(code, of_job);
 }
 
 }  // namespace fanfold::runtime

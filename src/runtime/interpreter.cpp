@@ -83,6 +83,7 @@ void Interpreter::interpret(std::uint32_t start) {
       case Opcode::apply: apply(code, context_); break;
       case Opcode::update_part: update_part(code); break;
       case Opcode::read_column: read_column(code); break;
+      case Opcode::read_part: read_part(code); break;
       case Opcode::use_file: use_file(code); break;
       case Opcode::region: run_region(code); break;
       case Opcode::call:

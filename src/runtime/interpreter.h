@@ -73,6 +73,7 @@ class Interpreter {
   bool run_in_parallel(const Code& code);
   void update_part(const Code& code);
   void read_column(const Code& code);
+  void read_part(const Code& code);
   void use_file(const Code& code);
 
   const Bytecode& bytecode_;

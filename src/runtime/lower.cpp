@@ -27,8 +27,9 @@ ResultKinds result_kinds_of(const Operator& op) {
   return kinds;
 }
 
-bool may_write_files(const ir::Body& body, const ir::Program& program) {
-  bool writes = false;
+// `eval` may apply anything.
+bool may_apply(const ir::Body& body, const ir::Program& program, std::initializer_list<std::string_view> names) {
+  bool applies = false;
   std::set<std::uint32_t> seen;
   std::vector<const ir::Body*> pending{&body};
   while (!pending.empty()) {
@@ -39,18 +40,19 @@ bool may_write_files(const ir::Body& body, const ir::Program& program) {
         pending.push_back(&program.functions[instruction.callee].body);
       if (instruction.action == ir::Instruction::Action::apply) {
         const std::string_view name = instruction.op->name;
-        writes = writes || name == "write" || name == "eval" || name == "evalList";
+        applies = applies || std::ranges::count(names, name) > 0 || name == "eval" || name == "evalList";
       }
     });
   }
-  return writes;
+  return applies;
 }
 
 Opcode opcode_for(const ir::Instruction& application, bool in_parallel_loop) {
   const Operator* op = application.op;
   if (op == &ir::write_part_operator() || op == &ir::add_to_part_operator()) return Opcode::update_part;
   if (op->name == "read" || op->name == "write") return Opcode::use_file;
-  return in_parallel_loop && ir::reads_one_column(application) ? Opcode::read_column : Opcode::apply;
+  if (!in_parallel_loop || (op->form != Form::index && op != &ir::read_part_operator())) return Opcode::apply;
+  return ir::reads_one_column(application) ? Opcode::read_column : Opcode::read_part;
 }
 
 class Lowering {
@@ -58,6 +60,7 @@ class Lowering {
   explicit Lowering(Bytecode& bytecode) : bytecode_(bytecode) {}
 
   Routine lower(const ir::Function& function) {
+    function_ = &function;
     routine_ = {.name = function.name};
     slots_.clear();
     not_only_scalar_ = {function.results.begin(), function.results.end()};
@@ -161,9 +164,12 @@ class Lowering {
 
   void lower_in_parallel(const ir::For& loop, const std::vector<Register>& state) {
     ParallelLoop& parallel = bytecode_.parallel_loops.emplace_back();
+    parallel.function = function_;
+    parallel.source = &loop;
     parallel.plan = &*loop.parallel;
     parallel.number = bytecode_.parallel_loops.size() - 1;
-    parallel.writes_files = may_write_files(loop.body, bytecode_.program);
+    parallel.writes_files = may_apply(loop.body, bytecode_.program, {"write"});
+    parallel.sees_outside = may_apply(loop.body, bytecode_.program, {"write", "read", "time"});
     parallel.counter = slot(loop.counter);
     const std::uint32_t fork = emit({.opcode = Opcode::parfor, .loop = &parallel, .site = &loop.site, .inputs = state});
     parallel.body = position() + 1;  // after next_turn
@@ -233,6 +239,7 @@ class Lowering {
 
   Bytecode& bytecode_;
   std::map<const Operator*, ResultKinds> result_kinds_;
+  const ir::Function* function_ = nullptr;
   Routine routine_;
   std::map<ir::Variable, Register> slots_;
   std::set<ir::Variable> not_only_scalar_;

@@ -2,6 +2,8 @@
 
 #include <atomic>
 #include <memory>
+#include <optional>
+#include <span>
 #include <vector>
 
 #include "runtime/interpreter.h"
@@ -10,11 +12,17 @@
 namespace fanfold::runtime {
 
 class Team;
+namespace spread {
+class Partitioning;
+class RemoteJournal;
+class Runner;
+class SpreadLoop;
+}  // namespace spread
 
 // Runs iterations of its team's loop on one thread, in a frame of its own.
 class Worker final : public SharedVariables::Outer {
  public:
-  explicit Worker(Team& team);
+  Worker(Team& team, std::int64_t number);
 
   // The worker whose context this is, if the calling thread is running one of its iterations. A program that an
   // iteration starts, as `eval` does, takes its turns through it.
@@ -29,6 +37,9 @@ class Worker final : public SharedVariables::Outer {
 
   // For the interpreter, while it runs an iteration.
   void record(Deed deed) override;
+  void update_in_place(Register slot, const Value& target, const PartUpdate& update) override;
+  // Of a split matrix, which the outermost loop has partitioned.
+  [[nodiscard]] Matrix read_piece(const Matrix& matrix, const PartUpdate& part) const;
   [[nodiscard]] const SharedVariables& variables() const override;
   // Throws if an earlier iteration of this loop or of an enclosing one has failed.
   void check_wanted() const;
@@ -36,17 +47,22 @@ class Worker final : public SharedVariables::Outer {
   [[nodiscard]] bool must_read_in_turn() const;
   // Waits until all earlier iterations have finished, those of enclosing loops too. Gives the job's own context.
   Context& wait_for_turn();
+  // Has the root rank run a `write`, unless this is the root. Needs the turn.
+  bool has_root_write(std::span<Value* const> operands);
 
  private:
   void run_iteration(std::int64_t iteration);
 
   Team& team_;
+  std::int64_t number_;
   Context context_;
   Interpreter interpreter_;
   Value* frame_ = nullptr;
   Task task_;
   Journal journal_;
-  std::vector<Value> latest_;  // of the loop's kept variables, within the task
+  spread::RemoteJournal* remote_ = nullptr;  // which takes its place if the loop's root is another rank
+  Worker* outermost_ = this;                 // of those that it works within
+  std::vector<Value> latest_;                // of the loop's kept variables, within the task
 };
 
 // Runs the parallel loops that one interpreter meets. It keeps its workers, so a small loop costs no allocation.
@@ -60,11 +76,18 @@ class Team {
 
  private:
   friend class Worker;
+  friend class spread::SpreadLoop;
 
+  void open();
+  // Runs all of the open loop on this rank.
+  void run_here();
   void run_blocks();
   std::int64_t run_alone(std::int64_t blocks, Clock::time_point until);
   void run_together(Task rest, std::int64_t workers);
-  Worker& worker(std::size_t number);
+  [[nodiscard]] TaskPartitioner tasks_for(Task range, std::int64_t workers) const;
+  // Each runs the tasks that `next_task` gives for its number.
+  void run_workers(std::int64_t workers, FunctionRef<std::optional<Task>(std::int64_t)> next_task);
+  Worker& worker(std::int64_t number);
 
   Interpreter& owner_;
   int nesting_;  // how many teams enclose this one
@@ -75,10 +98,9 @@ class Team {
 
   // Of the loop that is running.
   const ParallelLoop* loop_ = nullptr;
-  std::int64_t first_ = 0;
-  std::int64_t step_ = 0;
-  std::int64_t iterations_ = 0;
-  std::int64_t block_size_ = 1;
+  Iterations iterations_;
+  spread::Runner* runner_ = nullptr;  // if its root is another rank
+  spread::Partitioning* partitioning_ = nullptr;
   std::uint64_t random_key_ = 0;
   std::atomic<bool> has_drawn_ = false;
   std::atomic<Clock::rep> longest_preparation_ = 0;

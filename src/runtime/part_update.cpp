@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "matrix/convert.h"
 #include "matrix/copy.h"
+#include "matrix/split/operators.h"
 
 namespace fanfold::runtime {
 namespace {
@@ -63,6 +64,29 @@ PartUpdate checked_update(std::span<Value* const> operands, bool adds, Context& 
   fail<JobError>("cannot assign {} to a part of {} in a `parfor`", describe(update.value), describe(target));
 }
 
+PartUpdate checked_part(std::span<Value* const> operands, Context& context) {
+  const Value& target = *operands[0];
+  PartUpdate part;
+  if (locate(*operands[1], *operands[2], target.matrix().rows(), target, part.row, part.rows) &&
+      locate(*operands[3], *operands[4], target.matrix().cols(), target, part.col, part.cols)) {
+    return part;
+  }
+  const Operator& index = operator_of(Form::index);
+  index.run(Arguments(index, operands, 0, context));
+  bug("an index outside its matrix was accepted");
+}
+
+bool fits(const PartUpdate& update, const Value& target) {
+  const auto lies_in = [&](Index rows, Index cols) {
+    return std::min({update.row, update.rows, update.col, update.cols}) >= 0 && update.rows <= rows - update.row &&
+           update.cols <= cols - update.col;
+  };
+  if (target.is(Kind::list))
+    return lies_in(std::ssize(target.list().entries), 1) && (spreads(update) || update.rows == 1);
+  return target.is(Kind::matrix) && lies_in(target.matrix().rows(), target.matrix().cols()) &&
+         (update.value.is_number() || has_shape(update.value, update));
+}
+
 void update_shared(const Value& target, const PartUpdate& update) {
   const Value& value = update.value;
   if (target.is(Kind::list)) {
@@ -102,6 +126,20 @@ void update_own(Value& target, const PartUpdate& update, Context& context) {
     return;
   }
   update_shared(target, update);
+}
+
+bool try_update_on_ranks(std::span<Value* const> operands, bool adds, Context& context) {
+  Value& target = *operands[0];
+  if (!target.is(Kind::matrix) || !(split::holds_split(target) || split::holds_split(*operands[1]))) return false;
+  Value value = *operands[1];
+  if (adds) {
+    const std::array bounded{&target, operands[2], operands[3], operands[4], operands[5]};
+    Value part = split::run(operator_of(Form::index), bounded, 0, context);
+    value = split::run(cell_operator(CellOp::add), std::array{&part, &value}, 1, context);
+  }
+  const std::array assignment{&target, &value, operands[2], operands[3], operands[4], operands[5]};
+  target = split::run(assign_index_operator(), assignment, 1, context);
+  return true;
 }
 
 }  // namespace fanfold::runtime

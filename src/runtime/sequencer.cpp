@@ -12,8 +12,6 @@ namespace {
 
 const trace::Name kWaitForTurn("wait for turn", FANFOLD_TRACE_WAITING);
 
-constexpr std::int64_t kMostWaitingBytes = std::int64_t{64} << 20;
-
 std::int64_t bytes_of(const Value& value) {
   if (value.is(Kind::string)) return std::ssize(value.string());
   if (!value.is(Kind::matrix)) return 0;
@@ -58,7 +56,13 @@ void Sequencer::wait_for_turn(Task task, Journal& journal) {
 }
 
 void Sequencer::check_wanted(Task task) const {
-  if (failed_at_.load(std::memory_order_relaxed) < task.begin) fail<JobError>("an earlier iteration failed");
+  if (!is_wanted(task)) fail<JobError>("an earlier iteration failed");
+}
+
+void Sequencer::stop_after(std::int64_t block) {
+  const std::scoped_lock lock(mutex_);
+  failed_at_ = std::min<std::int64_t>(failed_at_, block);
+  changed_.notify_all();
 }
 
 void Sequencer::carry_out(Journal& journal) {
@@ -96,7 +100,7 @@ void Sequencer::finish(Task task, Journal& journal) {
     }
     if (journal.error) {
       error_ = std::exchange(journal.error, nullptr);
-      failed_at_ = task.begin;
+      failed_at_ = std::min<std::int64_t>(failed_at_, task.begin);
       break;
     }
     turn_.store(task.end, std::memory_order_release);

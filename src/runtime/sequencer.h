@@ -46,6 +46,10 @@ class Sequencer {
     ~Target() = default;
   };
 
+  static constexpr std::int64_t kNever = std::numeric_limits<std::int64_t>::max();
+  static constexpr std::int64_t kBeforeAll = -1;
+  static constexpr std::int64_t kMostWaitingBytes = std::int64_t{64} << 20;
+
   explicit Sequencer(Target& target) : target_(target) {}
 
   // Once no task runs: gets ready for a loop that starts at block 0, and gives the lowest task's error, if any.
@@ -64,16 +68,21 @@ class Sequencer {
 
   // Throws if an earlier task has failed, so that this one no longer matters.
   void check_wanted(Task task) const;
-  [[nodiscard]] bool has_failed() const { return failed_at_.load(std::memory_order_relaxed) != kNever; }
+  [[nodiscard]] bool is_wanted(Task task) const { return task.begin <= failed_at(); }
+  [[nodiscard]] bool has_failed() const { return failed_at() != kNever; }
+  [[nodiscard]] std::int64_t failed_at() const { return failed_at_.load(std::memory_order_relaxed); }
+  // Tasks that start after this block no longer matter.
+  void stop_after(std::int64_t block);
+  // The first block of the task whose turn it is.
+  [[nodiscard]] std::int64_t turn() const { return turn_.load(std::memory_order_acquire); }
 
  private:
-  static constexpr std::int64_t kNever = std::numeric_limits<std::int64_t>::max();
   struct Finished {
     Task task;
     Journal journal;
   };
 
-  [[nodiscard]] bool has_turn(Task task) const { return turn_.load(std::memory_order_acquire) == task.begin; }
+  [[nodiscard]] bool has_turn(Task task) const { return turn() == task.begin; }
   void catch_up(Task task, Journal& journal);
   void carry_out(Journal& journal);
 

@@ -13,13 +13,13 @@ namespace {
 
 using Merge = ir::Parfor::Result::Merge;
 
-// A sparse result with more cells is not made dense for the sake of writing it in place.
 constexpr Index kMostCellsExpanded = Index{1} << 27;
 // Partitioning copies the matrix.
 constexpr Index kMostCellsPartitioned = Index{1} << 28;
 
-bool stays_sparse(const Value& value) {
-  return value.is(Kind::matrix) && value.matrix().is_sparse() && value.matrix().size() > kMostCellsExpanded;
+bool can_share(const ir::Parfor::Result& result, const Value& value) {
+  if (result.merge == Merge::sum) return value.is_number() || value.is(Kind::matrix);
+  return (value.is(Kind::list) || value.is(Kind::matrix)) && !(result.is_read && stays_sparse(value));
 }
 
 bool holds(ir::Parfor::Assumption::Is is, const Value& value) {
@@ -54,27 +54,28 @@ const Item* find_slot(const std::vector<std::pair<Register, Item>>& items, Regis
 
 }  // namespace
 
-bool SharedVariables::open(const ParallelLoop& loop, Value* frame, Outer* outer, std::int64_t iterations) {
-  loop_ = &loop;
-  frame_ = frame;
-  outer_ = outer;
+bool stays_sparse(const Value& value) {
+  return value.is(Kind::matrix) && value.matrix().is_sparse() && value.matrix().size() > kMostCellsExpanded;
+}
+
+bool SharedVariables::can_open(const ParallelLoop& loop, const Value* frame) {
   const ir::Parfor& plan = *loop.plan;
   for (std::size_t i = 0; i < loop.assumed.size(); ++i) {
     if (!holds(plan.assumptions[i].is, frame[loop.assumed[i]])) return false;
   }
   for (std::size_t i = 0; i < loop.results.size(); ++i) {
-    if (!can_share(plan.results[i], loop.results[i])) return false;
+    if (!can_share(plan.results[i], frame[loop.results[i]])) return false;
   }
-  for (std::size_t i = 0; i < loop.results.size(); ++i) share(plan.results[i], loop.results[i]);
-  for (const Register slot : loop.by_columns) partition(slot, iterations);
-  for (const Register slot : loop.captured) captured_.push_back(frame[slot]);
   return true;
 }
 
-bool SharedVariables::can_share(const ir::Parfor::Result& result, Register slot) const {
-  const Value& value = frame_[slot];
-  if (result.merge == Merge::sum) return value.is_number() || value.is(Kind::matrix);
-  return (value.is(Kind::list) || value.is(Kind::matrix)) && !(result.is_read && stays_sparse(value));
+void SharedVariables::open(const ParallelLoop& loop, Value* frame, Outer* outer, std::int64_t iterations) {
+  loop_ = &loop;
+  frame_ = frame;
+  outer_ = outer;
+  for (std::size_t i = 0; i < loop.results.size(); ++i) share(loop.plan->results[i], loop.results[i]);
+  for (const Register slot : loop.by_columns) partition(slot, iterations);
+  for (const Register slot : loop.captured) captured_.push_back(frame[slot]);
 }
 
 void SharedVariables::share(const ir::Parfor::Result& result, Register slot) {
@@ -87,7 +88,7 @@ void SharedVariables::share(const ir::Parfor::Result& result, Register slot) {
   // From here on, all owners of the cells are this loop's.
   if (outer == Sharing::none && value.is(Kind::list)) {
     static_cast<void>(value.mutable_list());
-  } else if (outer == Sharing::none && !stays_sparse(value)) {
+  } else if (outer == Sharing::none && !stays_sparse(value) && !value.matrix().is_split()) {
     static_cast<void>(value.matrix().mutable_data());
   }
   const bool is_in_place = result.merge == Merge::in_place && outer != Sharing::in_order && !stays_sparse(value);
@@ -99,7 +100,7 @@ void SharedVariables::partition(Register slot, std::int64_t iterations) {
   const Value& value = frame_[slot];
   if (const Value* laid_out = outer_ != nullptr ? outer_->variables().columns_of(slot) : nullptr) {
     columns_.emplace_back(slot, *laid_out);
-  } else if (value.is(Kind::matrix) &&
+  } else if (value.is(Kind::matrix) && !value.matrix().is_split() &&
              loop_->plan->partitions_data.value_or(pays_to_partition(value.matrix(), iterations))) {
     columns_.emplace_back(slot, transposed(value.matrix()));
   }
@@ -141,6 +142,18 @@ void SharedVariables::start_sums(Value* frame, bool is_first_block) const {
   for (const Sum& sum : sums_) frame[sum.slot] = is_first_block ? sum.before : zero_like(sum.before);
 }
 
+bool SharedVariables::admits(const Deed& deed, bool is_in_place) const {
+  const Value& value = deed.what.value;
+  if (is_in_place != (deed.is == Deed::Is::update && sharing_of(deed.slot) == Sharing::in_place)) return false;
+  switch (deed.is) {
+    case Deed::Is::line: return value.is(Kind::string);
+    case Deed::Is::latest: return std::ranges::count(loop_->kept, deed.slot) > 0;
+    case Deed::Is::partial_sum: return std::ranges::count(sums_, deed.slot, &Sum::slot) > 0;
+    case Deed::Is::update: return sharing_of(deed.slot) != Sharing::none && fits(deed.what, frame_[deed.slot]);
+  }
+  return false;
+}
+
 void SharedVariables::carry_out(Deed& deed) {
   Value& value = deed.what.value;
   switch (deed.is) {
@@ -150,6 +163,8 @@ void SharedVariables::carry_out(Deed& deed) {
     case Deed::Is::update:
       if (outer_sharing_of(deed.slot) == Sharing::in_order) {
         outer_->record(std::move(deed));
+      } else if (outer_sharing_of(deed.slot) == Sharing::in_place) {
+        outer_->update_in_place(deed.slot, frame_[deed.slot], deed.what);
       } else if (std::ranges::count(unshared_, deed.slot) > 0) {
         update_own(frame_[deed.slot], deed.what, context_);
       } else {

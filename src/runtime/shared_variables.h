@@ -7,6 +7,9 @@
 
 namespace fanfold::runtime {
 
+// Whether a result is too large to be made dense for the sake of writing it in place.
+bool stays_sparse(const Value& value);
+
 // The variables of the frame that runs a parallel loop, as its workers see and change them.
 class SharedVariables final : public Sequencer::Target {
  public:
@@ -16,6 +19,7 @@ class SharedVariables final : public Sequencer::Target {
   class Outer {
    public:
     virtual void record(Deed deed) = 0;
+    virtual void update_in_place(Register slot, const Value& target, const PartUpdate& update) = 0;
     [[nodiscard]] virtual const SharedVariables& variables() const = 0;
 
    protected:
@@ -24,9 +28,10 @@ class SharedVariables final : public Sequencer::Target {
 
   explicit SharedVariables(Context& context) : context_(context) {}
 
-  // Gets the results ready and lays out the partitioned inputs, or says that the values call for a plain loop.
-  // `outer` is the worker whose frame this is, if any.
-  bool open(const ParallelLoop& loop, Value* frame, Outer* outer, std::int64_t iterations);
+  // False if the values call for a plain loop.
+  static bool can_open(const ParallelLoop& loop, const Value* frame);
+  // Gets the results ready and lays out the partitioned inputs. `outer` is the worker whose frame this is, if any.
+  void open(const ParallelLoop& loop, Value* frame, Outer* outer, std::int64_t iterations);
   // Completes the sums.
   void commit();
   void close();
@@ -40,6 +45,8 @@ class SharedVariables final : public Sequencer::Target {
   [[nodiscard]] bool has_sums() const { return !sums_.empty(); }
   void start_sums(Value* frame, bool is_first_block) const;
 
+  // Whether a deed from another rank is one that the loop could have done, in or out of turn.
+  [[nodiscard]] bool admits(const Deed& deed, bool is_in_place) const;
   void carry_out(Deed& deed) override;
 
  private:
@@ -55,7 +62,6 @@ class SharedVariables final : public Sequencer::Target {
   };
 
   [[nodiscard]] Sharing outer_sharing_of(Register slot) const;
-  [[nodiscard]] bool can_share(const ir::Parfor::Result& result, Register slot) const;
   void share(const ir::Parfor::Result& result, Register slot);
   void partition(Register slot, std::int64_t iterations);
   void add_to_sum(Register slot, Value value, bool completes);

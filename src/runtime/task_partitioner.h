@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 #include "ir/program.h"
 
@@ -12,6 +13,25 @@ namespace fanfold::runtime {
 struct Task {
   std::int64_t begin = 0;
   std::int64_t end = 0;
+};
+
+// The iterations of one run of a loop, numbered from 0, and their blocks.
+struct Iterations {
+  // Unsigned, because the product alone may overflow.
+  [[nodiscard]] std::int64_t counter(std::int64_t iteration) const {
+    const std::uint64_t offset = static_cast<std::uint64_t>(iteration) * static_cast<std::uint64_t>(step);
+    return static_cast<std::int64_t>(static_cast<std::uint64_t>(first) + offset);
+  }
+  [[nodiscard]] std::int64_t blocks() const { return block_size == 1 ? count : (count + block_size - 1) / block_size; }
+  // The first of a task, and the one after its last.
+  [[nodiscard]] std::pair<std::int64_t, std::int64_t> within(Task task) const {
+    return {std::min(count, task.begin * block_size), std::min(count, task.end * block_size)};
+  }
+
+  std::int64_t first = 0;
+  std::int64_t step = 0;
+  std::int64_t count = 0;
+  std::int64_t block_size = 1;
 };
 
 // Cuts a range into tasks, from its start on. One thread uses it at a time.

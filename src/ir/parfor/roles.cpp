@@ -14,7 +14,8 @@ namespace {
 Value read_part(const Arguments& arguments) {
   Value part = operator_of(Form::index).run(arguments);
   // The whole of a matrix is the matrix itself, which is about to change under its other owners.
-  if (part.is(Kind::matrix) && !part.matrix().is_sparse()) static_cast<void>(part.matrix().mutable_data());
+  if (part.is(Kind::matrix) && !part.matrix().is_sparse() && !part.matrix().is_split())
+    static_cast<void>(part.matrix().mutable_data());
   return part;
 }
 
@@ -25,7 +26,8 @@ Operator part_operator(std::string_view name, const Operator& like, Value (*run)
           .run = run,
           .results = run != nullptr ? 1 : 0,
           .effect = Effect::random,
-          .callable = false};
+          .callable = false,
+          .on_ranks = like.on_ranks};
 }
 
 // Whether it indexes with one variable, which is operand `position`, and nothing else.

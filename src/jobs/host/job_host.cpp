@@ -5,21 +5,16 @@
 
 #include "base/error.h"
 #include "base/script_error.h"
+#include "runtime/failure.h"
 
 namespace fanfold::jobs {
 namespace {
 
 using Clock = std::chrono::steady_clock;
+using runtime::NestedFailure;
 
 // Unlike ordinary calls, each of these takes room on the thread's own stack.
 constexpr int kDeepestEvals = 200;
-
-// Carries a failure through the machines between its place and the outermost `eval`. They pass on what is not an Error
-// as it is, where each would otherwise wrap the message once more.
-struct NestedFailure : std::exception {
-  explicit NestedFailure(std::exception_ptr cause) : error(std::move(cause)) {}
-  std::exception_ptr error;
-};
 
 class HostChange {
  public:

@@ -73,9 +73,7 @@ struct CopyTally {
 Index cost_after_another_copy(const Matrix& x) {
   constexpr Index kCellsPerEntry = 4;
   constexpr Index kCellsPerCopy = 1024;
-  const auto* tally = std::get_deleter<CopyTally>(x.csr().pattern);
-  return (tally == nullptr ? 0 : tally->cells) + kCellsPerCopy +
-         (kCellsPerEntry * split::total(x.csr().entries() + x.rows()));
+  return cost_of_copies(x.csr()) + kCellsPerCopy + (kCellsPerEntry * split::total(x.csr().entries() + x.rows()));
 }
 
 // The machine has a say only beyond 4 GiB, where the choice is between a loop that never ends and running out of
@@ -142,6 +140,15 @@ Matrix chosen_columns(const Matrix& x, std::span<const Index> kept) {
   return stored(x.rows(), std::ssize(kept), fill_rows(x.rows(), cost_per_row(x.rows(), csr.entries()), length, fill));
 }
 
+Index cost_of_copies(const Csr& csr) {
+  const auto* tally = std::get_deleter<CopyTally>(csr.pattern);
+  return tally == nullptr ? 0 : tally->cells;
+}
+
+void set_cost_of_copies(Csr& csr, Index cost) {
+  csr.pattern = std::shared_ptr<const Pattern>(csr.pattern.get(), CopyTally{csr.pattern, cost});
+}
+
 bool assign_or_expand(Matrix& x, Range rows, Range cols, const Value& value) {
   const bool clears = value.is_number() && value.number() == 0;
   const Index filled_cells = clears ? 0 : rows.count * cols.count;
@@ -158,7 +165,7 @@ bool assign_or_expand(Matrix& x, Range rows, Range cols, const Value& value) {
     return clears ? zeros(rows.count, cols.count) : Matrix::filled(rows.count, cols.count, value.number());
   }();
   Csr csr = with_patch(x, rows, cols, compress(patch));
-  csr.pattern = std::shared_ptr<const Pattern>(csr.pattern.get(), CopyTally{csr.pattern, cost});
+  set_cost_of_copies(csr, cost);
   x = stored(x.rows(), x.cols(), std::move(csr));
   return true;
 }

@@ -30,6 +30,7 @@ class Ranks {
 
   [[nodiscard]] int own() const { return own_; }
   [[nodiscard]] int count() const { return count_; }
+  [[nodiscard]] std::size_t memory() const { return memory_; }
   [[nodiscard]] bool is_root() const { return own_ == 0; }
 
   // Whether a matrix of this shape is split. Each rank then has some of its rows.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <set>
 
 #include "matrix/copy.h"
 #include "matrix/sparse/builder.h"
@@ -75,7 +76,17 @@ Share::Share(Ranks& all, Matrix own, Index all_entries, bool transposed)
 
 bool holds_split(const Value& value) {
   if (value.is(Kind::matrix)) return value.matrix().is_split();
-  return value.is(Kind::list) && std::ranges::any_of(value.list().entries, holds_split);
+  if (!value.is(Kind::list)) return false;
+  // Lists can be nested deeper than the stack, and can share their entries.
+  std::set<const List*> seen;
+  std::vector<const List*> pending;
+  for (const List* list = &value.list();; list = pending.back(), pending.pop_back()) {
+    for (const Value& entry : list->entries) {
+      if (entry.is(Kind::matrix) && entry.matrix().is_split()) return true;
+      if (entry.is(Kind::list) && seen.insert(&entry.list()).second) pending.push_back(&entry.list());
+    }
+    if (pending.empty()) return false;
+  }
 }
 
 Matrix local_rows(const Ranks& ranks, Matrix matrix) {
