@@ -6,7 +6,7 @@ include(cmake/embed.cmake)
 include(cmake/layer.cmake)
 
 # Lowest first: a layer may use only those listed before it.
-foreach(layer base trace matrix ir table net dml fusion jit shuffle runtime jobs cli)
+foreach(layer base trace matrix ir table net dml fusion jit shuffle tasks runtime jobs cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
     add_subdirectory(src/${layer})
   endif()

@@ -15,6 +15,7 @@ class Placement {
   struct Assignment {
     std::int64_t batch;
     std::vector<WantedState> parents;
+    std::vector<StateId> spent;  // for this runner's StateStore::drop
   };
 
   Placement();
@@ -22,7 +23,7 @@ class Placement {
 
   // `parents[b]` is what batch b needs, and is empty in the first cycle. All the batches are then owed.
   void begin_cycle(std::vector<std::vector<StateId>> parents);
-  // Prefers a batch whose parents the runner holds or is fetching.
+  // Prefers a batch whose parents the runner holds or is fetching. Empty only if none is owed.
   std::optional<Assignment> next_for(net::Rank runner);
   void take_back(std::int64_t batch);
   void finish(std::int64_t batch);
