@@ -27,13 +27,18 @@ struct GangOptions {
   std::string root;     // HOST:PORT, where rank 0 listens. It chooses a port for 0, and both if this is empty
   std::string network;  // devices such as "eth0", or one of the two above; empty is shared memory and loopback
 
+  // The gang runs just one job, with runners (fanfold/runners.h), which survives the loss of any rank but 0, and which
+  // others may join. Not under MPI.
+  bool elastic = false;
+
   double setup_timeout = 60;  // seconds for all ranks to connect
   double rank_timeout = 30;   // seconds for which a rank may show no sign of life
 
   // Called several times a second while UCX ranks wait for each other. What it throws ends the wait.
   std::function<void()> while_waiting;
   // Called on another thread, with the error, when a job has failed but this rank's part has not ended for seconds, or
-  // MPI's start never does. Only ending the process helps then, and the gang never does that itself.
+  // MPI's start never does. Only ending the process helps then, and the gang never does that itself. In an elastic
+  // gang the error is null if the job has ended without needing this rank's part.
   std::function<void(std::exception_ptr)> when_stuck;
 };
 
@@ -59,6 +64,8 @@ class Gang {
   [[nodiscard]] int ranks() const;
   // Whether this is the one rank that should show a job's summary or error: rank 0, or rank 1 once that is lost.
   [[nodiscard]] bool speaks_for_all() const;
+  // Whether an elastic job has begun. Each rank's errors are its own from then on.
+  [[nodiscard]] bool is_loose() const;
 
   [[nodiscard]] int jobs_begun() const;
   // Stands in for a job that this rank cannot even begin, so that the others' fails too. Throws the first cause.

@@ -24,6 +24,7 @@ struct RunnerOptions {
   double task_timeout = 0;  // seconds after which a task is handed out again; 0 follows the tasks so far
   int task_tries = 3;       // runners that may be lost while they run one task, before the job fails
   PollerOptions pollers;
+  std::string network;  // as in GangOptions, for a job with a job file and no gang
 };
 
 }  // namespace fanfold

@@ -30,9 +30,11 @@ struct Command {
 Command add_apply_command(CLI::App& program);
 Command add_shuffle_command(CLI::App& program);
 Command add_run_command(CLI::App& program);
+Command add_join_command(CLI::App& program);
 Command add_functions_command(CLI::App& program);
 Command add_trace_command(CLI::App& program);
 
+void add_threads_flag(CLI::App& command, int& threads);
 // Declares --threads, --overwrite and --quiet.
 void add_shared_flags(CLI::App& command, int& threads, bool& overwrite, bool& quiet);
 void add_trace_flags(CLI::App& command, TraceOptions& trace);

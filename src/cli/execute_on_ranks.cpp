@@ -35,12 +35,13 @@ void refuse_streams(const std::vector<std::string>& inputs) {
 // This process as one rank of several.
 class RankProcess {
  public:
-  void start_others(GangOptions options, int ranks) {
+  void start_others(GangOptions options, int ranks, bool is_joinable) {
     is_local_ = true;
     options.ranks = ranks;
     options.secret = Gang::make_secret();
-    options.network = GangOptions::kSharedMemory;
-    setenv("UCX_MODULES", "cma", /*overwrite=*/0);  // those for networks take time to load
+    if (!is_joinable || options.network.empty()) options.network = GangOptions::kSharedMemory;
+    if (options.network == GangOptions::kSharedMemory)
+      setenv("UCX_MODULES", "cma", /*overwrite=*/0);  // those for networks take time to load
     options.while_waiting = [this] {
       if (std::string death = others_.first_death(/*by_signal_only=*/false); !death.empty()) throw JobError(death);
     };
@@ -93,7 +94,7 @@ class RankProcess {
  private:
   void make_gang(GangOptions options) {
     options.when_stuck = [this](const std::exception_ptr& error) {
-      const ExitStatus status = conclude(error);
+      const ExitStatus status = error ? conclude(error) : ExitStatus::done;
       others_.kill_all();
       _exit(static_cast<int>(status));
     };
@@ -117,6 +118,7 @@ class RankProcess {
   }
 
   [[nodiscard]] ExitStatus conclude(const std::exception_ptr& error) const {
+    if (gang_->is_loose()) return report(error);
     if (is_connected_ && !gang_->speaks_for_all()) return status_of(error);
     if (is_local_ && gang_->rank() != 0) {
       // The parent is alive, or this process would not be. If it is stopped, it must go on to end with the others.
@@ -153,8 +155,14 @@ ExitStatus execute_under(const Launcher& launcher, const RankFlags& flags, Ranke
 
 }  // namespace
 
-ExitStatus execute_on_ranks(const RankFlags& flags, RankedOptions options, const std::vector<std::string>& inputs,
+ExitStatus execute_on_ranks(RankFlags flags, RankedOptions options, const std::vector<std::string>& inputs,
                             FunctionRef<ExitStatus()> job) {
+  flags.gang.elastic = options.runners != nullptr;
+  const bool is_joinable = flags.gang.elastic && !options.runners->job_file.empty();
+  if (is_joinable) {
+    if (flags.gang.network.empty()) flags.gang.network = variable("FANFOLD_NETWORK");
+    options.runners->network = flags.gang.network;
+  }
   const std::optional<Launcher> launcher = flags.independent ? std::nullopt : Launcher::detect();
   if (launcher && launcher->ranks > 1) return execute_under(*launcher, flags, options, inputs, job);
   if (flags.transport == "mpi" && (!launcher || flags.ranks > 1)) {
@@ -169,7 +177,7 @@ ExitStatus execute_on_ranks(const RankFlags& flags, RankedOptions options, const
   }
   refuse_streams(inputs);
   RankProcess process;
-  process.start_others(flags.gang, flags.ranks);
+  process.start_others(flags.gang, flags.ranks, is_joinable);
   return process.execute(options, job);
 }
 

@@ -103,10 +103,14 @@ ExitStatus report(const std::exception_ptr& error) {
   return status_of(error);
 }
 
-void add_shared_flags(CLI::App& command, int& threads, bool& overwrite, bool& quiet) {
+void add_threads_flag(CLI::App& command, int& threads) {
   command.add_option("--threads", threads, "Threads to use; by default, all that the process may")
       ->check(CLI::Range(1, kMostThreads).description(""))
       ->type_name("N");
+}
+
+void add_shared_flags(CLI::App& command, int& threads, bool& overwrite, bool& quiet) {
+  add_threads_flag(command, threads);
   command.add_flag("--overwrite", overwrite, "Replace outputs that exist");
   command.add_flag("-q,--quiet", quiet, "Show no progress, warnings or summary");
 }

@@ -7,6 +7,7 @@
 #include "base/function_ref.h"
 #include "cli/commands.h"
 #include "fanfold/gang.h"
+#include "fanfold/runners.h"
 
 namespace fanfold::cli {
 
@@ -23,18 +24,23 @@ void add_rank_flags(CLI::App& command, RankFlags& flags, int most_ranks);
 // The options of a job that depend on how its ranks are started.
 struct RankedOptions {
   template <class Options>
-  explicit RankedOptions(Options& options)
-      : gang(options.gang), ranks(options.ranks), threads(options.threads), memory(options.memory) {}
+  explicit RankedOptions(Options& options, RunnerOptions* of_runners = nullptr)
+      : gang(options.gang),
+        ranks(options.ranks),
+        threads(options.threads),
+        memory(options.memory),
+        runners(of_runners) {}
 
   Gang*& gang;
   int& ranks;
   int& threads;
   std::uint64_t& memory;
+  RunnerOptions* runners;  // if the job is elastic
 };
 
 // Starts or joins the ranks that the flags or a launcher ask for, sets `options` for this process, and calls `job` in
 // each. `inputs` are paths that every rank will open. One rank alone reports an error.
-ExitStatus execute_on_ranks(const RankFlags& flags, RankedOptions options, const std::vector<std::string>& inputs,
+ExitStatus execute_on_ranks(RankFlags flags, RankedOptions options, const std::vector<std::string>& inputs,
                             FunctionRef<ExitStatus()> job);
 
 // Whether this process shows the job's summary and writes its statistics: it is rank 0, or the only one.

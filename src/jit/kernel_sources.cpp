@@ -49,7 +49,7 @@ KernelCache::Made make_kernel(const fusion::Kernel& kernel, const DiskCache::Set
   return {function, source};
 }
 
-SharedKernels::SharedKernels(net::Transport& transport) : sharing_(transport) {
+SharedKernels::SharedKernels(net::Transport& transport, std::chrono::seconds patience) : sharing_(transport, patience) {
   const std::scoped_lock lock(sharing_mutex);
   if (sharing == nullptr) sharing = &sharing_;
 }

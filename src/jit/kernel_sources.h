@@ -13,7 +13,10 @@ KernelCache::Made make_kernel(const fusion::Kernel& kernel, const DiskCache::Set
 // While it lives, this process shares kernels with the other ranks of `transport`, each of which is a process.
 class SharedKernels {
  public:
-  explicit SharedKernels(net::Transport& transport);
+  // Where ranks may be stopped without failing the job, none should be waited for long.
+  static constexpr std::chrono::seconds kPatienceWithRunners{2};
+
+  explicit SharedKernels(net::Transport& transport, std::chrono::seconds patience = std::chrono::seconds(30));
   ~SharedKernels();
   SharedKernels(const SharedKernels&) = delete;
   SharedKernels& operator=(const SharedKernels&) = delete;

@@ -41,6 +41,8 @@ int find_own_build_id(dl_phdr_info* object, std::size_t /*size*/, void* found) {
 
 }  // namespace
 
+std::string version_identity() { return FANFOLD_VERSION; }
+
 std::string build_identity() {
   std::string_view id;
   dl_iterate_phdr(find_own_build_id, &id);

@@ -40,6 +40,8 @@ class DrivenTransport : public MailboxTransport {
 
   // Waits a short while for the others, so that none is cut off from its last messages. Nothing may be sent afterwards.
   virtual void leave(const Parting& parting) = 0;
+  // Once rank 0 of an elastic job is lost: whether that is because the job has ended. It may take a moment to know.
+  virtual bool has_job_ended() { return false; }
 
  protected:
   // A derived class must stop driving before its link is destroyed.

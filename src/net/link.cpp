@@ -25,15 +25,17 @@ Link::Arrival& Link::begin_arrival(Rank from, std::uint64_t number, Channel chan
 void Link::end_arrival(Arrival& arrival) {
   --under_way_;
   arrival.is_whole = true;
-  auto& [delivered, arriving] = senders_[arrival.from];
+  auto& [delivered, arriving, is_ignored] = senders_[arrival.from];
   for (auto next = arriving.begin(); next != arriving.end() && next->first == delivered && next->second.is_whole;
        next = arriving.erase(next), ++delivered) {
+    if (is_ignored) continue;
     mailbox_.put(next->second.channel, {Event::Kind::message, next->second.from, std::move(next->second.message)});
   }
 }
 
-void Link::abandon_arrival(const Arrival& arrival, const std::string& cause) {
+void Link::abandon_arrival(Arrival& arrival, const std::string& cause) {
   --under_way_;
+  arrival.message = Buffer();
   mailbox_.report_loss(arrival.from, cause);
 }
 

@@ -38,7 +38,9 @@ class Link {
   // Makes room for a sender's message of that number, counted from 0. Throws JobError for one that it cannot have sent.
   Arrival& begin_arrival(Rank from, std::uint64_t number, Channel channel, std::size_t bytes);
   void end_arrival(Arrival& arrival);
-  void abandon_arrival(const Arrival& arrival, const std::string& cause);
+  void abandon_arrival(Arrival& arrival, const std::string& cause);
+  // Nothing more from this sender is delivered.
+  void ignore(Rank from) { senders_[from].is_ignored = true; }
   void begin_send() { ++under_way_; }
   void end_send(Buffer message);
 
@@ -46,6 +48,7 @@ class Link {
   struct Sender {
     std::uint64_t delivered = 0;
     std::map<std::uint64_t, Arrival> arriving;
+    bool is_ignored = false;
   };
 
   Buffer buffer_of(std::size_t bytes);

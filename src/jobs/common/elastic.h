@@ -1,6 +1,9 @@
 #pragma once
 
 #include <atomic>
+#include <exception>
+#include <functional>
+#include <string>
 #include <string_view>
 
 #include "base/function_ref.h"
@@ -16,6 +19,8 @@ struct RunnerPlace {
   const std::atomic<bool>& leaving;  // set when this runner is asked to leave
   PollerOptions pollers;
   int runners_on_host = 1;  // which divide the default memory, as far as is known
+  // Set once the job has ended or its root is lost. Long work should then end by throwing anything.
+  const std::atomic<bool>* abandoned = nullptr;
 };
 
 // A runner's whole part in a job, within run_with_threads and the trace. `brief` is all that it knows of the job.
@@ -33,7 +38,8 @@ class ElasticRoot {
   virtual void start_runners(std::string_view brief) = 0;
 };
 
-// Rank 0 runs `root_job`, and the other ranks of `setup` run `runner_job`, as do the runners that join.
+// Rank 0 runs `root_job`, and the other ranks of `setup` run `runner_job`, as do the runners that join. The set of
+// runners is fixed, and the loss of one fails the job, if they are threads or their gang is not elastic.
 void run_elastic(const RankSetup& setup, const RunnerOptions& options, FunctionRef<void(ElasticRoot&)> root_job,
                  RunnerJob runner_job);
 
@@ -43,7 +49,14 @@ struct JoinSetup {
   int threads = 0;
   TraceOptions trace;  // by default the root's
   const std::atomic<bool>* leaving = nullptr;
+  double wait = 5;  // seconds for the job file to appear, and to name a job that is running
+  std::function<void(PollerOptions&)> change_pollers;  // which are the root's otherwise
+  // A library is another build than the program that it joins, so only their versions must agree.
+  bool is_library = false;
+  std::function<void(std::exception_ptr)> when_stuck;  // as in GangOptions
 };
+// Returns when the job has ended or the runner has left. Throws InputError for a bad job file or if it is refused, and
+// JobError if the job is not running or its root is lost. It installs no signal handler and never ends the process.
 void join_elastic(const JoinSetup& setup, FunctionRef<RunnerJob(std::string_view job)> job_of);
 
 }  // namespace fanfold::jobs

@@ -2,13 +2,16 @@
 
 #include <atomic>
 #include <cmath>
+#include <filesystem>
 #include <mutex>
 #include <utility>
 
 #include "base/error.h"
 #include "base/parallel.h"
 #include "fanfold/trace.h"
+#include "trace/record/folder.h"
 #include "trace/record/recording.h"
+#include "trace/record/system.h"
 
 namespace fanfold::jobs {
 namespace {
@@ -42,13 +45,15 @@ trace::Settings settings_of(const TraceOptions& options) {
   return settings;
 }
 
-bool start_recording(const TraceOptions& options, std::optional<int> rank) {
+bool start_recording(const TraceOptions& options, const TraceIdentity& identity) {
   static std::mutex starting;
   const std::scoped_lock lock(starting);
   if (fanfold_trace_enabled() != 0) return false;
   try {
     trace::Settings settings = settings_of(options);
-    settings.rank = rank.value_or(settings.rank);
+    settings.rank = identity.rank.value_or(settings.rank);
+    if (identity.role != nullptr) settings.role = identity.role;
+    if (identity.zero) settings.zero = identity.zero;
     if (settings.folder.empty()) return false;
     trace::start(settings);
   } catch (const std::exception& error) {
@@ -66,8 +71,15 @@ void stop_recording(int exit_status) {
 
 }  // namespace
 
-void run_traced(const char* name, const TraceOptions& options, FunctionRef<void()> job, std::optional<int> rank) {
-  const bool records = start_recording(options, rank);
+std::pair<std::string, std::int64_t> trace_folder_and_zero(const TraceOptions& options) {
+  const trace::Settings settings = settings_of(options);
+  const std::int64_t zero = settings.zero.value_or(trace::now(CLOCK_REALTIME));
+  if (settings.folder.empty()) return {"", zero};
+  return {std::filesystem::absolute(settings.folder), settings.zero ? zero : trace::shared_zero(settings.folder, zero)};
+}
+
+void run_traced(const char* name, const TraceOptions& options, FunctionRef<void()> job, const TraceIdentity& identity) {
+  const bool records = start_recording(options, identity);
   try {
     const trace::Scope whole(trace::Name{name});
     job();

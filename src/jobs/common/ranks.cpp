@@ -26,7 +26,6 @@ void run_rank(Job job, net::Transport& transport, int in_process, int on_host, c
 void run_in_gang(const RankSetup& setup, Job job) {
   Gang::State& gang = setup.gang->state();
   const net::Neighbours& neighbours = gang.neighbours;
-  const int share = std::max(1, (available_cpus() + neighbours.place_on_cpus) / neighbours.on_same_cpus);
   gang.run([&](net::Transport& transport, const std::atomic<bool>& failed) {
     if (setup.ranks != 1) fail<InputError>("a rank of a gang cannot be divided into {} more", setup.ranks);
     const auto traced = [&] {
@@ -34,8 +33,7 @@ void run_in_gang(const RankSetup& setup, Job job) {
       const jit::SharedKernels kernels(transport);
       run_rank(job, transport, 1, neighbours.on_host, failed);
     };
-    run_with_threads(setup.threads > 0 ? setup.threads : share,
-                     [&] { run_traced(setup.job, setup.trace, traced, transport.rank()); });
+    run_with_threads(threads_of(setup), [&] { run_traced(setup.job, setup.trace, traced, {transport.rank()}); });
   });
 }
 
@@ -64,6 +62,12 @@ void run_alone(Job job) {
 }
 
 }  // namespace
+
+int threads_of(const RankSetup& setup) {
+  if (setup.threads > 0) return setup.threads;
+  const net::Neighbours neighbours = setup.gang != nullptr ? setup.gang->state().neighbours : net::Neighbours();
+  return std::max(1, (available_cpus() + neighbours.place_on_cpus) / neighbours.on_same_cpus);
+}
 
 void run_on_ranks(const RankSetup& setup, Job job) {
   if (setup.gang != nullptr) {

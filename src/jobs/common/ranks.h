@@ -20,6 +20,9 @@ struct RankSetup {
   TraceOptions trace;
 };
 
+// Those of this process: as many as were asked for, or its share of the CPUs.
+int threads_of(const RankSetup& setup);
+
 // One rank's place in a job.
 struct JobRank {
   [[nodiscard]] bool is_root() const { return all.rank() == 0; }

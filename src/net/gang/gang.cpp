@@ -30,9 +30,16 @@ void check(const GangOptions& options) {
 }  // namespace
 
 void Gang::State::run(net::Supervisor::Work work) {
+  if (is_loose) fail<InputError>("an elastic gang runs only one job");
   if (!supervisor) fail<InputError>("the gang must be connected before it runs a job");
   ++jobs_begun;
   supervisor->run(work);
+}
+
+void Gang::State::loosen() {
+  run([](net::Transport& /*transport*/, const std::atomic<bool>& /*failed*/) {});
+  is_loose = true;
+  supervisor.reset();
 }
 
 Gang::Gang(GangOptions options) : state_(std::make_unique<State>()) {
@@ -91,8 +98,10 @@ int Gang::rank() const { return state_->options.rank; }
 int Gang::ranks() const { return state_->options.ranks; }
 
 bool Gang::speaks_for_all() const {
-  return rank() == 0 || (rank() == 1 && state_->supervisor && state_->supervisor->has_lost_root());
+  return rank() == 0 || (rank() == 1 && !is_loose() && state_->supervisor && state_->supervisor->has_lost_root());
 }
+
+bool Gang::is_loose() const { return state_->is_loose; }
 
 int Gang::jobs_begun() const { return state_->jobs_begun; }
 

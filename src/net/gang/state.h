@@ -10,6 +10,9 @@ namespace fanfold {
 struct Gang::State {
   // Runs this rank's part of a job. Throws InputError if the gang is not connected.
   void run(net::Supervisor::Work work);
+  [[nodiscard]] bool is_elastic() const { return options.elastic && options.transport == GangOptions::Transport::ucx; }
+  // All ranks call it together, and then no longer depend on each other. Each must leave the transport itself.
+  void loosen();
 
   GangOptions options;
   Descriptor listener;
@@ -17,6 +20,7 @@ struct Gang::State {
   std::optional<net::Supervisor> supervisor;
   net::Neighbours neighbours;
   std::atomic<int> jobs_begun = 0;
+  std::atomic<bool> is_loose = false;
 };
 
 }  // namespace fanfold

@@ -2,7 +2,6 @@
 #include <array>
 #include <thread>
 
-#include "net/build_identity.h"
 #include "net/rendezvous/membership.h"
 #include "net/wire.h"
 
@@ -12,12 +11,14 @@ namespace {
 using Clock = Deadline::clock;
 using namespace std::chrono_literals;
 
+constexpr std::size_t kLongestCause = 4096;
+
 class Member final : public Membership {
  public:
-  Member(GangOptions options, std::string address, Listener& news)
-      : options_(std::move(options)), address_(std::move(address)), news_(news) {}
+  Member(GangOptions options, std::string build, std::string address, Listener& news)
+      : options_(std::move(options)), build_(std::move(build)), address_(std::move(address)), news_(news) {}
 
-  void assemble() override {
+  Place assemble() override {
     const Deadline deadline = deadline_after(options_.setup_timeout);
     while (!is_assembled_) {
       if (Clock::now() >= deadline) give_up();
@@ -29,12 +30,13 @@ class Member final : public Membership {
         call_root(deadline);
       }
       if (is_assembled_ || !connection_ || connection_->ending().empty()) continue;
-      if (is_admitted()) fail<JobError>("rank 0 was lost: {}", connection_->ending());
+      if (is_admitted() || is_newcomer()) fail<JobError>("rank 0 was lost: {}", connection_->ending());
       // Rank 0 hangs up on those who have not yet proved themselves when too many come at once.
       connection_.reset();
       trouble_ = "it hung up, or is no fanfold job";
       std::this_thread::sleep_until(soon);
     }
+    return {options_.rank, options_.ranks};
   }
 
   [[nodiscard]] Token token() const override { return keyed_token(options_.secret, kJobToken, {job_nonce_}); }
@@ -49,16 +51,18 @@ class Member final : public Membership {
   }
 
   void leave(const std::string& cause, Deadline deadline) override {
-    connection_->send(WireWriter().put(Step::leaving).put_text(cause).bytes());
-    while (connection_->ending().empty() && Clock::now() < deadline) follow(deadline, -1);
+    connection_->send(WireWriter().put(Step::leaving).put_text(cause.substr(0, kLongestCause)).bytes());
+    while (!options_.elastic && connection_->ending().empty() && Clock::now() < deadline) follow(deadline, -1);
   }
 
  private:
   [[nodiscard]] bool is_admitted() const { return present_.contains(0); }
+  [[nodiscard]] bool is_newcomer() const { return options_.rank == kNewcomer; }
 
   void call_root(Deadline deadline) {
     Descriptor socket = connect_to(options_.root, options_.network, std::min(deadline, Clock::now() + 2s), trouble_);
     if (!socket) {
+      if (is_newcomer()) throw JobError(trouble_);  // its job was listening before the address could be known
       std::this_thread::sleep_until(std::min(deadline, Clock::now() + pause_));
       pause_ = std::min(2 * pause_, kSetupTick);
       return;
@@ -69,6 +73,7 @@ class Member final : public Membership {
   }
 
   [[noreturn]] void give_up() {
+    if (is_newcomer()) throw JobError(trouble_);
     if (!is_admitted()) {
       fail<JobError>("rank {} could not join rank 0 at {} within {} s (--setup-timeout): {}", options_.rank,
                      options_.root, options_.setup_timeout, trouble_);
@@ -85,7 +90,8 @@ class Member final : public Membership {
       WireReader reader(*message, 0);
       const auto step = reader.get<Step>();
       if (step == Step::refused && expected_ != Step::challenge) {
-        fail<InputError>("the job at {} refused rank {}: {}", options_.root, options_.rank, reader.get_text());
+        fail<InputError>("the job at {} refused {}: {}", options_.root,
+                         is_newcomer() ? "this runner" : text("rank {}", options_.rank), reader.get_text());
       }
       if (expected_ == Step::joined) {
         take_news(step, reader);
@@ -113,7 +119,7 @@ class Member final : public Membership {
     }
     job_nonce_ = welcome.get<Token>();
     WireWriter application;
-    application.put(Step::application).put_text(build_identity()).put(options_.rank).put(options_.ranks);
+    application.put(Step::application).put_text(build_).put(options_.rank).put(options_.ranks);
     connection_->send(application.put_text(address_).bytes());
     expected_ = Step::joined;
   }
@@ -121,21 +127,29 @@ class Member final : public Membership {
   void take_news(Step step, WireReader& reader) {
     if (step == Step::leaving) throw JobError(std::string(reader.get_text()));
     if (step == Step::assembled) {
+      const auto place = reader.get<Place>();
+      reader.require(place.rank > 0 && place.ranks > 0 && (is_newcomer() || place.rank == options_.rank));
+      options_.rank = place.rank;
+      options_.ranks = place.ranks;
       is_assembled_ = true;
       return;
     }
+    if (step == Step::ended) return news_.ended();
     const auto rank = reader.get<Rank>();
     const std::string_view detail = reader.get_text();
     reader.require(rank >= 0 && !detail.empty() && (step == Step::joined || step == Step::lost));
     if (step == Step::joined) {
       present_.insert(rank);
       news_.joined(rank, detail);
+    } else if (rank == options_.rank) {
+      news_.lost(0, text("it has given this rank up: {}", detail));
     } else {
       news_.lost(rank, std::string(detail));
     }
   }
 
   GangOptions options_;
+  std::string build_;
   std::string address_;
   Listener& news_;
   std::optional<Connection> connection_;
@@ -150,9 +164,9 @@ class Member final : public Membership {
 
 }  // namespace
 
-std::unique_ptr<Membership> apply_to_registry(const GangOptions& options, std::string address,
+std::unique_ptr<Membership> apply_to_registry(const GangOptions& options, std::string build, std::string address,
                                               Membership::Listener& news) {
-  return std::make_unique<Member>(options, std::move(address), news);
+  return std::make_unique<Member>(options, std::move(build), std::move(address), news);
 }
 
 }  // namespace fanfold::net

@@ -9,6 +9,9 @@
 
 namespace fanfold::net {
 
+// The rank with which a process applies to an elastic job that is running. It is given a fresh one.
+inline constexpr Rank kNewcomer = -1;
+
 // Who is in a job. Rank 0 keeps the registry, and every other rank a connection to it, over which it hears of each
 // arrival and loss. One thread at a time may call it.
 class Membership {
@@ -18,16 +21,24 @@ class Membership {
     virtual ~Listener() = default;
     virtual void joined(Rank rank, std::string_view address) = 0;
     virtual void lost(Rank rank, const std::string& cause) = 0;
+    // Rank 0 of an elastic job has left of its own accord.
+    virtual void ended() = 0;
+  };
+  struct Place {
+    Rank rank;
+    int ranks;  // that founded the job
   };
 
   virtual ~Membership() = default;
 
   // Returns once all ranks have joined. Throws InputError if this one is refused, and JobError if some stay away.
-  virtual void assemble() = 0;
+  virtual Place assemble() = 0;
   // Known to the job's ranks alone.
   [[nodiscard]] virtual Token token() const = 0;
   // Waits for news, until the deadline or until the descriptor `doorbell` is readable, and passes it on.
   virtual void follow(Deadline deadline, int doorbell) = 0;
+  // On rank 0: tells all, and the rank itself too, that one is lost although it is still connected here.
+  virtual void expel(Rank /*rank*/, const std::string& /*cause*/) {}
   // Rank 0 waits for the others to leave, and they for it.
   virtual void leave(const std::string& cause, Deadline deadline) = 0;
 };
@@ -35,7 +46,7 @@ class Membership {
 // `address` is what the others will be told of this rank.
 std::unique_ptr<Membership> open_registry(const GangOptions& options, std::string address, Descriptor listener,
                                           Membership::Listener& news);
-std::unique_ptr<Membership> apply_to_registry(const GangOptions& options, std::string address,
+std::unique_ptr<Membership> apply_to_registry(const GangOptions& options, std::string build, std::string address,
                                               Membership::Listener& news);
 
 // What a rank and the registry say to each other, in this order. Each proves that it has the secret by a keyed hash of
@@ -47,10 +58,11 @@ enum class Step : std::uint32_t {
   welcome,                 // the registry's proof, and the nonce from which the job's token is made
   application,             // the build, the rank, the number of ranks, and the address
   joined,                  // a rank and its address
-  assembled,
-  lost,     // a rank and the cause
-  refused,  // why this rank may not join
-  leaving,  // from either side, with the cause if it is trouble
+  assembled,               // the rank of the one who is told, and the number of founders
+  lost,                    // a rank and the cause
+  refused,                 // why this rank may not join
+  leaving,                 // from either side, with the cause if it is trouble
+  ended,                   // from the registry of an elastic job
 };
 
 inline constexpr std::string_view kRankProof = "rank";

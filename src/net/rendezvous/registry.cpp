@@ -13,6 +13,8 @@ using Clock = Deadline::clock;
 
 // Beyond the ranks still to come. When there are more, the one that came first makes room.
 constexpr int kMostStrangers = 16;
+// A whole allocation of runners may knock at once.
+constexpr int kMostNewcomers = 512;
 constexpr std::size_t kMostRefusalsKept = 4;
 
 class Registry final : public Membership {
@@ -22,7 +24,7 @@ class Registry final : public Membership {
     addresses_[0] = std::move(address);
   }
 
-  void assemble() override {
+  Place assemble() override {
     const Deadline deadline = deadline_after(options_.setup_timeout);
     try {
       while (std::ssize(addresses_) < options_.ranks && first_loss_.empty()) {
@@ -35,7 +37,11 @@ class Registry final : public Membership {
       tell_members(WireWriter().put(Step::leaving).put_text(error.what()).bytes());
       throw;
     }
-    tell_members(WireWriter().put(Step::assembled).bytes());
+    for (Visitor& visitor : visitors_) {
+      if (visitor.is_member()) tell_place(visitor);
+    }
+    is_assembled_ = true;
+    return {0, options_.ranks};
   }
 
   [[nodiscard]] Token token() const override { return keyed_token(options_.secret, kJobToken, {job_nonce_}); }
@@ -52,8 +58,20 @@ class Registry final : public Membership {
     if (watched[1].revents != 0) accept_visitor();
   }
 
+  void expel(Rank rank, const std::string& cause) override {
+    const auto visitor = std::ranges::find(visitors_, rank, &Visitor::rank);
+    if (visitor == visitors_.end() || visitor->has_left) return;
+    visitor->connection.send(loss(rank, cause).bytes());
+    lose(*visitor, cause);
+  }
+
   void leave(const std::string& /*cause*/, Deadline deadline) override {
     is_closing_ = true;
+    if (options_.elastic) {
+      listener_ = {};
+      visitors_.remove_if([](const Visitor& visitor) { return !visitor.is_member(); });
+      tell_members(WireWriter().put(Step::ended).bytes());
+    }
     const auto is_staying = [](const Visitor& visitor) { return visitor.is_member() && !visitor.has_left; };
     while (std::ranges::any_of(visitors_, is_staying) && Clock::now() < deadline) follow(deadline, -1);
     visitors_.clear();
@@ -77,7 +95,8 @@ class Registry final : public Membership {
       note_refusal(text("rank 0 could take no more connections: {}", std::generic_category().message(errno)));
       no_room_until_ = Clock::now() + kSetupTick;
     }
-    if (is_full || std::ssize(visitors_) >= options_.ranks + kMostStrangers) {
+    const auto expected = options_.elastic ? std::ssize(addresses_) + options_.ranks + kMostNewcomers : options_.ranks;
+    if (is_full || std::ssize(visitors_) >= expected + kMostStrangers) {
       const auto stranger = std::ranges::find(visitors_, Step::response, &Visitor::expected);
       if (stranger != visitors_.end()) visitors_.erase(stranger);
     }
@@ -119,24 +138,39 @@ class Registry final : public Membership {
   }
 
   bool admit(Visitor& visitor, WireReader& application) {
-    if (const std::string_view build = application.get_text(); build != build_) {
+    const std::string_view build = application.get_text();
+    auto rank = application.get<Rank>();
+    const bool is_newcomer = rank == kNewcomer;
+    if (build != build_ && !(is_newcomer && build == version_identity())) {
       return refuse(visitor, text("it runs fanfold {}, but rank 0 runs {}", build, build_));
     }
-    const auto rank = application.get<Rank>();
-    if (const auto ranks = application.get<int>(); ranks != options_.ranks) {
+    if (const auto ranks = application.get<int>(); ranks != options_.ranks && !is_newcomer) {
       return refuse(visitor, text("it is one of {} ranks, but the job has {}", ranks, options_.ranks));
     }
     const std::string_view address = application.get_text();
-    application.require(rank >= 0 && rank < options_.ranks && !address.empty());
-    if (addresses_.contains(rank)) return refuse(visitor, text("the job already has a rank {}", rank));
+    application.require(rank >= kNewcomer && rank < options_.ranks && !address.empty());
+    if (is_newcomer && !(options_.elastic && is_assembled_)) return refuse(visitor, "the job takes no more ranks");
+    if (is_newcomer) rank = static_cast<Rank>(addresses_.size() + losses_.size());
+    if (addresses_.contains(rank) || losses_.contains(rank))
+      return refuse(visitor, text("the job already has a rank {}", rank));
 
     for (const auto& [other, its_address] : addresses_) visitor.connection.send(joining(other, its_address).bytes());
+    for (const auto& [other, cause] : losses_) visitor.connection.send(loss(other, cause).bytes());
     tell_members(joining(rank, address).bytes());
     addresses_[rank] = address;
     visitor.rank = rank;
     visitor.expected = Step::leaving;
     news_.joined(rank, address);
+    if (is_newcomer) tell_place(visitor);
     return true;
+  }
+
+  void tell_place(Visitor& visitor) const {
+    visitor.connection.send(WireWriter().put(Step::assembled).put(Place{visitor.rank, options_.ranks}).bytes());
+  }
+
+  static WireWriter loss(Rank rank, std::string_view cause) {
+    return std::move(WireWriter().put(Step::lost).put(rank).put_text(cause));
   }
 
   static WireWriter joining(Rank rank, std::string_view address) {
@@ -157,7 +191,9 @@ class Registry final : public Membership {
     if (!visitor.is_member() || std::exchange(visitor.has_left, true) || is_closing_) return;
     if (first_loss_.empty()) first_loss_ = text("rank {} was lost: {}", visitor.rank, cause);
     news_.lost(visitor.rank, cause);
-    tell_members(WireWriter().put(Step::lost).put(visitor.rank).put_text(cause).bytes());
+    addresses_.erase(visitor.rank);
+    losses_[visitor.rank] = cause;
+    tell_members(loss(visitor.rank, cause).bytes());
   }
 
   void tell_members(std::string_view message) {
@@ -180,10 +216,12 @@ class Registry final : public Membership {
   std::string build_ = build_identity();
   Token job_nonce_ = random_token();
   std::list<Visitor> visitors_;
-  std::map<Rank, std::string> addresses_;  // of all that have ever joined
+  std::map<Rank, std::string> addresses_;
+  std::map<Rank, std::string> losses_;  // a rank's number is never used again
   std::set<std::string> refusals_;
   std::string first_loss_;
   Deadline no_room_until_;
+  bool is_assembled_ = false;
   bool is_closing_ = false;
 };
 

@@ -19,7 +19,7 @@ void check(ucs_status_t status) {
 
 std::string cause_of(ucs_status_t status) { return text("its link failed ({})", ucx().ucs_status_string(status)); }
 
-ucp_context_h make_context(const std::string& network) {
+ucp_context_h make_context(const std::string& network, bool elastic) {
   ucp_config_t* read = nullptr;
   check(ucx().ucp_config_read(nullptr, nullptr, &read));
   const std::unique_ptr<ucp_config_t, void (*)(ucp_config_t*)> config(read, ucx().ucp_config_release);
@@ -27,8 +27,10 @@ ucp_context_h make_context(const std::string& network) {
   if (network != GangOptions::kAllNetworks) {
     check(ucx().ucp_config_modify(read, "NET_DEVICES", is_local ? "lo" : network.c_str()));
   }
-  if (network == GangOptions::kSharedMemory && std::getenv("UCX_TLS") == nullptr) {
-    check(ucx().ucp_config_modify(read, "TLS", "sm"));
+  // All senders share a receiver's queue in shared memory, and one that is killed or stopped while it holds a slot
+  // blocks it for the rest. So elastic jobs use sockets, and single copies between processes for what is large.
+  if ((elastic || network == GangOptions::kSharedMemory) && std::getenv("UCX_TLS") == nullptr) {
+    check(ucx().ucp_config_modify(read, "TLS", elastic ? "^posix,sysv,xpmem" : "sm"));
   }
   const ucp_params_t wanted{.field_mask = UCP_PARAM_FIELD_FEATURES, .features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP};
   ucp_context_h context = nullptr;
@@ -50,8 +52,8 @@ struct UcxLink::Fetching {
   Arrival& arrival;
 };
 
-UcxLink::UcxLink(const std::string& network) {
-  context_.reset(make_context(network));
+UcxLink::UcxLink(const std::string& network, bool elastic) : is_elastic_(elastic) {
+  context_.reset(make_context(network, elastic));
   const ucp_worker_params_t wanted{.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
                                    .thread_mode = UCS_THREAD_MODE_SERIALIZED};
   ucp_worker_h worker = nullptr;
@@ -92,14 +94,23 @@ void UcxLink::identify(Rank own, const Token& token) {
   token_ = token;
 }
 
+UcxLink::Peer& UcxLink::peer_of(Rank rank) { return peers_.try_emplace(rank, Peer{this, rank}).first->second; }
+
 void UcxLink::add_peer(Rank rank, std::string_view address) {
-  peers_.try_emplace(rank, Peer{this, rank, std::string(address)});
+  Peer& peer = peer_of(rank);
+  peer.address = address;
+  for (auto& [channel, message] : std::exchange(peer.held, {})) send(rank, channel, std::move(message));
 }
 
 void UcxLink::drop_peer(Rank rank, const std::string& cause) {
   mailbox().report_loss(rank, cause);
-  const auto found = peers_.find(rank);
-  if (found != peers_.end() && !std::exchange(found->second.is_lost, true)) to_close_.push_back(&found->second);
+  Peer& peer = peer_of(rank);
+  if (std::exchange(peer.is_lost, true)) return;
+  peer.held.clear();
+  to_close_.push_back(&peer);
+  if (!is_elastic_) return;
+  ignore(rank);  // the job goes on, and must not take it for a new runner
+  losses_.emplace_back(rank, cause);
 }
 
 void UcxLink::connect(Peer& peer) {
@@ -125,9 +136,11 @@ void UcxLink::close(Peer& peer) {
 }
 
 void UcxLink::send(Rank to, Channel channel, Buffer message) {
-  const auto found = peers_.find(to);
-  if (found == peers_.end()) bug("a message is for a rank that has not joined");
-  Peer& peer = found->second;
+  Peer& peer = peer_of(to);
+  if (peer.address.empty() && !peer.is_lost) {
+    peer.held.emplace_back(channel, std::move(message));
+    return;
+  }
   if (peer.endpoint == nullptr && !peer.is_lost) connect(peer);
   if (peer.is_lost) return;
 

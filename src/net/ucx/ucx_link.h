@@ -3,6 +3,8 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "net/link.h"
 #include "net/rendezvous/secret.h"
@@ -11,11 +13,11 @@
 namespace fanfold::net {
 
 // Active messages between UCX workers. Peers may be added and dropped at any time, and get an endpoint when they are
-// first sent something.
+// first sent something. What is sent to one that has yet to be added waits for that.
 class UcxLink : public Link {
  public:
-  // `network` is as in GangOptions. Throws JobError.
-  explicit UcxLink(const std::string& network);
+  // The parameters are as in GangOptions. Throws JobError.
+  explicit UcxLink(const std::string& network, bool elastic = false);
   ~UcxLink() override;
 
   [[nodiscard]] std::string address() const;
@@ -23,6 +25,8 @@ class UcxLink : public Link {
   void identify(Rank own, const Token& token);
   void add_peer(Rank rank, std::string_view address);
   void drop_peer(Rank rank, const std::string& cause);
+  // The peers dropped since the last call, with the causes.
+  std::vector<std::pair<Rank, std::string>> take_losses() { return std::exchange(losses_, {}); }
 
   void send(Rank to, Channel channel, Buffer message) override;
   bool progress() override;
@@ -42,10 +46,12 @@ class UcxLink : public Link {
     ucp_ep_h endpoint = nullptr;
     std::uint64_t sent = 0;
     bool is_lost = false;
+    std::vector<std::pair<Channel, Buffer>> held;  // until its address is known
   };
   struct Sending;
   struct Fetching;
 
+  Peer& peer_of(Rank rank);
   void connect(Peer& peer);
   void close(Peer& peer);
   void finish(Sending& sending, ucs_status_t status);
@@ -54,9 +60,11 @@ class UcxLink : public Link {
   void fetch(Arrival& arrival, void* descriptor);
 
   const Ucx& ucx_ = ucx();
+  bool is_elastic_;
   Rank own_ = 0;
   Token token_{};
   std::map<Rank, Peer> peers_;
+  std::vector<std::pair<Rank, std::string>> losses_;
   std::vector<Peer*> to_close_;  // since a callback may not
   std::unique_ptr<ucp_context, void (*)(ucp_context_h)> context_{nullptr, ucx_.ucp_cleanup};
   std::unique_ptr<ucp_worker, void (*)(ucp_worker_h)> worker_{nullptr, ucx_.ucp_worker_destroy};
