@@ -52,6 +52,35 @@ work()
 on_thread("helper", work)
 """
 
+ENSEMBLE_REGIONS = [
+    *((name, "model") for name in ("model", "weight", "wait for state", "wait for task")),
+    *((name, "service") for name in ("request wait", "handle peer", "prefetch from peer", "load from folder")),
+    *((name, "root") for name in ("cycle", "resample")),
+]
+# An ensemble's events, among more of other names than the summary has room for.
+ENSEMBLE = """
+def region(name, closing=0, flags=0, unit=None):
+    begin(define(name, flags, unit), closing); end(define(name), closing)
+def points(name, times):
+    for _ in range(times): point(define(name))
+def model():
+    for _ in range(2):
+        region("wait for task", flags=WAITING); region("wait for state", flags=WAITING)
+        region("model"); region("weight")
+    points("local hit", 5)
+def service():
+    region("request wait", flags=MATCHED); region("handle peer")
+    for size in (100, 200, 300): region("prefetch from peer", size, MATCHED, "bytes")
+    for size in (1000, 0, 3000): region("load from folder", size, 0, "bytes")
+    points("peer hit", 3); points("peer miss", 2); points("peer busy", 1); points("folder load", 2)
+    points("request: peer", 6)
+def root():
+    region("cycle", 1); region("resample"); region("cycle", 2); begin(define("cycle"), 3)
+    points("request: job", 18); points("runner added", 2); points("runner removed", 1)
+for i in range(20): begin(define(f"other {i}"))
+on_thread("model", model); on_thread("service", service); on_thread("root", root)
+"""
+
 
 def start(fanfold, folder, program, rank=0, **settings):
     library = fanfold.program.parent.parent / "lib/libfanfold_trace.so"

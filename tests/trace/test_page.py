@@ -157,6 +157,7 @@ def page(record, open_page):
 def test_the_heading_and_tables_agree_with_the_summary(page, fanfold):
     (sentence,) = page.texts("h1")
     assert sentence
+    assert not page.find("#runners").is_displayed()
     assert sentence in " ".join(fanfold("trace", "traces").stdout.replace("`", "").split())
     (death,) = page.texts("#notices .death")
     assert death.startswith("rank 1 died, last seen at ") and death.endswith("in step, load.")
@@ -174,6 +175,17 @@ def test_the_heading_and_tables_agree_with_the_summary(page, fanfold):
     ]
     assert [(row["Point"], row["Count"]) for row in page.table("points")] == [("miss", "3")]
     assert [(row["Least"], row["Most"]) for row in page.table("counters")] == [("-2", f"{2**53 + 1:,}")]
+
+
+def test_an_ensemble_has_a_section_of_its_own(record, open_page, fanfold):
+    record(report_support.ENSEMBLE)
+    page = open_page()
+    assert page.texts("#runners h2") == ["Ensemble"]
+    facts = dict(zip(page.texts("#facts dt"), page.texts("#facts dd"), strict=True))
+    assert facts["peer requests"] == "6: 3 succeeded (50%), 2 failed (33%), 1 busy (17%)"
+    assert "".join(f"{title:<17}{text}\n" for title, text in facts.items()) in fanfold("trace", "traces").stdout
+    assert len(page.texts("#cycles div")) == 2
+    assert [(row["Region"], row["Role"]) for row in page.table("runner-regions")] == report_support.ENSEMBLE_REGIONS
 
 
 def test_hovering_gives_exact_times_and_parameters(page, fanfold, tmp_path):

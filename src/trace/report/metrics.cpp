@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "trace/report/doing.h"
 #include "trace/report/findings.h"
+#include "trace/report/percentile.h"
 #include "trace/report/thread_time.h"
 #include "trace/report/wording.h"
 
@@ -27,16 +28,6 @@ struct Tally {
   Nanoseconds last_counted = std::numeric_limits<Nanoseconds>::min();
 };
 using Tallies = std::map<std::string, std::unordered_map<std::uint32_t, Tally>>;  // by role and name
-
-// In seconds, and interpolated as by NumPy.
-double percentile(std::vector<Nanoseconds>& lengths, double share) {
-  const double place = share * static_cast<double>(lengths.size() - 1);
-  const auto whole = static_cast<std::ptrdiff_t>(place);
-  const auto below = lengths.begin() + whole;
-  std::ranges::nth_element(lengths, below);
-  const Nanoseconds above = below + 1 == lengths.end() ? *below : *std::min_element(below + 1, lengths.end());
-  return in_seconds(*below) + (in_seconds(above - *below) * (place - static_cast<double>(whole)));
-}
 
 double lower_median(std::vector<double>& values) {
   if (values.empty()) return 0;

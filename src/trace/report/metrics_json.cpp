@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "trace/report/runners.h"
 #include "trace/report/wording.h"
 
 namespace fanfold::trace {
@@ -86,6 +87,54 @@ Json of_process(const Analysis& analysis, std::size_t index) {
           {"doing", shares.doing}};
 }
 
+Json of_lengths(const RunnerMetrics::Lengths& lengths) {
+  return {{"count", lengths.count},
+          {"total", lengths.total},
+          {"p50", lengths.p50},
+          {"p99", lengths.p99},
+          {"longest", lengths.longest}};
+}
+
+// An object with each kind's count, its share of them all, and its rate.
+Json of_shares(const std::vector<RunnerMetrics::Share>& shares, const Metrics& metrics) {
+  Json kinds = Json::object();
+  const auto all = static_cast<double>(count_in(shares));
+  for (const RunnerMetrics::Share& share : shares) {
+    const auto count = static_cast<double>(share.count);
+    kinds[std::string(share.kind)] = {
+        {"count", share.count}, {"share", all > 0 ? Json(count / all) : Json()}, {"per_second", metrics.rate(count)}};
+  }
+  return kinds;
+}
+
+Json of_ensemble(const RunnerMetrics& runners, const Metrics& metrics) {
+  if (!runners.is_ensemble) return nullptr;
+  Json all{{"cycle_length", of_lengths(runners.cycle_length)},
+           {"model_busy", runners.model_busy ? Json(*runners.model_busy) : Json()},
+           {"states", of_shares(runners.sources, metrics)},
+           {"peer_requests", of_shares(runners.peer_requests, metrics)}};
+  for (const RunnerMetrics::Share& way : runners.transfers) {
+    all["transfers"][std::string(way.kind)] = {{"count", way.count}, {"bytes", way.bytes}};
+  }
+  all["cycles"] = Json::array();
+  for (const RunnerMetrics::Cycle& cycle : runners.cycles) {
+    all["cycles"].push_back({{"cycle", cycle.number}, {"start", cycle.start}, {"seconds", cycle.seconds}});
+  }
+  return all;
+}
+
+Json of_runners(const RunnerMetrics& runners, const Analysis& analysis) {
+  Json all{{"added", runners.added},
+           {"removed", runners.removed},
+           {"handed_out_again", runners.handed_out_again},
+           {"requests", of_shares(runners.requests, analysis.metrics)},
+           {"request_wait", of_lengths(runners.request_wait)},
+           {"regions", Json::array()}};
+  for (const Metrics::OfRegion* kind : runners.regions) all["regions"].push_back(of_region(analysis, *kind));
+  for (const Fact& fact : facts_of(runners, analysis.metrics)) all["in_words"][std::string(fact.title)] = fact.text;
+  return all;
+}
+
 }  // namespace
 
 std::string json_of(const Analysis& analysis) {
@@ -100,6 +149,9 @@ std::string json_of(const Analysis& analysis) {
            {"bottleneck", metrics.bottleneck},
            {"stragglers", metrics.stragglers},
            {"warnings", analysis.trace.warnings}};
+  const std::optional<RunnerMetrics> runners = measure_runners(analysis);
+  all["runners"] = runners ? of_runners(*runners, analysis) : Json();
+  all["ensemble"] = runners ? of_ensemble(*runners, metrics) : Json();
   for (const char* list : {"regions", "points", "counters", "processes"}) all[list] = Json::array();
   for (const Metrics::OfRegion& kind : metrics.regions) all["regions"].push_back(of_region(analysis, kind));
   for (const Metrics::OfPoint& kind : metrics.points) all["points"].push_back(row_with_rates(analysis, kind));

@@ -7,6 +7,7 @@
 
 #include "base/counted.h"
 #include "base/error.h"
+#include "trace/report/runners.h"
 #include "trace/report/wording.h"
 
 namespace fanfold::trace {
@@ -68,9 +69,9 @@ std::string rate_text(const Analysis& analysis, std::uint32_t name, double amoun
   return unit.empty() ? "" : text("{} {}/s", amount_text(analysis.metrics.rate(amount)), unit);
 }
 
-std::string regions(const Analysis& analysis) {
+std::string regions(const Analysis& analysis, const std::vector<Metrics::OfRegion>& kinds, std::size_t most) {
   return table_of_kinds(analysis.trace, {"region", "role", "count", "unfinished", "total", "own", "p50", "p99", "rate"},
-                        analysis.metrics.regions, kMostRegions, [&](const Metrics::OfRegion& kind) -> Row {
+                        kinds, most, [&](const Metrics::OfRegion& kind) -> Row {
                           return {with_separators(kind.count),
                                   kind.unfinished > 0 ? with_separators(kind.unfinished) : "",
                                   duration_text(kind.total),
@@ -79,6 +80,22 @@ std::string regions(const Analysis& analysis) {
                                   duration_text(kind.p99),
                                   rate_text(analysis, kind.name, kind.amount)};
                         });
+}
+
+// The regions of a job's runners and root are all shown, and leave the usual number of rows to the others.
+std::string runners_and_regions(const Analysis& analysis) {
+  const std::optional<RunnerMetrics> runners = measure_runners(analysis);
+  if (!runners) return regions(analysis, analysis.metrics.regions, kMostRegions);
+  std::string lines = "\n";
+  for (const Fact& fact : facts_of(*runners, analysis.metrics)) {
+    lines += text("{:<17}{}\n", fact.title, for_terminal(fact.text));
+  }
+  std::vector<Metrics::OfRegion> listed;
+  for (const Metrics::OfRegion* kind : runners->regions) listed.push_back(*kind);
+  std::vector<Metrics::OfRegion> others;
+  std::ranges::copy_if(analysis.metrics.regions, std::back_inserter(others),
+                       [&](const Metrics::OfRegion& kind) { return std::ranges::count(runners->regions, &kind) == 0; });
+  return lines + regions(analysis, listed, listed.size()) + regions(analysis, others, kMostRegions);
 }
 
 std::string points(const Analysis& analysis) {
@@ -194,9 +211,9 @@ std::string headline(const Analysis& analysis) {
 }  // namespace
 
 std::string summary_of(const Analysis& analysis) {
-  return headline(analysis) + regions(analysis) + points(analysis) + counters(analysis) + processes(analysis) +
-         stragglers(analysis.metrics) + failures(analysis.trace) + last_activities(analysis, State::died, "died") +
-         last_activities(analysis, State::running, "is running");
+  return headline(analysis) + runners_and_regions(analysis) + points(analysis) + counters(analysis) +
+         processes(analysis) + stragglers(analysis.metrics) + failures(analysis.trace) +
+         last_activities(analysis, State::died, "died") + last_activities(analysis, State::running, "is running");
 }
 
 }  // namespace fanfold::trace

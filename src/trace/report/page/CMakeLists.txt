@@ -15,7 +15,7 @@ function(read_allowed result)
 endfunction()
 
 read_allowed(STYLE page.css)
-read_allowed(SCRIPT text.js data.js view.js draw.js tooltip.js controls.js tables.js main.js)
+read_allowed(SCRIPT text.js data.js view.js draw.js tooltip.js controls.js tables.js runners.js main.js)
 configure_file(page.html page.html @ONLY)
 literal_of_file(${CMAKE_CURRENT_BINARY_DIR}/page.html PAGE)
 configure_file(blank.cpp.in blank.cpp @ONLY)

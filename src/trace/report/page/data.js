@@ -157,7 +157,7 @@ function readTrace() {
 
   const byText = new Map(names.map((name) => [name.text, name]));
   const entries = [...metrics.regions, ...metrics.points, ...metrics.counters];
-  for (const entry of entries) entry.name = byText.get(entry.name);
+  for (const entry of [...entries, ...metrics.runners?.regions ?? []]) entry.name = byText.get(entry.name);
   const usedNames = [...new Set(entries.map((entry) => entry.name))];
   colourNames([...usedNames, ...names]);
   return {

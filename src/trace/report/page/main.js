@@ -1,6 +1,7 @@
 fillHeading();
 fillLegend();
 fillTables();
+fillRunners();
 readTheme();
 view.layOut(trace.processes.length > 16);
 listenToPointer();

@@ -53,33 +53,36 @@ function linkTo(process) {
   return link;
 }
 
-function fillTables() {
-  const seconds = (key) => (entry) => duration(entry[key] * 1e9);
-  const ofFinished = (key) => (region) => (region.count > region.unfinished ? seconds(key)(region) : "");
-  const inUnit = (key, suffix) => (entry) => (entry.unit ? amount(entry[key], entry.unit) + suffix : "");
-  const named = (title) => [
-    textColumn(title, (entry) => nameTag(entry.name)),
-    textColumn("Role", (entry) => entry.role),
-  ];
-  const count = numberColumn("Count", (entry) => grouped(entry.count));
-  const amounts = [numberColumn("Amount", inUnit("amount", "")), numberColumn("Rate", inUnit("amount_per_second", "/s"))];
+const inSeconds = (key) => (entry) => duration(entry[key] * 1e9);
+const ofFinished = (key) => (region) => (region.count > region.unfinished ? inSeconds(key)(region) : "");
+const inUnit = (key, suffix) => (entry) => (entry.unit ? amount(entry[key], entry.unit) + suffix : "");
+const nameColumns = (title) => [
+  textColumn(title, (entry) => nameTag(entry.name)),
+  textColumn("Role", (entry) => entry.role),
+];
+const countColumn = numberColumn("Count", (entry) => grouped(entry.count));
+const amountColumns = [numberColumn("Amount", inUnit("amount", "")), numberColumn("Rate", inUnit("amount_per_second", "/s"))];
+const regionColumns = [
+  numberColumn("Total", inSeconds("total")),
+  countColumn,
+  numberColumn("Unfinished", (region) => (region.unfinished ? grouped(region.unfinished) : "")),
+  numberColumn("p50", ofFinished("p50")),
+  numberColumn("p99", ofFinished("p99")),
+  ...amountColumns,
+];
 
+function fillTables() {
   // Matched regions belong to no thread, so they have no share of the threads' time.
   const ofThreads = trace.regions.filter((region) => !region.matched).sort((a, b) => b.own - a.own);
   const ifOfThread = (cellOf) => (region) => (region.matched ? "" : cellOf(region));
   const threadSeconds = trace.processes.reduce((sum, process) => sum + process.thread_seconds, 0) || 1;
   const ownBar = (region) => bar([region.own / (ofThreads[0].own || 1), cssColourOf(region.name)]);
   fillTable("regions", [...ofThreads, ...trace.regions.filter((region) => region.matched)], [
-    ...named("Region"),
+    ...nameColumns("Region"),
     textColumn("Own time, without nested regions", ifOfThread(ownBar)),
     numberColumn("Share", ifOfThread((region) => percent(region.own / threadSeconds))),
-    numberColumn("Own", ifOfThread(seconds("own"))),
-    numberColumn("Total", seconds("total")),
-    count,
-    numberColumn("Unfinished", (region) => (region.unfinished ? grouped(region.unfinished) : "")),
-    numberColumn("p50", ofFinished("p50")),
-    numberColumn("p99", ofFinished("p99")),
-    ...amounts,
+    numberColumn("Own", ifOfThread(inSeconds("own"))),
+    ...regionColumns,
   ]);
   fillTable("ranks", trace.processes, [
     textColumn("Process", linkTo),
@@ -93,11 +96,11 @@ function fillTables() {
     textColumn("State", fateOf),
   ]);
   fillTable("points", trace.points, [
-    ...named("Point"), count, numberColumn("Frequency", (point) => `${compact(point.per_second)}/s`), ...amounts,
+    ...nameColumns("Point"), countColumn, numberColumn("Frequency", (point) => `${compact(point.per_second)}/s`), ...amountColumns,
   ]);
   const exact = (key) => (counter) => `${grouped(counter[key])} ${counter.name.unit}`.trim();
   fillTable("counters", trace.counters, [
-    ...named("Counter"), count,
+    ...nameColumns("Counter"), countColumn,
     numberColumn("Least", exact("least")), numberColumn("Most", exact("most")), numberColumn("Last", exact("last")),
   ]);
 }
