@@ -112,7 +112,7 @@ def test_random_loops_equal_for(fanfold, tmp_path, seed):
 
 
 FAILURES = {
-    "stop": 'f = function(Integer i, Integer d) { if (d > 0) f(i, d - 1) else if (i > 1) stop("no " + i) }\nBODY f(i, 3)',
+    "stop": 'f = function(Integer i, Integer d) { if (d > 0) f(i, d - 1) else if (i > 1) stop("" + i) }\nBODY f(i, 3)',
     "inlined": "g = function(Integer i) return (Double y) { y = as.scalar(matrix(1, 1, 1)[i, 1]) }\nBODY print(g(i))",
     "eval": 'h = function(Integer i) { assert(i < 2) }\nk = function() {\nBODY x = eval("h", list(i)) }\nx = eval("k")',
     "sum": 's = 0\nBODY s += ifelse(i == 2, "a", 1)\nprint(s)',
