@@ -4,9 +4,10 @@
 
 namespace fanfold {
 
-// How many polls a runner keeps in flight. docs/runners.md describes the flags that these stand for.
+// How many polls a runner keeps in flight. docs/pollers.md describes the flags that these stand for.
 struct PollerOptions {
   enum class Policy { fixed, linear, reactive };
+  static constexpr int kMostPollers = 1 << 16;
 
   Policy policy = Policy::reactive;
   int initial = 2;

@@ -1,1 +1,1 @@
-fanfold_layer(runtime USES ir fusion jit net)
+fanfold_layer(runtime USES ir fusion jit net tasks)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -31,15 +32,28 @@ class Source {
   [[nodiscard]] virtual std::string describe(TaskId task) const = 0;
 };
 
+// Times are in seconds.
+struct ServerSetup {
+  double poll_timeout = 1;  // after which a poll gets the empty answer
+  double least_lease = 30;  // where the lease follows the tasks so far
+  double silence = 10;      // after which a runner's tasks are handed out again
+  double patience = 5;      // with work but no runner, before `note` is told
+  // By default it writes a line to standard error.
+  std::function<void(const std::string&)> note;
+};
+
+// Throws InputError for options that make no sense.
+void check_options(const RunnerOptions& options);
+
 // The root's side of the task queue. It is on rank 0, and learns of a runner from its first poll.
 class Server {
  public:
-  Server(net::Transport& transport, const RunnerOptions& options);
+  Server(net::Transport& transport, const RunnerOptions& options, ServerSetup setup = {});
   // Dismisses the runners.
   ~Server();
 
   // Answers polls until the source is done. Runners wait for the next call. Throws what the source or a task throws,
-  // and JobError for a task that keeps killing its runners.
+  // and JobError for a task that keeps killing its runners, or if no runner is left and none can join.
   void serve(Source& source);
 
  private:

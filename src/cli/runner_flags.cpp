@@ -1,0 +1,41 @@
+#include "cli/runner_flags.h"
+
+#include <CLI/CLI.hpp>
+
+namespace fanfold::cli {
+
+void add_runner_flags(CLI::App& command, RunnerOptions& options) {
+  using Policy = PollerOptions::Policy;
+  PollerOptions& pollers = options.pollers;
+  const auto add = [&](const char* flag, auto& value, const char* type, const char* help) {
+    return command.add_option(flag, value, help)->type_name(type)->group("RUNNERS");
+  };
+  const auto add_choice = [&]<class Value>(const char* flag, Value& value, std::map<std::string, Value> choices,
+                                           const char* type, const char* help) {
+    const auto choose = [&value, choices](const std::string& name) { value = choices.at(name); };
+    command.add_option_function<std::string>(flag, choose, help)
+        ->type_name(type)
+        ->group("RUNNERS")
+        ->check(CLI::IsMember(choices).description(""));
+  };
+  const auto count = CLI::Range(1, PollerOptions::kMostPollers).description("");
+
+  add("--job-file", options.job_file, "FILE", "Write a file through which `fanfold join` adds runners");
+  add_choice("--root-works", options.root_works, {{"on", true}, {"off", false}}, "on|off",
+             "Whether this process runs tasks too (on)");
+  add("--task-timeout", options.task_timeout, "SECONDS",
+      "Hand a task out again after this long (default: follows the tasks so far)");
+  add("--task-tries", options.task_tries, "N", "Fail a task once N runners were lost while retrying it (3)");
+  add_choice("--poller-policy", pollers.policy,
+             {{"reactive", Policy::reactive}, {"linear", Policy::linear}, {"fixed", Policy::fixed}}, "NAME",
+             "How a runner scales its polls in flight: reactive (default), linear or fixed");
+  add("--pollers", pollers.initial, "N", "Polls in flight at the start (2)")->check(count);
+  add("--min-pollers", pollers.least, "N", "The fewest that a policy may choose (1)")->check(count);
+  add("--max-pollers", pollers.most, "N", "The most that a policy may choose (64)")->check(count);
+  add("--poller-target", pollers.target, "SHARE", "Of the linear policy: polls that should bring a task (0.6)");
+  add("--poller-cooldown", pollers.cooldown, "SECONDS", "Of the linear policy: time between decisions (60)");
+  command.add_flag("--poller-dry-run", pollers.dry_run, "Trace the policy's decisions, but do not follow them")
+      ->group("RUNNERS");
+}
+
+}  // namespace fanfold::cli
