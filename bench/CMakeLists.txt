@@ -1,2 +1,5 @@
 add_executable(trace_event trace_event.cpp)
 target_link_libraries(trace_event PRIVATE trace_library)
+
+add_executable(task_queue task_queue.cpp)
+target_link_libraries(task_queue PRIVATE fanfold_tasks)

@@ -10,7 +10,7 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from bench import events, expressions, forecasts, groups, models, parfor, ranks, scoring, threads, trace_event, tracing
+from bench import events, expressions, forecasts, groups, models, parfor, ranks, scoring, tasks, threads, trace_event, tracing
 from bench.contest import Options, report
 
 USUAL_WORKLOADS = {
@@ -24,6 +24,7 @@ USUAL_WORKLOADS = {
     "parfor": parfor.measure,
     "expressions": expressions.measure,
     "models": models.measure,
+    "tasks": tasks.measure,
     "trace-event": trace_event.measure,
 }
 WORKLOADS = {**USUAL_WORKLOADS, "events-large": events.measure_large}

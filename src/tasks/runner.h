@@ -31,7 +31,7 @@ class Worker {
 };
 
 struct RunnerSetup {
-  int slots = 1;  // at most thread_count(); a lone slot is the calling thread
+  int slots = 1;  // they divide the threads, as in run_side_by_side; a lone slot is the calling thread
   int ahead = 0;  // tasks to hold beyond the running ones however long they take, so that they can be prepared
   PollerOptions pollers;
   // Once it is set, the runner finishes the tasks that it has started, gives back the rest, and leaves.

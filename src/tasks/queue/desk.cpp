@@ -136,10 +136,13 @@ std::vector<Task> Desk::close() {
 }
 
 bool Desk::can_start_next() {
+  // A task whose result is still to come may yet do harm, and could be blamed for another's.
+  const bool is_quiet = running_ == 0 && unreported_ == 0;
+  if (is_quiet) runs_alone_ = false;
   if (waiting_.empty() || runs_alone_ || is_leaving_) return false;
   Waiting& next = waiting_.front();
   if (next.caution == Caution::none) return true;
-  if (next.caution == Caution::alone && running_ > 0) return false;
+  if (next.caution == Caution::alone && !is_quiet) return false;
   if (!std::exchange(next.has_asked, true)) outbox_.add(Request::may_start).put(next.task.id);
   return next.may_start;
 }
@@ -151,7 +154,6 @@ std::optional<Task> Desk::next_task(int slot) {
     pollers_.record_task(seconds_between(*since, Clock::now()));
     since.reset();
     --running_;
-    runs_alone_ = false;
   }
   const auto is_over = [&] {
     const bool can_start = !is_closed_ && can_start_next();
@@ -181,16 +183,21 @@ void Desk::report_result(TaskId task, std::string_view result, bool send_now) {
     outbox_.add(Request::piece).put_text(result.substr(0, kPieceBytes));
   }
   outbox_.add(Request::result).put(task).put_text(result);
-  --unreported_;
-  if (send_now) outbox_.send();
+  after_report(send_now);
 }
 
 void Desk::report_failure(TaskId task, const std::exception_ptr& error) {
   const std::scoped_lock lock(mutex_);
   if (is_closed_) return;
   net::Failure::of(error, rank_).write(outbox_.add(Request::failure).put(task));
+  after_report(true);
+}
+
+void Desk::after_report(bool send_now) {
   --unreported_;
+  if (!send_now) return;
   outbox_.send();
+  if (unreported_ == 0 && !waiting_.empty()) changed_.notify_one();
 }
 
 }  // namespace fanfold::tasks

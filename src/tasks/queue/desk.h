@@ -53,6 +53,7 @@ class Desk {
   [[nodiscard]] bool can_start_next();
   void give_back_last(std::vector<Task>& given_back);
   [[nodiscard]] double seconds_all_busy(Time now) const;
+  void after_report(bool send_now);
   void poll_and_send();
   [[nodiscard]] std::int64_t traced(std::int64_t poll) const;
 

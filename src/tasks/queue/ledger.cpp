@@ -86,8 +86,7 @@ void Ledger::remove(Member& member, Source& source, const std::optional<std::str
   tasks.reserve(gone.held.size());
   for (const auto& [task, holding] : gone.held) {
     tasks.push_back(task);
-    const bool was_alone = holding.caution == Caution::alone || gone.slots == 1;
-    if (is_open(task)) unfinished.push_back({task, holding.has_started, was_alone});
+    if (is_open(task)) unfinished.push_back({task, holding.has_started, holding.caution == Caution::alone});
   }
   std::ranges::sort(tasks);
   for (const TaskId task : tasks) give_back(task, gone, source);
