@@ -10,7 +10,20 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from bench import events, expressions, forecasts, groups, models, parfor, ranks, scoring, tasks, threads, trace_event, tracing
+from bench import (
+    events,
+    expressions,
+    forecasts,
+    groups,
+    models,
+    parfor,
+    ranks,
+    scoring,
+    tasks,
+    threads,
+    trace_event,
+    tracing,
+)
 from bench.contest import Options, report
 
 USUAL_WORKLOADS = {

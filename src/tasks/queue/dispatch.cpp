@@ -50,7 +50,8 @@ void answer_polls(Ledger& ledger, Source& source, Time now) {
   while (!waiting.empty()) {
     std::ranges::pop_heap(waiting, is_served_later);
     Member& member = *waiting.back();
-    const bool has_enough = held_by(member) >= std::max<double>(member.slots + member.ahead, share_of_a_slot * member.slots);
+    const bool has_enough =
+        held_by(member) >= std::max<double>(member.slots + member.ahead, share_of_a_slot * member.slots);
     const std::optional<Task> task = has_enough ? std::nullopt : next_new_to(member, source);
     if (task) {
       const Caution caution = ledger.lend(task->id, member, now);

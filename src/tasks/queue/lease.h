@@ -19,7 +19,9 @@ class Lease {
  private:
   static constexpr double kMargin = 10;
 
-  [[nodiscard]] double followed() const { return longest_ < 0 ? kMargin * floor_ : std::max(floor_, kMargin * longest_); }
+  [[nodiscard]] double followed() const {
+    return longest_ < 0 ? kMargin * floor_ : std::max(floor_, kMargin * longest_);
+  }
 
   double fixed_;
   double floor_;

@@ -27,9 +27,7 @@ class Meddler {
       case 0: network_.freeze(victim); return;
       case 1: network_.thaw(victim); return;
       case 2: network_.kill(victim); break;
-      default:
-        network_.thaw(victim);
-        runners_[victim - 1].leave();
+      default: network_.thaw(victim); runners_[victim - 1].leave();
     }
     add_runner();
   }

@@ -228,7 +228,9 @@ TEST_F(Queue, ARunnerFailsWhenTheRootIsLost) {
 }
 
 TEST_F(Queue, RefusesMalformedMessages) {
-  const auto greeting = [] { return net::WireWriter().put(Request::hello).put<std::uint16_t>(1).put<std::uint16_t>(0); };
+  const auto greeting = [] {
+    return net::WireWriter().put(Request::hello).put<std::uint16_t>(1).put<std::uint16_t>(0);
+  };
   std::vector<net::WireWriter> messages{net::WireWriter(), net::WireWriter().put(Request::heartbeat),
                                         greeting().put<std::uint8_t>(200), greeting().put(Request::polls).put(~0U),
                                         greeting().put(Request::result).put(TaskId{1}).put_text("never lent")};
