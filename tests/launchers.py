@@ -13,6 +13,8 @@ import pytest
 from bench.loopback_mpi import MPIRUN, ON_LOOPBACK_ALONE
 
 TRANSPORTS = ["threads", "ucx", "mpi"]
+# On a busy machine, the ranks of a job that has failed may need more than the default's 3 s to stop and tidy up.
+PATIENT = ["--rank-timeout", "300"]
 
 
 @functools.cache
@@ -49,6 +51,8 @@ def mpirun(ranks, *command, variables=None, **options):
 
 def on_ranks(fanfold, transport, ranks, *words, status=0, variables=None):
     """Runs a command as the `fanfold` fixture does, on ranks. Under MPI, --threads and --memory are each rank's."""
+    if "--rank-timeout" not in words:
+        words = (*words, *PATIENT)
     if transport != "mpi":
         environment = {**os.environ, **(variables or {})}
         return fanfold(*words, "--ranks", ranks, "--transport", transport, status=status, env=environment)

@@ -1,8 +1,12 @@
 #include "cli/local_ranks.h"
 
 #include <fcntl.h>
+#include <net/if.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -10,6 +14,7 @@
 #include <chrono>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <thread>
 
@@ -22,6 +27,25 @@ namespace {
 bool allows(int resource, rlim_t amount) {
   rlimit limit{};
   return getrlimit(resource, &limit) != 0 || limit.rlim_cur >= amount;
+}
+
+bool is_loopback_down() {
+  const Descriptor probe(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  ifreq device{};
+  std::ranges::copy(std::string_view("lo"), device.ifr_name);
+  return !probe || (ioctl(probe.number(), SIOCGIFFLAGS, &device) == 0 && (device.ifr_flags & IFF_UP) == 0);
+}
+
+// What a container may lack, or empty. Ranks would wait in vain without loopback, and UCX crashes on a full /dev/shm.
+std::string obstacle_to(int ranks) {
+  constexpr const char* kSharedMemory = "/dev/shm";
+  if (is_loopback_down()) return "the loopback interface is down";
+  if (std::getenv("UCX_TLS") != nullptr) return "";
+  const std::size_t needed = 5 * kMiB * ranks;
+  struct statvfs room{};
+  if (access(kSharedMemory, W_OK) != 0 || statvfs(kSharedMemory, &room) != 0) return "/dev/shm cannot be written";
+  const bool has_limit = room.f_blocks > 0;
+  return has_limit && room.f_bavail * room.f_frsize < needed ? text("they need {} in /dev/shm", size_text(needed)) : "";
 }
 
 void become_rank(pid_t parent) {
@@ -58,10 +82,13 @@ bool LocalRanks::fit_limits(int ranks) {
   if (ranks > std::max(16, 4 * static_cast<int>(std::thread::hardware_concurrency()))) return false;
   // Shared memory counts as files.
   return allows(RLIMIT_NOFILE, 128 + (2 * ranks)) && allows(RLIMIT_FSIZE, 64 * kMiB) &&
-         allows(RLIMIT_AS, RLIM_INFINITY);
+         allows(RLIMIT_AS, RLIM_INFINITY) && obstacle_to(ranks).empty();
 }
 
 int LocalRanks::start(int ranks) {
+  if (const std::string obstacle = obstacle_to(ranks); !obstacle.empty()) {
+    fail<JobError>("cannot start {} ranks: {}; --transport threads needs no processes", ranks, obstacle);
+  }
   std::signal(SIGCHLD, SIG_DFL);
   std::fflush(nullptr);
   const pid_t parent = getpid();

@@ -1,4 +1,6 @@
+#include <fcntl.h>
 #include <malloc.h>
+#include <unistd.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
@@ -79,6 +81,13 @@ void choose_allocator() {
   mallopt(M_TRIM_THRESHOLD, 32 << 20);
 }
 
+// Or a file or a socket would get the number of a closed one, and with it the warnings. Using them still fails.
+void occupy_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+  }
+}
+
 }  // namespace
 
 ExitStatus status_of(const std::exception_ptr& error) {
@@ -127,6 +136,7 @@ int main(int argc, char** argv) {
   // Arrow links the AWS SDK, which would otherwise ask the network who hosts it if it were ever started.
   setenv("AWS_EC2_METADATA_DISABLED", "true", /*overwrite=*/0);
   fanfold::cli::choose_allocator();
+  fanfold::cli::occupy_closed_streams();
   // Past a limit on file sizes, a write then fails like any other, and the output is tidied away.
   std::signal(SIGXFSZ, SIG_IGN);
   return static_cast<int>(fanfold::cli::dispatch_and_report(argv + 1, argv + argc));

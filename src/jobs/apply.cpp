@@ -42,15 +42,19 @@ void check_options(const ApplyOptions& options) {
   }
 }
 
-// What decides which columns the ranks scan together.
+// What decides which columns the ranks scan together, and what they gather at the end.
 JobFacts given_in(const ApplyOptions& options) {
   std::vector<std::string> arguments;
   for (const auto& [parameter, argument] : options.arguments) arguments.push_back(text("{}={}", parameter, argument));
   std::vector<std::string> with;
   for (const auto& [name, path] : options.with) with.push_back(name.empty() ? path : text("{}={}", name, path));
-  return {{"the function", options.function}, {"--arg", jobs::fact_of(arguments)},
-          {"--with", jobs::fact_of(with)},    {"--order-by", jobs::fact_of(options.order_by)},
-          {"--time", options.time},           {"--per-row", jobs::fact_of(options.per_row)}};
+  return {{"the function", options.function},
+          {"--arg", jobs::fact_of(arguments)},
+          {"--with", jobs::fact_of(with)},
+          {"--order-by", jobs::fact_of(options.order_by)},
+          {"--time", options.time},
+          {"--per-row", jobs::fact_of(options.per_row)},
+          {"--stats", options.stats ? "on" : "off"}};
 }
 
 std::uint64_t agree_on_seed(net::Collectives& all, const ApplyOptions& options) {

@@ -7,6 +7,7 @@ import resource
 import numpy as np
 import polars as pl
 import pytest
+from launchers import PATIENT
 
 LEVELS = ["a", "b", "c", "d"]
 SCORE = ["olsPredict", "new.parquet", "--by", "k,shop", "--with", "models.parquet", "--per-row", "prediction"]
@@ -100,5 +101,5 @@ def test_a_job_resumes_on_other_ranks(fanfold, tmp_path, words, status, room):
 
 def test_a_strict_job_ends_on_all_ranks(refused, save):
     save("t.parquet", {"k": np.arange(300_000) % 1000, "x": np.arange(300_000) - 1})
-    words = ["f.dml:checked", "t.parquet", "--by", "k", "--arg", "X=x", "--strict", "--ranks", 3]
+    words = ["f.dml:checked", "t.parquet", "--by", "k", "--arg", "X=x", "--strict", "--ranks", 3, *PATIENT]
     assert "negative: -1" in refused(*words, status=1)

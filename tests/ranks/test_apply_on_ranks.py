@@ -11,6 +11,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from launchers import PATIENT
+from rank_processes import address_of, place
 from table_jobs import GANGS, content_of, run_on, warnings_in
 
 SCRIPT = """
@@ -41,7 +43,9 @@ def table(tmp_path):
     generator, rows = np.random.default_rng(1), 300_000
     late = pl.int_range(rows) >= rows - 50
     table = pl.DataFrame({"k": generator.integers(0, KEYS, rows), "x": generator.random(rows)}).with_columns(
-        x=pl.when(~late).then("x"), c=pl.when(late).then(9).otherwise(pl.col("k") % 2), t=pl.int_range(pl.len()).over("k")
+        x=pl.when(~late).then("x"),
+        c=pl.when(late).then(9).otherwise(pl.col("k") % 2),
+        t=pl.int_range(pl.len()).over("k"),
     )
     table.write_parquet(tmp_path / "t.parquet", row_group_size=20_000)
     (tmp_path / "f.dml").write_text(SCRIPT)
@@ -78,6 +82,13 @@ def test_other_shapes_are_the_same(fanfold, tmp_path, transport, ranks, words, e
     assert content_of(tmp_path / f"out{ending}") == content_of(tmp_path / f"alone{ending}")
 
 
+def test_without_a_seed_no_two_groups_or_runs_draw_alike(fanfold, tmp_path):
+    for name in ("first", "second"):
+        errors, _ = run_on(fanfold, "ucx", 3, *APPLY[:-2], "--stats", "-o", f"out_{name}.parquet", status=3)
+    assert pl.read_parquet(tmp_path / "out_*.parquet")["draw"].drop_nulls().n_unique() == 2 * (KEYS - 3)
+    assert "for the groups of rank 0:" in errors
+
+
 @pytest.mark.parametrize("transport", ["ucx", "mpi"])
 def test_stored_models_reach_the_ranks_of_their_keys(fanfold, tmp_path, transport):
     common = ["t.parquet", "--by", "k", "--arg", "X=t", "--drop-nulls"]
@@ -94,6 +105,12 @@ def test_a_strict_job_leaves_nothing_whichever_rank_fails(fanfold, tmp_path, tra
     assert errors.count("in the group k=") == 1
     assert "--resume" not in errors
     assert sorted(path.name for path in tmp_path.iterdir()) == ["f.dml", "t.parquet"]
+
+
+def test_statistics_must_be_asked_of_all_ranks(start, fanfold):
+    root = start(fanfold.program, *APPLY, *PATIENT, "--stats", variables=place(0, 2))
+    start(fanfold.program, *APPLY, *PATIENT, variables=place(1, 2, address_of(root)))
+    assert "--stats is on on rank 0, but off on rank 1" in root.communicate(timeout=100)[1]
 
 
 def finished_by_other_ranks(journal):
@@ -118,7 +135,7 @@ def test_a_killed_rank_s_job_resumes_on_other_ranks(fanfold, tmp_path, victim, t
     words = ["apply", "f.dml:gated", *INPUT, "--arg", "X=x,t,c", "--drop-nulls", *words, "-o"]
     output = f"out{ending}"
     (tmp_path / "gate.csv").write_text("1\n")
-    command = [fanfold.program, *words, output, "--ranks", "3", "--transport", "ucx"]
+    command = [fanfold.program, *words, output, "--ranks", "3", "--transport", "ucx", *PATIENT]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as job:
         try:
             # The gate holds up one rank, which leaves at least one other than rank 0.

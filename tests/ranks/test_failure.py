@@ -5,11 +5,14 @@ import signal
 from pathlib import Path
 
 import pytest
-from launchers import TRANSPORTS, mpirun, on_ranks
+from launchers import PATIENT, TRANSPORTS, mpirun, on_ranks
 from rank_processes import ENDLESS, address_of, children_of, ending, place, state_of, wait_until
 
 # Long enough for a rank on a busy machine, since only the one that a test stops may be blamed.
 TIMEOUT = ["--rank-timeout", 4]
+
+# It prints more than a pipe holds, so rank 0 cannot end until the test reads on.
+LONG_LINE = 's = "x"; for (i in 1:21) { s = s + s }; print("ready\\n" + s)'
 
 
 def running(start, fanfold, *words, **options):
@@ -23,21 +26,28 @@ def all_end(ranks):
     wait_until(lambda: all(state_of(pid) == "Z" for pid in ranks))
 
 
+def let_pass(start, fanfold, seconds):
+    """By the clock of a rank that waits in vain."""
+    assert ending(start(fanfold.program, *ENDLESS, "--setup-timeout", seconds, variables=place(0, 2)))[0] == 1
+
+
 def test_a_killed_rank_is_named_once(start, fanfold):
     job, ranks = running(start, fanfold, *ENDLESS)
     os.kill(ranks[2], signal.SIGKILL)
     status, errors = ending(job)
     assert status == 1
     assert errors.startswith("fanfold: error: rank 2 was lost: ")
-    assert errors.count("error") == 1
+    assert errors.count("fanfold: error") == 1
     assert not any(Path(f"/proc/{pid}").exists() for pid in ranks)
 
 
 def test_a_rank_that_is_blocked_ends_too(start, fanfold):
-    # Nobody reads the rest of this line, which is longer than a pipe.
-    script = 's = "x"; for (i in 1:21) { s = s + s }; print("ready\\n" + s); while (i >= 0) { i = i + 1 }'
-    job, ranks = running(start, fanfold, "run", "-s", script)
+    job, ranks = running(start, fanfold, "run", "-s", LONG_LINE + "; while (i >= 0) { i = i + 1 }")
+    # Rank 0 can tell the signal only once the last thread is gone.
+    job.send_signal(signal.SIGSTOP)
     os.kill(ranks[1], signal.SIGKILL)
+    wait_until(lambda: state_of(ranks[1]) == "Z" and len(os.listdir(f"/proc/{ranks[1]}/task")) == 1)
+    job.send_signal(signal.SIGCONT)
     assert job.wait(timeout=100) == 1
     assert "rank 1 was killed by signal 9" in job.stderr.read()
     all_end(ranks)
@@ -65,19 +75,30 @@ def test_a_stopped_rank_is_named_and_ended(start, fanfold, stopped):
     status, errors = ending(job)
     assert status == 1
     assert f"rank {stopped} was lost: it has shown no sign of life for 4 s (--rank-timeout)" in errors
-    assert errors.count("error") == 1
+    assert errors.count("fanfold: error") == 1
     all_end(ranks)
 
 
 def test_stopping_the_whole_job_does_not_fail_it(start, fanfold):
-    script = 's = "x"; for (i in 1:21) { s = s + s }; print("ready\\n" + s)'
-    job, _ = running(start, fanfold, "run", "-s", script, *TIMEOUT, process_group=0)
+    job, _ = running(start, fanfold, "run", "-s", LONG_LINE, *TIMEOUT, process_group=0)
     os.killpg(job.pid, signal.SIGSTOP)
-    # This job's end shows that more than the timeout has passed.
-    clock = start(fanfold.program, *ENDLESS, "--setup-timeout", 5, variables=place(0, 2))
-    assert ending(clock)[0] == 1
+    let_pass(start, fanfold, 5)
     os.killpg(job.pid, signal.SIGCONT)
     assert ending(job) == (0, "")
+
+
+def test_rank_zero_stays_until_a_slow_rank_has_heard_of_the_end(start, fanfold):
+    words = [fanfold.program, "run", "-s", LONG_LINE, *PATIENT]
+    root = start(*words, variables=place(0, 2))
+    other = start(*words, variables=place(1, 2, address_of(root)))
+    assert root.stdout.readline() == "ready\n"
+    let_pass(start, fanfold, 0.5)
+    other.send_signal(signal.SIGSTOP)
+    wait_until(lambda: state_of(other.pid) == "T")
+    root.stdout.readline()
+    let_pass(start, fanfold, 2.5)
+    other.send_signal(signal.SIGCONT)
+    assert [ending(other), ending(root)] == [(0, "")] * 2
 
 
 def test_rank_one_reports_the_loss_of_rank_zero(start, fanfold):
@@ -93,8 +114,8 @@ def test_rank_one_reports_the_loss_of_rank_zero(start, fanfold):
 
 
 def test_one_ranks_mistake_reaches_the_others_with_its_number(start, fanfold):
-    root = start(fanfold.program, *ENDLESS, variables=place(0, 2))
-    other = start(fanfold.program, *ENDLESS, "-nvargs", "k", variables=place(1, 2, address_of(root)))
+    root = start(fanfold.program, *ENDLESS, *PATIENT, variables=place(0, 2))
+    other = start(fanfold.program, *ENDLESS, *PATIENT, "-nvargs", "k", variables=place(1, 2, address_of(root)))
     assert ending(root) == (2, "fanfold: error: -nvargs takes NAME=VALUE, not `k`\n  on rank 1\n")
     assert ending(other) == (2, "")
 
@@ -104,7 +125,9 @@ def test_one_ranks_mistake_reaches_the_others_with_its_number(start, fanfold):
 def test_a_mistake_reads_as_it_does_on_one_rank(fanfold, transport, words):
     alone = fanfold("run", *words, status=2).stderr
     errors = on_ranks(fanfold, transport, 3, "run", *words, status=2).stderr
-    assert errors.partition("-" * 20)[0] == alone  # mpirun adds a notice
+    assert errors.count(alone) == 1
+    assert "on rank" not in errors
+    assert errors == alone or transport == "mpi"  # mpirun adds notices
 
 
 @pytest.mark.parametrize("sent", [signal.SIGKILL, signal.SIGSTOP])

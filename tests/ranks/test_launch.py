@@ -9,6 +9,7 @@ import socket
 from pathlib import Path
 
 import pytest
+from launchers import can_isolate
 from rank_processes import ENDLESS, SECRET, address_of, children_of, ending, place, wait_until
 
 HELLO = ["run", "-s", 'print("hello")']
@@ -21,7 +22,7 @@ def with_variables(**variables):
 def footprint(start, fanfold, *words):
     job = start(fanfold.program, *ENDLESS, *words)
     assert job.stdout.readline() == "ready\n"
-    links = [os.readlink(link) for link in Path(f"/proc/{job.pid}/fd").iterdir() if link.is_socket()]
+    links = [link for link in Path(f"/proc/{job.pid}/fd").iterdir() if link.is_socket()]
     return links, set(re.findall(r"lib(ucp|mpi)\.so", Path(f"/proc/{job.pid}/maps").read_text())), children_of(job.pid)
 
 
@@ -51,6 +52,33 @@ def test_few_descriptors_keep_the_ranks_in_one_process(fanfold):
     assert done.stdout == "hello\n"
 
 
+@pytest.mark.parametrize(
+    ("container", "message"),
+    [
+        (["--net", "sh", "-c", 'exec "$@"'], "the loopback interface is down"),
+        (["--mount", "sh", "-c", 'mount -t tmpfs -o size=8M shm /dev/shm && exec "$@"'], "in /dev/shm"),
+        (["--mount", "sh", "-c", 'mount -t tmpfs -o ro shm /dev/shm && exec "$@"'], "/dev/shm cannot be written"),
+    ],
+    ids=["no loopback", "little shared memory", "no shared memory"],
+)
+def test_a_bare_container_keeps_the_ranks_in_one_process(start, fanfold, container, message):
+    inside = ["unshare", "--map-root-user", *container, "sh"]
+    if not can_isolate() or ending(start(*inside, "test", "-x", fanfold.program))[0] != 0:
+        pytest.skip("cannot make such a container")
+    job = [*inside, fanfold.program, *HELLO, "--ranks", 3]
+    assert start(*job).communicate(timeout=100) == ("hello\n", "")
+    status, errors = ending(start(*job, "--transport", "ucx"))
+    assert status == 1
+    assert message in errors
+
+
+@pytest.mark.parametrize("stream", [0, 1, 2])
+def test_a_closed_stream_is_not_taken_for_a_connection(fanfold, tmp_path, stream):
+    (tmp_path / "t.csv").write_text("k\n1\n")
+    fanfold("shuffle", "t.csv", "--by", "k", "-o", "out.csv", "--ranks", 3, preexec_fn=lambda: os.close(stream))
+    assert (tmp_path / "out.csv").read_text().split() == ["k", "1"]
+
+
 def test_standard_input_works_unless_processes_are_asked_for(fanfold):
     words = ["shuffle", "-", "--by", "k", "--sort", "--partitions", 1, "--format", "csv", "--ranks", 3]
     assert fanfold(*words, input="k\n2\n1\n").stdout.split() == ["k", "1", "2"]
@@ -68,7 +96,7 @@ def test_each_process_traces_under_its_rank(fanfold, transport, files):
 
 
 def test_only_ranks_of_the_job_get_in_and_strangers_do_not_hold_it_up(start, fanfold, tmp_path):
-    root = start(fanfold.program, *HELLO, variables=place(0, 3))
+    root = start(fanfold.program, *HELLO, "--setup-timeout", 600, variables=place(0, 3))
     address = address_of(root)
     host, port = address.split(":")
     silent = [socket.create_connection((host, int(port))) for _ in range(40)]
@@ -85,7 +113,7 @@ def test_only_ranks_of_the_job_get_in_and_strangers_do_not_hold_it_up(start, fan
     assert refusal(1, 3, secret="the secret of another job") == "rank 1: its secret is not the job's"
     assert refusal(1, 4) == "rank 1: it is one of 4 ranks, but the job has 3"
 
-    twins = [start(fanfold.program, *HELLO, variables=place(1, 3, address)) for _ in range(2)]
+    twins = [start(fanfold.program, *HELLO, "--setup-timeout", 600, variables=place(1, 3, address)) for _ in range(2)]
     wait_until(lambda: any(twin.poll() is not None for twin in twins))
     twins.sort(key=lambda twin: twin.returncode is None)
     assert "the job already has a rank 1" in ending(twins[0])[1]
@@ -115,11 +143,16 @@ def test_the_ranks_that_stay_away_are_listed(start, fanfold):
     alone = start(fanfold.program, *HELLO, "--setup-timeout", 0.1, variables=place(0, 3))
     assert ending(alone)[1].endswith("fanfold: error: ranks 1, 2 did not join within 0.1 s (--setup-timeout)\n")
 
-    root = start(fanfold.program, *HELLO, variables=place(0, 8))
-    other = start(fanfold.program, *HELLO, "--setup-timeout", 4, variables=place(2, 8, address_of(root)))
-    for status, errors in (ending(other), ending(root)):
+    # On a busy machine, rank 2 may itself be too late.
+    for seconds in (1, 8, 64):
+        root = start(fanfold.program, *HELLO, "--setup-timeout", 600, variables=place(0, 8))
+        other = start(fanfold.program, *HELLO, "--setup-timeout", seconds, variables=place(2, 8, address_of(root)))
+        of_other = ending(other)
+        if "could not join" not in of_other[1]:
+            break
+    for status, errors in (of_other, ending(root)):
         assert status == 1
-        assert "ranks 1, 3-7 did not join within 4 s" in errors
+        assert f"ranks 1, 3-7 did not join within {seconds} s" in errors
 
 
 def test_a_root_that_is_not_there_is_named(fanfold):

@@ -7,7 +7,7 @@ import subprocess
 import numpy as np
 import polars as pl
 import pytest
-from launchers import mpirun
+from launchers import PATIENT, mpirun
 from table_jobs import GANGS, content_of, run_on, warnings_in
 
 ROWS = 60_000
@@ -45,7 +45,7 @@ def test_a_folder_is_the_same_and_the_work_is_shared(fanfold, table, tmp_path, t
     assert sum(of_ranks("bytes_sent")) == sum(of_ranks("bytes_received")) > statistics["bytes_shuffled"] / 3
 
 
-@pytest.mark.parametrize(("transport", "ranks"), [("threads", 5), ("ucx", 3), ("mpi", 2)])
+@pytest.mark.parametrize(("transport", "ranks"), [("threads", 5), ("ucx", 3), ("mpi", 1), ("mpi", 2)])
 @pytest.mark.parametrize(
     ("words", "ending"),
     [(["--by", "k", "--partitions", 9], ".parquet"), (["--by", "shop", "--hive"], "/")],
@@ -87,7 +87,7 @@ def test_a_pipe_is_read_once_for_all_ranks(fanfold, table):
 
 
 def test_ranks_with_different_jobs_say_what_differs(fanfold, tmp_path):
-    job = [fanfold.program, *SHUFFLE, "-o", "out/", "--partitions"]
+    job = [fanfold.program, *SHUFFLE, *PATIENT, "-o", "out/", "--partitions"]
     with mpirun(1, *job, 4, ":", "-n", 1, *job, 5, cwd=tmp_path, stderr=subprocess.PIPE) as launcher:
         assert "--partitions is 4 on rank 0, but 5 on rank 1" in launcher.communicate(timeout=120)[1]
     assert launcher.returncode == 2

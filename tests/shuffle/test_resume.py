@@ -85,13 +85,13 @@ def interrupt(fanfold, tmp_path):
     ("words", "ending"),
     [
         ([*SHUFFLE, "--sort"], "/"),
-        ([*SHUFFLE, "--format", "csv", "--memory", "32MiB", "--ranks", "3"], "/"),
+        ([*SHUFFLE, "--format", "csv", "--memory", "32MiB"], "/"),
         (["shuffle", "t.parquet", "--by", "shop", "--hive", "--partitions", "16"], "/"),
         (APPLY, ".parquet"),
         (APPLY, "/"),
         ([*APPLY, "--per-row", "scaled"], ".parquet"),
     ],
-    ids=["sorted", "csv on ranks", "hive", "apply to a file", "apply to a folder", "apply per row"],
+    ids=["sorted", "csv", "hive", "apply to a file", "apply to a folder", "apply per row"],
 )
 def test_killing_and_resuming_gives_the_same_bytes(fanfold, interrupt, tmp_path, words, ending):
     fanfold(*words, "-o", f"calm{ending}")
@@ -103,6 +103,16 @@ def test_killing_and_resuming_gives_the_same_bytes(fanfold, interrupt, tmp_path,
         assert not output.exists() or content_of(output) == expected
     fanfold(*words, "--resume", "-o", f"o{ending}")
     assert content_of(output) == expected
+    assert hidden_in(tmp_path) == []
+
+
+def test_a_killed_shuffle_resumes_on_any_number_of_ranks(fanfold, interrupt, tmp_path):
+    words = [*SHUFFLE, "--format", "csv", "--memory", "32MiB", "--resume"]
+    fanfold(*words, "-o", "calm/")
+    for ranks, steps in [("3", 3), ("1", 2), ("5", 3)]:
+        interrupt([*words, "--ranks", ranks], "o/", steps)
+    fanfold(*words, "--ranks", 2, "-o", "o/")
+    assert content_of(tmp_path / "o") == content_of(tmp_path / "calm")
     assert hidden_in(tmp_path) == []
 
 

@@ -58,7 +58,10 @@ ApplyReport report_of(const Totals& totals, const ApplyInput& input, const runti
   ApplyReport report =
       report_with(summary_of(totals.tally(), input), input, rank.statistics(totals.input_partitions()), reporter);
   if (options.explain) report.plan = executable.explain();
-  if (options.stats) report.profile = executable.statistics(kCostliestShown) + kernels_of_job(rank.place());
+  if (options.stats) {
+    report.profile = text("{}{}{}", rank.ranks() > 1 ? "for the groups of rank 0:\n" : "",
+                          executable.statistics(kCostliestShown), kernels_of_job(rank.place()));
+  }
   return report;
 }
 

@@ -14,9 +14,12 @@ using Seconds = Supervisor::Seconds;
 constexpr Seconds kLongestTick{0.25};
 // How long rank 0 may go on, to see whether it comes to the same mistake as another rank.
 constexpr Seconds kTimeToAgree{1.5};
-// How long ranks have to end their parts of a job that has failed. Rank 0 gives up first, so that it can say why.
-constexpr Seconds kTimeToStop{3};
 constexpr Seconds kTimeToReport{1};
+
+// How long ranks have to end their parts of a job that has failed. Rank 0 gives up first, so that it can say why.
+Seconds time_to_stop(const Supervisor::Options& options) {
+  return std::max(Seconds(3), options.patience.value_or(Seconds()) / 10);
+}
 
 std::string cause_without_rank(const Failure& failure) {
   return failure.kind == Failure::Kind::loss ? failure.message.substr(failure.message.find(": ") + 2) : failure.message;
@@ -113,7 +116,7 @@ void Supervisor::watch() {
     if (found == jobs_.end() || !options_.when_stuck) continue;
     const Job& job = found->second;
     if (job.is_running && !job.ended.contains(transport_.rank()) &&
-        job.since_cause >= kTimeToStop + (is_root_ ? Seconds() : kTimeToReport)) {
+        job.since_cause >= time_to_stop(options_) + (is_root_ ? Seconds() : kTimeToReport)) {
       const std::exception_ptr error = job.cause->as_error();
       lock.unlock();
       std::exchange(options_.when_stuck, nullptr)(error);
@@ -208,7 +211,7 @@ void Supervisor::advance(std::uint64_t number, Job& job) {
     const auto is_absent = [&](Rank rank) { return rank != 0 && !job.ended.contains(rank); };
     const auto absent = std::ranges::count_if(lost_, is_absent);
     const bool all_ended = std::ssize(job.ended) + absent == transport_.ranks();
-    job.is_decided = all_ended || job.since_cause >= kTimeToStop;
+    job.is_decided = all_ended || job.since_cause >= time_to_stop(options_);
     if (job.is_decided && !all_ended) damage_ = job.cause->message;
     if (job.is_decided) say_to_others(job.cause && !damage_.empty() ? Say::forced : Say::verdict, number, job.cause);
   }

@@ -16,7 +16,7 @@ using namespace std::chrono_literals;
 class UcxTransport final : public DrivenTransport, private Membership::Listener {
  public:
   UcxTransport(const GangOptions& options, const std::string& build, Descriptor listener)
-      : link_(options.network, options.elastic), is_elastic_(options.elastic) {
+      : link_(options.network, options.elastic), is_elastic_(options.elastic), rank_timeout_(options.rank_timeout) {
     membership_ = options.rank == 0 ? open_registry(options, link_.address(), std::move(listener), *this)
                                     : apply_to_registry(options, build, link_.address(), *this);
     const Membership::Place place = membership_->assemble();
@@ -35,7 +35,9 @@ class UcxTransport final : public DrivenTransport, private Membership::Listener 
     if (is_elastic_ && rank() != 0) finish_sending(Clock::now() + 1s);
     stop_following();
     const bool is_patient = !is_elastic_ && (parting.is_orderly || rank() != 0);
-    membership_->leave(parting.cause, Clock::now() + (is_patient ? 2000ms : 300ms));
+    // A slow rank that saw rank 0 go before it had read the verdict would take the job to have failed.
+    const double patience = rank() == 0 ? rank_timeout_ : 2;
+    membership_->leave(parting.cause, deadline_after(is_patient ? patience : 0.3));
   }
 
   // UCX may notice that rank 0 has gone before its last word has been read.
@@ -91,6 +93,7 @@ class UcxTransport final : public DrivenTransport, private Membership::Listener 
 
   UcxLink link_;
   bool is_elastic_;
+  double rank_timeout_;
   std::mutex mutex_;  // guards the next two
   std::condition_variable root_gone_;
   std::optional<bool> has_ended_;
