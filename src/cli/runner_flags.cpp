@@ -38,4 +38,23 @@ void add_runner_flags(CLI::App& command, RunnerOptions& options) {
       ->group("RUNNERS");
 }
 
+std::function<void(PollerOptions&)> add_poller_flags(CLI::App& command) {
+  const auto given = std::make_shared<RunnerOptions>();
+  add_runner_flags(command, *given);
+  for (const char* flag : {"--job-file", "--root-works", "--task-timeout", "--task-tries"})
+    command.remove_option(command.get_option(flag));
+  return [&command, given](PollerOptions& pollers) {
+    const auto copy = [&](const char* flag, auto setting) {
+      if (command.count(flag) > 0) pollers.*setting = given->pollers.*setting;
+    };
+    copy("--poller-policy", &PollerOptions::policy);
+    copy("--pollers", &PollerOptions::initial);
+    copy("--min-pollers", &PollerOptions::least);
+    copy("--max-pollers", &PollerOptions::most);
+    copy("--poller-target", &PollerOptions::target);
+    copy("--poller-cooldown", &PollerOptions::cooldown);
+    copy("--poller-dry-run", &PollerOptions::dry_run);
+  };
+}
+
 }  // namespace fanfold::cli
