@@ -98,6 +98,8 @@ EXPRESSIONS = {
     "cbind(X, y, seq(1, 3000))": "np.hstack([X, y, np.arange(1, 3001)[:, None]])",
     "rbind(S, T[1:5, ], S)": "np.vstack([S, T[:5], S])",
     "S[700:2900, 3:300]": "S[699:2900, 2:300]",
+    "matrix(X, 1250, 96)": "X.reshape(1250, 96)",
+    "as.matrix(contains(X, X[2900, ]) + 2 * contains(S, 7))": "1",
     "X[1501, ]": "X[1500]",
     'removeEmpty(target=S, margin="rows", select=y > 0.5)': "S[y[:, 0] > 0.5]",
     "A[99:101, 3:5]": "np.column_stack([y[98:101], X[98:101, 3], [X[98, 4], X[0, 0], X[1, 0]]])",

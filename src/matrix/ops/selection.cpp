@@ -37,20 +37,26 @@ bool contains_sparse_row(const Matrix& x, std::span<const double> pattern) {
 }
 
 // The pattern is a number, or a whole row.
-Value contains(const Arguments& arguments) {
-  const Matrix& x = matrix_argument(arguments, 0);
+Value contains_pattern(const Arguments& arguments, const Matrix& x) {
   if (!arguments[1].is(Kind::matrix)) {
     const double pattern = real_argument(arguments, 1);
     const Matrix& held = x.is_sparse() ? x.csr().values : x;
     if (pattern == 0 && held.size() < x.size()) return Value(true);
     return Value(std::ranges::any_of(held.cells(), [=](double cell) { return matches(cell, pattern); }));
   }
-  const auto pattern = vector_argument(arguments, 1, x.cols()).cells();
+  const Matrix given = split::gathered(vector_argument(arguments, 1, x.cols()), arguments.op().name);
+  const auto pattern = given.cells();
   if (x.is_sparse()) return Value(contains_sparse_row(x, pattern));
   for (Index row = 0; row < x.rows(); ++row) {
     if (std::equal(pattern.begin(), pattern.end(), x.data() + (row * x.cols()), matches)) return Value(true);
   }
   return Value(false);
+}
+
+Value contains(const Arguments& arguments) {
+  const Matrix& x = matrix_argument(arguments, 0);
+  if (!x.is_split()) return contains_pattern(arguments, x);
+  return Value(x.share().ranks.sum(contains_pattern(arguments, x.share().local).boolean() ? 1 : 0) > 0);
 }
 
 template <class SourceRow>
@@ -184,7 +190,7 @@ Value remove_empty(const Arguments& arguments) {
 
 Table selection_operators() {
   return {
-      {"contains", {{"target"}, {"pattern"}}, Form::scalar, contains},
+      ungathered({"contains", {{"target"}, {"pattern"}}, Form::scalar, contains}),
       {"order",
        {{"target"}, {"by", integer(1)}, {"decreasing", Value(false)}, {"index.return", Value(false)}},
        Form::matrix,

@@ -78,6 +78,22 @@ Matrix reshaped(Matrix x, Index rows, Index cols) {
   return x;
 }
 
+// The cells keep their order, so they move between ranks like the rows of one long column.
+Matrix reshaped_on_ranks(Matrix x, Index rows, Index cols) {
+  split::Ranks& ranks = x.share().ranks;
+  const auto cells_of_each = [&](Index all_rows, Index width) {
+    std::vector<RowRange> ranges = ranks.rows_of_each(all_rows);
+    for (RowRange& range : ranges) range = {range.begin * width, range.end * width};
+    return ranges;
+  };
+  const std::vector<RowRange> held = cells_of_each(x.rows(), x.cols());
+  Matrix cells = split::local_rows(ranks, std::move(x));
+  cells.reshape(cells.size(), 1);
+  cells = split::move_rows(ranks, cells, held, cells_of_each(rows, cols));
+  cells.reshape(cells.size() / cols, cols);
+  return split::from_local_rows(ranks, rows, std::move(cells));
+}
+
 Value make_matrix(const Arguments& arguments) {
   const Index rows = count_argument(arguments, 1);
   const Index cols = count_argument(arguments, 2);
@@ -91,6 +107,8 @@ Value make_matrix(const Arguments& arguments) {
     fail<JobError>("cannot reshape a {} matrix to {}x{}", x.shape_text(), rows, cols);
   }
   if (cells == 0) return Matrix::uninitialized(rows, cols);
+  if (x.is_split() && !x.is_sparse() && by_row && split::ranks_for(arguments, rows, cols) != nullptr)
+    return reshaped_on_ranks(std::move(x), rows, cols);
   if (x.is_split()) x = split::gathered(x, arguments.op().name);
   if (by_row) return reshaped(std::move(x), rows, cols);
   return transposed(reshaped(transposed(std::move(x)), cols, rows));
