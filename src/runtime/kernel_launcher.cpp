@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "matrix/blocks.h"
-#include "matrix/scratch.h"
 #include "matrix/split/own_rows.h"
 #include "matrix/striped_sum.h"
 #include "runtime/split_pass.h"
@@ -121,9 +120,8 @@ void KernelLauncher::run_in_blocks(const Pass& pass) {
     reduce_row_blocks(
         count, pass.width, {result, totals.size()},
         [&](Index begin, Index end, double* partial) {
-          const Scratch<double*> targets(std::ssize(outputs));
-          std::copy_n(outputs_.begin(), outputs.size(), targets.begin());
-          for (const Reduced& part : reduced) targets.data()[part.output] = partial + part.offset;
+          std::vector<double*> targets = outputs_;
+          for (const Reduced& part : reduced) targets[part.output] = partial + part.offset;
           pass.run(targets.data(), first + begin, first + end);
         },
         [&](double* earlier, const double* later) { combine_partials(folds, earlier, later); });

@@ -134,7 +134,7 @@ Matrix assign_to_split(Matrix x, Range rows, Range cols, Value value) {
   const Index all_rows = x.rows();
   const Range own_rows = own_part(x, rows);
   if (value.is(Kind::matrix)) value = split::rows_for(ranks, value.matrix(), rows.begin, all_rows);
-  Matrix local = split::local_rows(ranks, std::move(x));
+  Matrix local = split::local_rows(ranks, Matrix(std::move(x)));  // gives x up, so no cell is copied
   return split::made_by_rows(&ranks, all_rows, [&](RowRange /*own*/) {
     assign_cells(local, own_rows, cols, value);
     return std::move(local);

@@ -87,7 +87,7 @@ Matrix reshaped_on_ranks(Matrix x, Index rows, Index cols) {
     return ranges;
   };
   const std::vector<RowRange> held = cells_of_each(x.rows(), x.cols());
-  Matrix cells = split::local_rows(ranks, std::move(x));
+  Matrix cells = split::local_rows(ranks, Matrix(std::move(x)));  // gives x up, so no cell is copied
   cells.reshape(cells.size(), 1);
   cells = split::move_rows(ranks, cells, held, cells_of_each(rows, cols));
   cells.reshape(cells.size() / cols, cols);

@@ -41,7 +41,7 @@ Value run_on_rows_of_all(const Arguments& arguments, Index rows) {
   std::vector<Value> operands = taken_operands(arguments);
   for (Value& operand : operands) {
     if (operand.is(Kind::matrix) && operand.matrix().rows() == rows)
-      operand = local_rows(*arguments.context().ranks, std::move(operand.matrix()));
+      operand = local_rows(*arguments.context().ranks, operand.matrix());
   }
   return run_on_own_rows(arguments, rows, std::move(operands));
 }

@@ -11,18 +11,18 @@ namespace fanfold::split {
 // every rank must come to the same ones.
 class OwnRows {
  public:
-  OwnRows(Ranks& among, Index all_rows) : ranks(among), all(all_rows) { current_ = this; }
+  OwnRows(Ranks& among, Index all_rows) : ranks(among), all(all_rows) { active = this; }
   OwnRows(const OwnRows&) = delete;
   OwnRows& operator=(const OwnRows&) = delete;
-  ~OwnRows() { current_ = nullptr; }
+  ~OwnRows() { active = nullptr; }
 
-  static const OwnRows* current() { return current_; }
+  static const OwnRows* current() { return active; }
 
   Ranks& ranks;
   const Index all;
 
  private:
-  static constinit inline thread_local const OwnRows* current_ = nullptr;
+  static constinit inline thread_local const OwnRows* active = nullptr;
 };
 
 // Within OwnRows these three speak of all ranks, and the last two are collective. Elsewhere they change nothing.

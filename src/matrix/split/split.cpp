@@ -89,7 +89,7 @@ bool holds_split(const Value& value) {
   }
 }
 
-Matrix local_rows(const Ranks& ranks, Matrix matrix) {
+Matrix local_rows(const Ranks& ranks, const Matrix& matrix) {
   if (!is_split_by_rows(matrix)) return copied_rows(matrix, ranks.own_rows(matrix.rows()));
   return matrix.share().local;
 }

@@ -35,7 +35,7 @@ bool holds_split(const Value& value);
 
 // This rank's rows as an ordinary matrix, from row 0: shared if `matrix` is split by rows, and copied if it is whole.
 // One that is split by columns must be settled first: see transpose.h.
-Matrix local_rows(const Ranks& ranks, Matrix matrix);
+Matrix local_rows(const Ranks& ranks, const Matrix& matrix);
 // A copy of some rows of a whole matrix, in the same storage.
 Matrix copied_rows(const Matrix& whole, RowRange rows);
 
