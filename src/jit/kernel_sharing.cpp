@@ -18,9 +18,8 @@ KernelSharing::KernelSharing(net::Transport& transport, std::chrono::millisecond
     : transport_(transport), patience_(patience), server_([this] { serve(); }) {}
 
 KernelSharing::~KernelSharing() {
-  for (net::Rank to = 0; to < transport_.ranks(); ++to) {
-    if (transport_.rank() == 0 || to == transport_.rank()) tell(to, Kind::closed);
-  }
+  tell(transport_.rank(), Kind::closed);
+  for (net::Rank to = 1; transport_.rank() == 0 && to < transport_.ranks(); ++to) tell(to, Kind::closed);
   server_.join();
 }
 
