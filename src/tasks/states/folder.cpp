@@ -11,7 +11,6 @@
 #include <charconv>
 #include <cstdio>
 #include <filesystem>
-#include <limits>
 #include <optional>
 #include <random>
 
@@ -147,6 +146,8 @@ UnpublishedState::UnpublishedState(const std::string& folder, std::uint64_t job,
   write(bytes_of(header));
   for (std::size_t offset = 0; offset < bytes.size(); offset += kBlockBytes) write(bytes.substr(offset, kBlockBytes));
   write(bytes_of(sum));
+  // The disk starts on it now, so that the sync of one file of a group leaves the others little to wait for.
+  sync_file_range(file_.number(), 0, 0, SYNC_FILE_RANGE_WRITE);
 }
 
 UnpublishedState::~UnpublishedState() {
@@ -200,10 +201,6 @@ void remove_states_before(const std::string& folder, std::int64_t cycle) {
     if (unlink(path.c_str()) == 0 || errno == ENOENT) continue;
     fail<JobError>("cannot remove `{}`: {}", path.native(), std::generic_category().message(errno));
   }
-}
-
-void remove_states(const std::string& folder) {
-  remove_states_before(folder, std::numeric_limits<std::int64_t>::max());
 }
 
 }  // namespace fanfold::tasks

@@ -41,7 +41,5 @@ void verify_states(const std::string& folder, std::uint64_t job, std::int64_t cy
 // Removes the states of earlier cycles, and what killed runners left of them. Runners may be at work meanwhile. Call it
 // only once the checkpoint that needs `cycle` is safe.
 void remove_states_before(const std::string& folder, std::int64_t cycle);
-// The same for every cycle. The folder itself stays.
-void remove_states(const std::string& folder);
 
 }  // namespace fanfold::tasks

@@ -7,6 +7,8 @@
 #include <random>
 #include <set>
 
+#include "tasks/states/runs.h"
+
 namespace fanfold::tasks {
 namespace {
 
@@ -15,6 +17,8 @@ constexpr std::size_t kMostHolders = 3;
 constexpr std::size_t kMostFetchers = 2;
 // In one assignment, to keep it small. The rest follow with the next.
 constexpr std::size_t kMostSpent = 256;
+// With even weights, a parent's members straddle two batches.
+constexpr double kUsualPressure = 2;
 
 bool has(const std::vector<net::Rank>& ranks, net::Rank rank) { return std::ranges::find(ranks, rank) != ranks.end(); }
 
@@ -48,7 +52,7 @@ struct Runner {
   std::deque<Known*> partial_parents;  // whose next child needs a state that it lacks
   std::vector<Known*> states;
   std::vector<StateId> spent;
-  std::int64_t next_first_batch = -1;
+  std::int64_t next_first_batch = 0;
 };
 
 }  // namespace
@@ -65,9 +69,9 @@ struct Placement::State {
   Known& known(StateId id) { return states.try_emplace(id, Known{.id = id}).first->second; }
 
   void set_owed(std::int64_t number, bool is_owed) {
-    const auto edit = [&](std::set<std::int64_t>& numbers) {
+    const auto edit = [&](auto& numbers) {
       if (is_owed) {
-        numbers.insert(numbers.end(), number);
+        numbers.insert(number);
       } else {
         numbers.erase(number);
       }
@@ -113,24 +117,18 @@ struct Placement::State {
       if (misses(rank, batch) == 0) return batch;
       runner.partial_parents.push_front(parent);
     }
+    // If there must be a transfer, that of a popular parent serves more children.
+    if (!by_pressure.empty() && by_pressure.rbegin()->first > kUsualPressure) return std::nullopt;
     for (; !runner.partial_parents.empty(); runner.partial_parents.pop_front()) {
       if (is_useful(runner.partial_parents.front())) return best_child(rank, *runner.partial_parents.front());
     }
     return std::nullopt;
   }
 
-  // Each runner takes a run of neighbours, since those will be needed together. The runs start far apart.
-  std::int64_t first_batch(Runner& runner) {
-    auto found = first_batches.find(runner.next_first_batch);
-    if (found == first_batches.end()) {
-      auto step = static_cast<double>(batches.size());
-      double start = 0;
-      for (std::size_t bits = runs++; bits != 0; bits /= 2) start += (step /= 2) * static_cast<double>(bits % 2);
-      found = first_batches.lower_bound(static_cast<std::int64_t>(start));
-      if (found == first_batches.end()) found = first_batches.begin();
-    }
-    runner.next_first_batch = *found + 1;
-    return *found;
+  // Each runner takes a run of neighbours, since those will be needed together.
+  std::int64_t first_batch(Runner& runner) const {
+    if (!first_batches.contains(runner.next_first_batch)) runner.next_first_batch = first_batches.middle_of_longest();
+    return runner.next_first_batch++;
   }
 
   // Those that have it come before those that soon will. The maker is always named, since without a folder it alone is
@@ -154,10 +152,9 @@ struct Placement::State {
   std::map<StateId, Known> states;
   std::set<std::pair<double, StateId>> by_pressure;  // of the parents that are owed children
   std::vector<Batch> batches;
-  std::set<std::int64_t> first_batches;  // owed, and without parents
+  Runs first_batches;  // owed, and without parents
   std::map<net::Rank, Runner> runners;
   std::size_t owed = 0;
-  std::size_t runs = 0;
   std::minstd_rand random;
 };
 

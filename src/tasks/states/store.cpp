@@ -53,7 +53,7 @@ class StateStore::Service {
   BufferPool& pool() { return *pool_; }
 
   void prefetch(const WantedState& wanted) {
-    if (holdings_.want(wanted)) ++local_hits_;
+    if (holdings_.want(wanted) || spilled_.has(wanted.id)) ++local_hits_;
   }
   Fetches take_fetches() { return {local_hits_.exchange(0), peer_hits_.exchange(0), folder_loads_.exchange(0)}; }
 
@@ -180,7 +180,6 @@ class StateStore::Service {
     std::exception_ptr failure;
     try {
       state = pool_->share(options_.folder.empty() ? spilled_.read(id, *pool_) : load_from_folder(id));
-      ++(options_.folder.empty() ? local_hits_ : folder_loads_);
     } catch (const std::exception& error) {
       failure =
           std::make_exception_ptr(JobError(excuses.empty() ? error.what() : text("{}; {}", error.what(), excuses)));
@@ -194,6 +193,7 @@ class StateStore::Service {
         read_state(options_.folder, options_.job, id, [&](std::size_t bytes) { return pool_->take(bytes); });
     region.close_with(static_cast<std::int64_t>(state.size()));
     state_events::kFolderLoad.point();
+    ++folder_loads_;
     return state;
   }
 
