@@ -10,7 +10,7 @@ void add_runner_flags(CLI::App& command, RunnerOptions& options) {
   const auto add = [&](const char* flag, auto& value, const char* type, const char* help) {
     return command.add_option(flag, value, help)->type_name(type)->group("RUNNERS");
   };
-  const auto add_choice = [&]<class Value>(const char* flag, Value& value, std::map<std::string, Value> choices,
+  const auto add_choice = [&]<class Value>(const char* flag, Value& value, const std::map<std::string, Value>& choices,
                                            const char* type, const char* help) {
     const auto choose = [&value, choices](const std::string& name) { value = choices.at(name); };
     command.add_option_function<std::string>(flag, choose, help)
