@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "fanfold/runners.h"
 #include "fanfold/trace_options.h"
 
 namespace fanfold {
@@ -45,6 +46,11 @@ struct RunOptions {
   TraceOptions trace;
   int ranks = 1;         // within this process, which divide its threads
   Gang* gang = nullptr;  // see fanfold/gang.h; every rank passes the same options
+
+  // With a job file, rank 0 alone runs the script, and runners that may come and go take the tasks of its parfors.
+  RunnerOptions runners;
+  // Then keeps their results beside the job file, and uses those of an earlier run.
+  bool resume = false;
 };
 
 // Runs a DML script. Throws InputError for a bad script or input, and JobError if the script fails.

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "cli/rank_flags.h"
+#include "cli/runner_flags.h"
 #include "fanfold/run.h"
 
 namespace fanfold::cli {
@@ -129,13 +130,19 @@ Command add_run_command(CLI::App& program) {
       ->type_name("SIZE");
   add_trace_flags(*command, options.trace);
   add_rank_flags(*command, flags->ranks, RunOptions::kMostRanks);
+  add_runner_flags(*command, options.runners);
+  command->add_flag("--resume", options.resume, "With --job-file: keep finished parfor tasks, and reuse a killed run's")
+      ->group("RUNNERS");
 
   return {command, [=] {
             flags->options.explain = explain->count() > 0;
             if (statistics->count() > 0) flags->options.statistics = flags->costliest;
             if (flags->check) return execute(*flags);
-            return execute_on_ranks(flags->ranks, RankedOptions(flags->options), {flags->options.file},
-                                    [&] { return execute(*flags); });
+            RunnerOptions& runners = flags->options.runners;
+            const bool is_elastic = !runners.job_file.empty();
+            // The root of an elastic job alone reads the script.
+            return execute_on_ranks(flags->ranks, RankedOptions(flags->options, is_elastic ? &runners : nullptr),
+                                    {is_elastic ? "" : flags->options.file}, [&] { return execute(*flags); });
           }};
 }
 

@@ -14,7 +14,14 @@ class Library {
   Library() = default;
   // `folders`, and then those of FANFOLD_PATH. Each is a tree, its parent or its `builtin/`. Throws InputError.
   static Library of(std::span<const std::string> folders);
+  // The same as another process's, whatever FANFOLD_PATH is here.
+  static Library of_trees(std::vector<std::string> trees) {
+    Library library;
+    library.trees_ = std::move(trees);
+    return library;
+  }
 
+  [[nodiscard]] const std::vector<std::string>& trees() const { return trees_; }
   [[nodiscard]] bool empty() const { return trees_.empty(); }
   // The path of `builtin/<name>.dml`.
   [[nodiscard]] std::optional<std::string> builtin_file(std::string_view name) const;

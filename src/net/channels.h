@@ -17,13 +17,11 @@ inline constexpr Channel kTasks = 6;
 inline constexpr Channel kTaskReplies = 7;
 inline constexpr Channel kBriefs = 8;
 inline constexpr Channel kStates = 9;
-inline constexpr Channel kLoopRequests = 13;
-inline constexpr Channel kLoopReplies = 14;
 inline constexpr Channel kClocks = 15;
 
 inline constexpr Channel kPerJob = 16;
 
 // Those on which a runner may be waiting when its job ends.
-inline constexpr std::array kOfRunners{kTaskReplies, kStates, kLoopReplies};
+inline constexpr std::array kOfRunners{kTaskReplies, kStates};
 
 }  // namespace fanfold::net::channels

@@ -1,1 +1,1 @@
-fanfold_layer(runtime USES ir fusion jit net tasks)
+fanfold_layer(runtime USES ir fusion jit net tasks tasks)

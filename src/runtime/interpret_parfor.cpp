@@ -21,10 +21,16 @@ bool Interpreter::run_in_parallel(const Code& code) {
 }
 
 Value* Interpreter::enter_loop_of(const Interpreter& outer) {
-  outer_calls_ = outer.outer_calls_ + outer.activations_.size() - 1;
+  outer_calls_ = outer.calls();
   prepared_on_entry_ = preparation_time();
   began_ = outer.began_ + outer.preparation_time() - prepared_on_entry_;
   enter(*outer.activations_.back().routine, nullptr);
+  return frame_;
+}
+
+Value* Interpreter::enter_function_of(const ParallelLoop& loop, std::size_t calls) {
+  outer_calls_ = calls;
+  enter(bytecode_.routines[loop.function - bytecode_.program.functions.data()], nullptr);
   return frame_;
 }
 
@@ -91,8 +97,10 @@ void Interpreter::use_file(const Code& code) {
   const bool writes = code.op->results == 0;
   if (worker_ == nullptr || !(writes || worker_->must_read_in_turn())) return apply(code, context_);
   Context& of_job = worker_->wait_for_turn();
-  if (writes && worker_->has_root_write(gather(code))) return release(code);
-  apply(code, of_job);
+  std::optional<Value> result = worker_->use_file_at_root(*code.op, gather(code));
+  if (!result) return apply(code, of_job);
+  release(code);
+  if (!code.outputs.empty()) frame_[code.result] = std::move(*result);
 }
 
 }  // namespace fanfold::runtime

@@ -12,6 +12,9 @@
 namespace fanfold::runtime {
 
 class Team;
+namespace spread {
+class ElasticLoops;
+}
 class Worker;
 
 // Runs bytecode on one thread: a whole program for a Machine, or iterations of a parallel loop for a Worker.
@@ -27,6 +30,8 @@ class Interpreter {
 
   // A worker's: an empty frame like the one in which `outer` waits, with its depth of calls and its time left.
   Value* enter_loop_of(const Interpreter& outer);
+  // A stand-in's for one in another process, which waits at that loop within so many calls: an empty frame like its.
+  Value* enter_function_of(const ParallelLoop& loop, std::size_t calls);
   // Throws Interruption. Calls may move the frame.
   void run_body(const ParallelLoop& loop, Value*& frame);
   // Gives the time that went into compiling since it entered.
@@ -34,6 +39,10 @@ class Interpreter {
 
   [[nodiscard]] Context& context() const { return context_; }
   [[nodiscard]] Value* frame() const { return frame_; }
+  [[nodiscard]] bool has_frame() const { return !activations_.empty(); }
+  [[nodiscard]] std::size_t calls() const { return outer_calls_ + activations_.size() - 1; }
+  [[nodiscard]] spread::ElasticLoops* elastic_loops() const { return elastic_loops_; }
+  void set_elastic_loops(spread::ElasticLoops* loops) { elastic_loops_ = loops; }
   [[nodiscard]] Worker* worker() const { return worker_; }
   // The same, unless a function has been called since: only the worker's own frame holds what the loop shares.
   [[nodiscard]] Worker* worker_of_frame() const {
@@ -95,6 +104,7 @@ class Interpreter {
   std::unique_ptr<Team> team_;          // from its first parallel loop on
   Worker* worker_;                      // whose iteration it runs, or runs within
   const ParallelLoop* loop_ = nullptr;  // whose body it runs for the worker
+  spread::ElasticLoops* elastic_loops_ = nullptr;
   int nesting_;
   std::size_t outer_calls_ = 0;
   Clock::duration prepared_on_entry_{};

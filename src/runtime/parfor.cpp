@@ -5,6 +5,7 @@
 
 #include "base/parallel.h"
 #include "matrix/random.h"
+#include "runtime/spread/elastic_loops.h"
 #include "runtime/spread/spread_loop.h"
 
 namespace fanfold::runtime {
@@ -46,6 +47,8 @@ bool Team::run(const ParallelLoop& loop, std::int64_t first, std::int64_t last, 
   try {
     if (context.ranks != nullptr) {
       spread::SpreadLoop(*this).run();
+    } else if (spread::ElasticLoops* const elastic = owner_.elastic_loops()) {
+      elastic->run(*this);
     } else {
       open();
       run_here();
@@ -105,10 +108,22 @@ std::int64_t Team::run_alone(std::int64_t blocks, Clock::time_point until) {
 void Team::run_together(Task rest, std::int64_t workers) {
   TaskPartitioner partitioner = tasks_for(rest, workers);
   std::mutex mutex;
-  run_workers(workers, [&](std::int64_t /*worker*/) {
+  const auto next_task = [&] {
     const std::scoped_lock lock(mutex);
     return sequencer_.has_failed() ? std::nullopt : partitioner.next();
+  };
+  parallel_for(workers, [&](std::int64_t number) {
+    try {
+      Worker& own = worker(number);
+      own.join();
+      while (const std::optional<Task> task = next_task()) own.run(*task);
+      own.leave();
+    } catch (...) {
+      sequencer_.stop_after(Sequencer::kBeforeAll);  // others may be waiting for its task
+      throw;
+    }
   });
+  if (nesting_ >= kTeamsThatKeepWorkers) workers_.resize(1);
 }
 
 TaskPartitioner Team::tasks_for(Task range, std::int64_t workers) const {
@@ -124,20 +139,30 @@ TaskPartitioner Team::tasks_for(Task range, std::int64_t workers) const {
   return {kind, size, range, workers};
 }
 
-void Team::run_workers(std::int64_t workers, FunctionRef<std::optional<Task>(std::int64_t)> next_task) {
+void Team::open_copy(const ParallelLoop& loop, const Iterations& iterations, std::uint64_t random_key) {
+  loop_ = &loop;
+  iterations_ = iterations;
+  random_key_ = random_key;
+  open();
+}
+
+void Team::serve(spread::Runner* runner, std::int64_t workers) {
+  runner_ = runner;
   if (std::ssize(workers_) < workers) workers_.resize(workers);
-  parallel_for(workers, [&](std::int64_t number) {
-    try {
-      Worker& own = worker(number);
-      own.join();
-      while (const std::optional<Task> task = next_task(number)) own.run(*task);
-      own.leave();
-    } catch (...) {
-      sequencer_.stop_after(Sequencer::kBeforeAll);  // others may be waiting for its task
-      throw;
-    }
-  });
-  if (nesting_ >= kTeamsThatKeepWorkers) workers_.resize(1);
+}
+
+void Team::stop_serving() {
+  for (const std::unique_ptr<Worker>& each : workers_) {
+    if (each && each->has_joined()) each->leave();
+  }
+  runner_ = nullptr;
+}
+
+bool Team::run_task(std::int64_t number, Task task) {
+  Worker& own = worker(number);
+  if (!own.has_joined()) own.join();
+  own.run(task);
+  return has_drawn_;
 }
 
 Worker& Team::worker(std::int64_t number) {

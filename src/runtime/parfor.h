@@ -13,6 +13,7 @@ namespace fanfold::runtime {
 
 class Team;
 namespace spread {
+class ElasticLoops;
 class Partitioning;
 class RemoteJournal;
 class Runner;
@@ -32,6 +33,7 @@ class Worker final : public SharedVariables::Outer {
   // Tasks are run between these two.
   void join();
   void leave();
+  [[nodiscard]] bool has_joined() const { return interpreter_.has_frame(); }
   // Throws nothing: an error goes to the sequencer.
   void run(Task task);
 
@@ -47,8 +49,8 @@ class Worker final : public SharedVariables::Outer {
   [[nodiscard]] bool must_read_in_turn() const;
   // Waits until all earlier iterations have finished, those of enclosing loops too. Gives the job's own context.
   Context& wait_for_turn();
-  // Has the root rank run a `write`, unless this is the root. Needs the turn.
-  bool has_root_write(std::span<Value* const> operands);
+  // Has the loop's root read or write a file, unless this is the root. Needs the turn.
+  std::optional<Value> use_file_at_root(const Operator& op, std::span<Value* const> operands);
 
  private:
   void run_iteration(std::int64_t iteration);
@@ -74,8 +76,19 @@ class Team {
   // depends on the program's values alone.
   bool run(const ParallelLoop& loop, std::int64_t first, std::int64_t last, std::int64_t step);
 
+  // For a spread::Runner. A team that runs no loop of its own can open one whose root is in another process.
+  void open_copy(const ParallelLoop& loop, const Iterations& iterations, std::uint64_t random_key);
+  // Between these two, so many workers run tasks, and their journals go to the runner's if there is one.
+  void serve(spread::Runner* runner, std::int64_t workers);
+  void stop_serving();
+  // Says whether any iteration so far has drawn random numbers.
+  bool run_task(std::int64_t number, Task task);
+  [[nodiscard]] std::int64_t blocks() const { return iterations_.blocks(); }
+  Sequencer& sequencer() { return sequencer_; }
+
  private:
   friend class Worker;
+  friend class spread::ElasticLoops;
   friend class spread::SpreadLoop;
 
   void open();
@@ -85,8 +98,6 @@ class Team {
   std::int64_t run_alone(std::int64_t blocks, Clock::time_point until);
   void run_together(Task rest, std::int64_t workers);
   [[nodiscard]] TaskPartitioner tasks_for(Task range, std::int64_t workers) const;
-  // Each runs the tasks that `next_task` gives for its number.
-  void run_workers(std::int64_t workers, FunctionRef<std::optional<Task>(std::int64_t)> next_task);
   Worker& worker(std::int64_t number);
 
   Interpreter& owner_;

@@ -52,7 +52,7 @@ void Worker::leave() {
 void Worker::run(Task task) {
   const ParallelLoop& loop = *team_.loop_;
   task_ = task;
-  if (remote_ != nullptr) remote_->start(task);
+  if (remote_ != nullptr) remote_->start();
   const auto [first, after_last] = team_.iterations_.within(task);
   trace::Scope running(kTask, first);
   running.close_with(after_last - first);
@@ -78,8 +78,8 @@ void Worker::run(Task task) {
   }
   running_worker = outer;
   if (remote_ == nullptr) return team_.sequencer_.finish(task, journal_);
-  // An error takes the frame with it, so no later task may start while the root has yet to hear of it.
-  if (journal_.error) team_.sequencer_.stop_after(task.begin);
+  // A runner may yet be given an earlier task.
+  if (journal_.error) leave();
   remote_->finish(std::exchange(journal_.error, nullptr));
 }
 
@@ -133,14 +133,14 @@ bool Worker::must_read_in_turn() const {
 }
 
 Context& Worker::wait_for_turn() {
-  remote_ != nullptr ? remote_->wait_for_turn() : team_.sequencer_.wait_for_turn(task_, journal_);
+  if (remote_ == nullptr) team_.sequencer_.wait_for_turn(task_, journal_);  // or else the root does
   Worker* outer = team_.owner_.worker();
   return outer != nullptr ? outer->wait_for_turn() : team_.owner_.context();
 }
 
-bool Worker::has_root_write(std::span<Value* const> operands) {
-  if (outermost_->remote_ != nullptr) outermost_->remote_->write_file(operands);
-  return outermost_->remote_ != nullptr;
+std::optional<Value> Worker::use_file_at_root(const Operator& op, std::span<Value* const> operands) {
+  if (outermost_->remote_ == nullptr) return std::nullopt;
+  return outermost_->remote_->use_file(op, operands);
 }
 
 }  // namespace fanfold::runtime

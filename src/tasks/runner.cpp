@@ -46,7 +46,6 @@ class Ticket {
 };
 
 void work_in_slot(const std::shared_ptr<Desk>& desk, Worker& worker, int slot) {
-  fanfold_trace_thread_role("model");
   while (const std::optional<Task> task = desk->next_task(slot)) {
     const auto ticket = std::make_shared<Ticket>(desk, task->id);
     Ticket::running_here = ticket.get();
@@ -156,6 +155,7 @@ void run_tasks(net::Transport& transport, Worker& worker, const RunnerSetup& set
   });
   const auto work = [&](int slot) {
     try {
+      if (!setup.in_pool) fanfold_trace_thread_role("model");
       work_in_slot(desk, worker, slot);
     } catch (...) {
       slots_failed = true;
@@ -165,6 +165,8 @@ void run_tasks(net::Transport& transport, Worker& worker, const RunnerSetup& set
   try {
     if (setup.slots == 1) {
       work(0);
+    } else if (setup.in_pool) {
+      parallel_for(setup.slots, [&](std::int64_t slot) { work(static_cast<int>(slot)); });
     } else {
       run_side_by_side(setup.slots, work);
     }

@@ -36,6 +36,8 @@ struct RunnerSetup {
   PollerOptions pollers;
   // Once it is set, the runner finishes the tasks that it has started, gives back the rest, and leaves.
   const std::atomic<bool>* leaving = nullptr;
+  // The slots are the job's own threads, as in parallel_for, and keep their roles. That suits a brief runner.
+  bool in_pool = false;
 };
 
 // Pulls tasks from rank 0, which may be this one, until it is dismissed or has left. Throws JobError if rank 0 is lost.

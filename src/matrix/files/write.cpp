@@ -7,6 +7,7 @@
 #include "matrix/convert.h"
 #include "matrix/files/files.h"
 #include "matrix/files/formats.h"
+#include "matrix/files/write_watcher.h"
 #include "matrix/host.h"
 #include "matrix/sparse/csr.h"
 #include "matrix/split/split.h"
@@ -35,6 +36,7 @@ class Output {
   AtomicFile& file() { return file_; }
 
   void publish() {
+    if (const auto* watcher = dynamic_cast<const WriteWatcher*>(context_.host)) watcher->will_publish(identity_);
     file_.publish(may_replace_ ? AtomicFile::Existing::replace : AtomicFile::Existing::refuse);
     context_.files_written.insert(identity_);
   }

@@ -1,6 +1,7 @@
 #include "runtime/spread/history.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.h"
 
@@ -13,7 +14,43 @@ constexpr std::int64_t kGrowth = 8;
 
 std::string heading_of(const ParallelLoop& loop) { return text("parfor at {}", position_of(loop.source->site.span)); }
 
+// A number may count the turns of an inner loop.
+double size_of(const Value& value) {
+  if (value.is(Kind::matrix)) return static_cast<double>(value.matrix().size());
+  if (value.is(Kind::list)) return static_cast<double>(value.list().entries.size());
+  return value.is_number() && std::fabs(value.number()) < 0x1p40 ? std::floor(std::fabs(value.number())) : 0;
+}
+
 }  // namespace
+
+History& history_of(const ParallelLoop& loop, int ranks) {
+  if (!loop.history) {
+    loop.history = std::make_shared<History>(*loop.source);
+    loop.history->iterations_by_rank.resize(ranks);
+  }
+  return *loop.history;
+}
+
+Clock::duration price_of_spreading(std::int64_t bytes) {
+  constexpr auto kPriceOfLoop = std::chrono::microseconds(400);
+  constexpr auto kPriceOfByte = std::chrono::nanoseconds(1);
+  return kPriceOfLoop + (kPriceOfByte * bytes);
+}
+
+// Files must be used once, and the clock would tell each rank something else.
+bool History::is_better_unspread(const ParallelLoop& loop, const Value* frame, std::int64_t iterations) {
+  if (loop.sees_outside) return false;
+  sizes.assign(1, static_cast<double>(iterations));
+  for (const Register slot : loop.captured) sizes.push_back(size_of(frame[slot]));
+  return iterations == 1 || brevity.expects_brief(sizes);
+}
+
+void History::add(const std::map<int, std::int64_t>& iterations) {
+  for (const auto& [rank, count] : iterations) {
+    if (rank >= std::ssize(iterations_by_rank)) iterations_by_rank.resize(rank + 1);
+    iterations_by_rank[rank] += count;
+  }
+}
 
 bool Brevity::expects_brief(const std::vector<double>& sizes) {
   const auto is_similar = [](double size, double largest) { return size <= 2 * largest; };
@@ -52,6 +89,7 @@ std::string iterations_text(const Bytecode& bytecode) {
     lines += heading_of(loop) + ": iterations by rank:";
     for (const std::int64_t count : loop.history->iterations_by_rank) lines += text(" {}", count);
     if (loop.history->iterations_on_all > 0) lines += text(", and {} on every rank", loop.history->iterations_on_all);
+    if (loop.history->iterations_recalled > 0) lines += text(", and {} resumed", loop.history->iterations_recalled);
     lines += '\n';
   }
   return lines;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -29,6 +30,10 @@ class Brevity {
 struct History {
   explicit History(const ir::For& loop) : roles(ir::roles_in(loop)), slices(ir::slices_in(loop)) {}
 
+  // Whether this run of the loop had better not be spread.
+  bool is_better_unspread(const ParallelLoop& loop, const Value* frame, std::int64_t iterations);
+  void add(const std::map<int, std::int64_t>& iterations);
+
   ir::Roles roles;
   ir::Slices slices;
   Brevity brevity;
@@ -37,7 +42,12 @@ struct History {
   std::set<std::string> forms;
   std::vector<std::int64_t> iterations_by_rank;
   std::int64_t iterations_on_all = 0;
+  std::int64_t iterations_recalled = 0;
 };
+
+History& history_of(const ParallelLoop& loop, int ranks);
+// About what it costs to spread a loop whose values and outcome take so many bytes in all to send.
+Clock::duration price_of_spreading(std::int64_t bytes);
 
 // For -explain and -stats: a line for each loop that has run on several ranks.
 std::string forms_text(const Bytecode& bytecode);

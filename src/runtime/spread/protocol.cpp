@@ -1,49 +1,68 @@
 #include "runtime/spread/protocol.h"
 
-#include <system_error>
+#include <algorithm>
 
 #include "base/error.h"
+#include "net/collectives.h"
 
 namespace fanfold::runtime::spread {
+namespace {
 
-Listener::Listener(net::Transport& transport, net::Channel channel, Duties duties)
-    : transport_(transport), channel_(channel), duties_(std::move(duties)) {
-  try {
-    thread_ = std::thread([this] { listen(); });
-  } catch (const std::system_error& error) {
-    fail<JobError>("cannot start a thread: {}", error.code().message());
-  }
+// No message of the queue's starts with one of these.
+enum class Mark : std::uint8_t { piece = 0xfe, last_piece = 0xff };
+
+constexpr auto kTick = std::chrono::milliseconds(25);
+
+}  // namespace
+
+void Tap::tell(net::Rank to, std::string_view heading, std::string_view body) {
+  const std::scoped_lock lock(telling_);
+  do {
+    const std::string_view piece = body.substr(0, net::Collectives::kPieceBytes);
+    body.remove_prefix(piece.size());
+    net::WireWriter message;
+    message.put(body.empty() ? Mark::last_piece : Mark::piece).put_raw(std::exchange(heading, {})).put_raw(piece);
+    transport_.send(to, outgoing_, message.take());
+  } while (!body.empty());
 }
 
-Listener::~Listener() {
-  if (!thread_.joinable()) return;
-  transport_.send(transport_.rank(), channel_, {});
-  thread_.join();
+void Tap::send(net::Rank to, net::Channel channel, net::Buffer message) {
+  transport_.send(to, channel, std::move(message));
 }
 
-void Listener::wait() {
-  thread_.join();
-  if (error_) std::rethrow_exception(error_);
-}
-
-void Listener::listen() {
-  // The transport reports a peer that falls silent, so waiting needs no limit of its own.
-  const auto period = duties_.tick ? std::chrono::milliseconds(25) : std::chrono::hours(1);
-  try {
-    for (net::Deadline due = net::Deadline::clock::now() + period;;) {
-      if (std::optional<net::Event> event = transport_.receive(channel_, due)) {
-        if (event->kind == net::Event::Kind::lost) fail<JobError>("rank {} was lost: {}", event->peer, event->cause);
-        if (event->peer == transport_.rank() || !duties_.handle(*event)) return;
-      }
-      if (const net::Deadline now = net::Deadline::clock::now(); now >= due) {
-        if (duties_.tick) duties_.tick();
-        due = now + period;
-      }
+std::optional<net::Event> Tap::receive(net::Channel channel, net::Deadline deadline) {
+  if (duties_.tick) {
+    if (const net::Deadline now = net::Deadline::clock::now(); now >= next_tick_) {
+      next_tick_ = now + kTick;
+      duties_.tick();
     }
-  } catch (...) {
-    error_ = std::current_exception();
-    duties_.give_up();
+    deadline = std::min(deadline, next_tick_);
   }
+  while (std::optional<net::Event> event = transport_.receive(channel, has_news_ ? net::Deadline() : deadline)) {
+    if (!intercept(*event)) return event;
+  }
+  if (deadline != net::Deadline()) has_news_ = false;
+  return std::nullopt;
+}
+
+bool Tap::intercept(net::Event& event) {
+  if (event.kind == net::Event::Kind::lost) {
+    pieces_.erase(event.peer);
+    if (is_gang_) event = {event.kind, kRoot, {}, text("rank {} was lost: {}", event.peer, event.cause)};
+    if (event.peer == kRoot) duties_.lose_root();
+    return false;
+  }
+  if (event.message.empty() || static_cast<Mark>(event.message[0]) < Mark::piece) return false;
+  net::WireReader in(event);
+  if (in.get<Mark>() == Mark::piece) {
+    pieces_[event.peer].put_raw(in.get_rest());
+    return true;
+  }
+  auto earlier = pieces_.extract(event.peer);
+  if (earlier) in = net::WireReader(earlier.mapped().put_raw(in.get_rest()).bytes(), event.peer);
+  has_news_ = true;
+  duties_.hear(event.peer, in);
+  return true;
 }
 
 }  // namespace fanfold::runtime::spread

@@ -29,30 +29,30 @@ Deed copy_of(Register slot, const Value& target, const Area& area) {
 
 }  // namespace
 
-void RemoteJournal::start(Task task) {
+void RemoteJournal::start() {
   const std::scoped_lock lock(mutex_);
-  task_ = task;
-  has_turn_ = false;
+  files_used_ = 0;
+  sent_ = recorded_ = {};
 }
 
 void RemoteJournal::record(const Deed& deed) {
   {
     const std::scoped_lock lock(mutex_);
     put_deed(deeds_, deed);
-    has_lines_ = has_lines_ || deed.is == Deed::Is::line;
+    ++recorded_.of(deed);
     if (deeds_.bytes().size() >= kPageBytes) send_deeds();
   }
-  courier_.wait_for_room(task_);
+  courier_.wait_for_room();
 }
 
 void RemoteJournal::send_lines() {
   const std::unique_lock lock(mutex_, std::try_to_lock);
-  if (lock && has_lines_) send_deeds();
+  if (lock && recorded_.lines > sent_.lines) send_deeds();
 }
 
 void RemoteJournal::send_deeds() {
-  has_lines_ = false;
-  courier_.send(task_, Page::deeds, net::view_of(deeds_.take()));
+  net::WireWriter page;
+  courier_.send(Page::deeds, page.put(std::exchange(sent_, recorded_)).put_raw(net::view_of(deeds_.take())).bytes());
 }
 
 // Cells are copied only when a page is full, so one that is written again and again costs little.
@@ -63,49 +63,41 @@ void RemoteJournal::update_in_place(Register slot, const Value& target, const Pa
   if (written == written_.end()) written = written_.insert(written, {slot, &target});
   written->areas.add(Area::of(update));
   if (written->areas.cells() < kPageCells && written->areas.count() < kPageAreas) return;
-  send_parts(*written);
-  courier_.wait_for_room(task_);
+  courier_.send(Page::parts, net::view_of(take_parts(*written)));
+  courier_.wait_for_room();
 }
 
-void RemoteJournal::send_parts(Written& written) {
+net::Buffer RemoteJournal::take_parts(Written& written) {
   net::WireWriter page;
   for (const Area& area : written.areas.take()) put_deed(page, copy_of(written.slot, *written.target, area));
-  if (!page.bytes().empty()) courier_.send(task_, Page::parts, page.bytes());
+  return page.take();
 }
 
-void RemoteJournal::wait_for_turn() {
-  if (has_turn_) return;
-  {
-    const std::scoped_lock lock(mutex_);
-    send_deeds();
-  }
-  courier_.wait_until_taken(task_);
-  has_turn_ = true;
-}
-
-void RemoteJournal::write_file(std::span<Value* const> operands) {
-  wait_for_turn();
+Value RemoteJournal::use_file(const Operator& op, std::span<Value* const> operands) {
   List list;
   for (const Value* operand : operands) list.entries.push_back(*operand);
   net::WireWriter page;
-  put_value(page, Value(std::move(list)));
+  put_value(page.put(files_used_++).put_text(op.name), Value(std::move(list)));
   {
     const std::scoped_lock lock(mutex_);
     if (!deeds_.bytes().empty()) send_deeds();
   }
-  courier_.send(task_, Page::file, page.bytes());
-  courier_.wait_until_taken(task_);
+  courier_.send(Page::file, page.bytes());
+  const std::string answer = courier_.wait_for_answer();
+  net::WireReader in(answer, 0);
+  if (const std::exception_ptr error = get_error(in)) std::rethrow_exception(error);
+  return get_value(in);
 }
 
 void RemoteJournal::finish(const std::exception_ptr& error) {
   for (Written& written : std::exchange(written_, {})) {
-    if (!error) send_parts(written);
+    if (!error) put_page(last_pages_, Page::parts, net::view_of(take_parts(written)));
   }
   net::WireWriter page;
   put_error(page, error);
   const std::scoped_lock lock(mutex_);
-  has_lines_ = false;
-  courier_.send(task_, Page::last, page.put_raw(net::view_of(deeds_.take())).bytes());
+  page.put(std::exchange(sent_, recorded_)).put_raw(net::view_of(deeds_.take()));
+  put_page(last_pages_, Page::last, page.bytes());
 }
 
 }  // namespace fanfold::runtime::spread

@@ -10,14 +10,14 @@
 
 namespace fanfold::runtime::spread {
 
-// Takes the pages of journals to the loop's root. Any thread may call it. Waits throw once the task no longer matters.
+// Takes the pages of a task's journal to the loop's root. Any thread may call it. Waits throw if the task must end.
 class Courier {
  public:
-  virtual void send(Task task, Page page, std::string_view bytes) = 0;
+  virtual void send(Page page, std::string_view bytes) = 0;
   // Returns at once, unless too much is waiting for its turn at the root, and some of it is this task's.
-  virtual void wait_for_room(Task task) = 0;
-  // Until all the task's pages have taken effect. Throws the error of a `write` among them.
-  virtual void wait_until_taken(Task task) = 0;
+  virtual void wait_for_room() = 0;
+  // Until all the task's pages have taken effect. Gives the answer to the last, which used a file.
+  virtual std::string wait_for_answer() = 0;
 
  protected:
   ~Courier() = default;
@@ -28,15 +28,16 @@ class RemoteJournal {
  public:
   explicit RemoteJournal(Courier& courier) : courier_(courier) {}
 
-  void start(Task task);
+  void start();
   void record(const Deed& deed);
   // Changes this rank's copy of an in-place result, which must outlive the task.
   void update_in_place(Register slot, const Value& target, const PartUpdate& update);
-  void wait_for_turn();
-  // Has the root write a file, when it is the task's turn.
-  void write_file(std::span<Value* const> operands);
+  // Has the root read or write a file, when it is the task's turn.
+  Value use_file(const Operator& op, std::span<Value* const> operands);
   // Throws nothing that the task caused.
   void finish(const std::exception_ptr& error);
+  // After that: the pages that travel as the task's result.
+  net::Buffer take_last_pages() { return last_pages_.take(); }
 
   // For another thread, now and then, so that a long task's lines are not held back.
   void send_lines();
@@ -49,18 +50,19 @@ class RemoteJournal {
   };
 
   void send_deeds();
-  void send_parts(Written& written);
+  static net::Buffer take_parts(Written& written);
 
   Courier& courier_;
-  Task task_;
-  bool has_turn_ = false;
+  std::int64_t files_used_ = 0;
+  net::WireWriter last_pages_;
 
   std::mutex writing_;  // for the workers of inner loops
   std::vector<Written> written_;
 
   std::mutex mutex_;
   net::WireWriter deeds_;
-  bool has_lines_ = false;
+  DeedCount sent_;
+  DeedCount recorded_;
 };
 
 }  // namespace fanfold::runtime::spread

@@ -1,139 +1,190 @@
 #include "runtime/spread/runner.h"
 
+#include "base/error.h"
 #include "fanfold/trace.h"
 #include "net/channels.h"
 #include "net/collectives.h"
-#include "runtime/spread/error_wire.h"
 
 namespace fanfold::runtime::spread {
 namespace {
 
-const trace::Name kWaitForTask("wait for task", FANFOLD_TRACE_WAITING);
 const trace::Name kWaitForTurn("wait for turn", FANFOLD_TRACE_WAITING);
+const trace::Name kTakeValues("take loop's values");
 
-// Asking ahead hides the round trip, but would let a task sit behind a long one while other ranks are idle.
-constexpr auto kBriefTask = std::chrono::milliseconds(5);
-constexpr std::size_t kMessageBytes = net::Collectives::kPieceBytes;
-constexpr std::int64_t kLeastWindow = 2 * kMessageBytes;
+constexpr std::int64_t kLeastWindow = 2 * net::Collectives::kPieceBytes;
 // What a page costs the root beside its bytes.
 constexpr std::int64_t kPageOverhead = 256;
+// Of an elastic job, where nobody knows how many there will be.
+constexpr int kLikelyRunners = 8;
 
 }  // namespace
 
-Runner::Runner(net::Transport& transport, Sequencer& sequencer, std::int64_t workers)
-    : transport_(transport),
-      sequencer_(sequencer),
-      window_(std::max(kLeastWindow, Sequencer::kMostWaitingBytes / transport.ranks())),
-      asked_(workers) {
-  while (std::ssize(journals_) < workers) journals_.emplace_back(*this);
-  listener_.emplace(transport, net::channels::kTaskReplies,
-                    Listener::Duties{[this](const net::Event& event) { return handle(event); },
-                                     [this] { stop_after(Sequencer::kBeforeAll); }, [this] { tick(); }});
+Runner::Runner(net::Transport& transport, std::int64_t slots, bool is_gang)
+    : is_gang_(is_gang),
+      is_root_of_gang_(is_gang && transport.rank() == kRoot),
+      window_(std::max(kLeastWindow, Sequencer::kMostWaitingBytes / (is_gang ? transport.ranks() : kLikelyRunners))),
+      tap_(transport, net::channels::kTasks, is_gang,
+           {.hear = [this](net::Rank /*root*/, net::WireReader& in) { hear(in); },
+            .tick =
+                [this] {
+                  for (Slot& slot : slots_) slot.journal.send_lines();
+                },
+            .lose_root =
+                [this] {
+                  const std::scoped_lock lock(mutex_);
+                  set_bounds({Sequencer::kBeforeAll});
+                }}) {
+  while (std::ssize(slots_) < slots) slots_.emplace_back(*this);
 }
 
-std::optional<Task> Runner::next(Task previous, Clock::duration took) {
+Runner::Runner(net::Transport& transport, std::int64_t slots, Team& team) : Runner(transport, slots, true) {
+  team_ = std::shared_ptr<Team>(std::shared_ptr<void>(), &team);  // which it does not own
+  team.serve(is_root_of_gang_ ? nullptr : this, slots);
+}
+
+Runner::Runner(net::Transport& transport, std::int64_t slots, Opener opener) : Runner(transport, slots, false) {
+  opener_ = std::move(opener);
+}
+
+void Runner::work(tasks::RunnerSetup setup) {
+  setup.slots = static_cast<int>(slots_.size());
+  const auto say_goodbye = [&] {
+    if (is_gang_) tap_.tell(kRoot, net::WireWriter().put(ToRoot::goodbye).bytes());
+  };
+  try {
+    tap_.tell(kRoot, net::WireWriter().put(ToRoot::hello).put<std::int64_t>(setup.slots).bytes());
+    tasks::run_tasks(tap_, *this, setup);
+  } catch (...) {
+    say_goodbye();
+    throw;
+  }
+  say_goodbye();
+}
+
+void Runner::run(const tasks::Task& task, int slot, tasks::Reply reply) {
+  const auto order = net::WireReader(task.description, kRoot).get<Order>();
+  Slot& own = slots_[slot];
+  Outcome outcome{.has_yielded = 1};
+  net::Buffer pages;
+  if (begin(own, task.id, order)) {
+    const Clock::time_point began = Clock::now();
+    outcome.has_drawn = own.team->run_task(slot, order.task) ? 1 : 0;
+    outcome.busy = (Clock::now() - began).count();
+    pages = own.journal.take_last_pages();
+    outcome.has_yielded = end(own) ? 1 : 0;
+  }
+  std::string result(net::WireWriter().put(outcome).bytes());
+  if (outcome.has_yielded == 0) result += net::view_of(pages);
+  reply.finish(std::move(result));
+}
+
+bool Runner::begin(Slot& slot, tasks::TaskId id, const Order& order) {
+  const std::scoped_lock making(making_);
   std::unique_lock lock(mutex_);
-  const bool has_run = previous.end > previous.begin;
-  if (has_run) wait_for_root(lock, previous, true);
-  const std::int64_t ahead = has_run && took < kBriefTask ? std::ssize(journals_) : 0;
-  if (const std::int64_t more = ++waiting_ + ahead - std::ssize(tasks_) - asked_; more > 0 && !has_all_tasks_) {
-    asked_ += more;
-    transport_.send(kRoot, net::channels::kTasks, net::WireWriter().put(ToRoot::want).put(more).take());
+  const auto matters = [&] { return order.loop == loop_ && order.task.begin <= bounds_.stop_after; };
+  if (matters() && !team_) {
+    const TeamMaker make = make_team_;
+    lock.unlock();
+    const trace::Scope taking(kTakeValues);
+    const std::shared_ptr<Team> made = make();
+    made->serve(this, std::ssize(slots_));
+    lock.lock();
+    if (matters()) team_ = made;
   }
-  if (tasks_.empty()) {
-    const trace::Scope waiting(kWaitForTask);
-    changed_.wait(lock, [&] { return !tasks_.empty() || has_all_tasks_; });
-  }
-  --waiting_;
-  if (tasks_.empty() || !sequencer_.is_wanted(tasks_.front())) return std::nullopt;
-  const Task task = tasks_.front();
-  tasks_.pop_front();
-  return task;
+  if (!matters()) return false;
+  if (order.task.begin < 0 || order.task.begin >= order.task.end || order.task.end > team_->blocks())
+    net::malformed(kRoot);
+  slot.id = id;
+  slot.task = order.task;
+  slot.team = team_;
+  slot.untaken_pages = 0;
+  slot.answer.clear();
+  slot.has_yielded = false;
+  return true;
 }
 
-void Runner::leave() {
-  transport_.send(kRoot, net::channels::kTasks, net::WireWriter().put(ToRoot::leave).take());
-  if (listener_) listener_->wait();
+// The root of a gang hears of every task from its worker. Elsewhere, the error of one that was stopped is none.
+bool Runner::end(Slot& slot) {
+  const std::scoped_lock lock(mutex_);
+  const std::shared_ptr<Team> team = std::exchange(slot.team, nullptr);
+  // It has changed some of the team's copy of the results, which a second run must find as they were.
+  if (slot.has_yielded && !is_gang_ && team == team_) team_.reset();
+  slot.id = 0;
+  return !is_root_of_gang_ && (slot.has_yielded || !team->sequencer().is_wanted(slot.task));
 }
 
-void Runner::send(Task task, Page page, std::string_view bytes) {
+void Runner::hear(net::WireReader& in) {
+  const auto kind = in.get<ToRunner>();
+  const std::scoped_lock lock(mutex_);
+  if (kind == ToRunner::loop) {
+    in.require(!is_gang_);
+    set_bounds({Sequencer::kBeforeAll});
+    bounds_ = {};
+    loop_ = in.get<std::uint64_t>();
+    make_team_ = opener_(std::string(in.get_rest()));
+  } else if (kind == ToRunner::bounds) {
+    set_bounds(in.get<Bounds>());
+  } else {
+    in.require(kind == ToRunner::taken);
+    const auto slot = std::ranges::find(slots_, in.get<tasks::TaskId>(), &Slot::id);
+    untaken_bytes_ -= kPageOverhead + in.get<std::int64_t>();
+    if (slot != slots_.end()) {
+      --slot->untaken_pages;
+      if (in.left() > 0) slot->answer = in.get_rest();
+    }
+    changed_.notify_all();
+  }
+}
+
+void Runner::set_bounds(Bounds bounds) {
+  bounds_ = bounds;
+  for (const Slot& slot : slots_) {
+    if (slot.team) slot.team->sequencer().stop_after(bounds.stop_after);
+  }
+  if (bounds.stop_after == Sequencer::kBeforeAll && !is_gang_) {
+    team_.reset();
+    make_team_ = nullptr;
+  }
+  changed_.notify_all();
+}
+
+void Runner::Slot::send(Page page, std::string_view bytes) {
+  net::WireWriter heading;
   {
-    const std::scoped_lock lock(mutex_);
-    ++untaken_pages_[task.begin];
-    untaken_bytes_ += kPageOverhead + std::ssize(bytes);
+    const std::scoped_lock lock(runner.mutex_);
+    ++untaken_pages;
+    runner.untaken_bytes_ += kPageOverhead + std::ssize(bytes);
+    heading.put(ToRoot::page).put(id).put(page).put<std::uint64_t>(bytes.size());
   }
-  const std::scoped_lock lock(sending_);
-  for (; bytes.size() > kMessageBytes; bytes.remove_prefix(kMessageBytes)) {
-    transport_.send(kRoot, net::channels::kTasks,
-                    net::WireWriter().put(ToRoot::page_part).put_raw(bytes.substr(0, kMessageBytes)).take());
-  }
-  transport_.send(kRoot, net::channels::kTasks,
-                  net::WireWriter().put(ToRoot::page).put(task.begin).put(page).put_raw(bytes).take());
+  runner.tap_.tell(kRoot, heading.bytes(), bytes);
 }
 
-void Runner::wait_for_room(Task task) {
-  if (untaken_bytes_.load(std::memory_order_relaxed) <= window_) return;
-  std::unique_lock lock(mutex_);
-  wait_for_root(lock, task, true);
-  sequencer_.check_wanted(task);
+void Runner::Slot::wait_for_room() {
+  if (runner.untaken_bytes_.load(std::memory_order_relaxed) <= runner.window_) return;
+  std::unique_lock lock(runner.mutex_);
+  wait_for_root(lock, true);
 }
 
-void Runner::wait_until_taken(Task task) {
-  std::unique_lock lock(mutex_);
-  wait_for_root(lock, task, false);
-  sequencer_.check_wanted(task);
-  if (auto failed = failed_writes_.extract(task.begin)) std::rethrow_exception(failed.mapped());
+std::string Runner::Slot::wait_for_answer() {
+  std::unique_lock lock(runner.mutex_);
+  wait_for_root(lock, false);
+  if (!answer.empty()) return std::exchange(answer, {});
+  has_yielded = true;
+  fail<JobError>("another runner has finished this task");
 }
 
-void Runner::wait_for_root(std::unique_lock<std::mutex>& lock, Task task, bool room_will_do) {
+void Runner::Slot::wait_for_root(std::unique_lock<std::mutex>& lock, bool room_will_do) {
   const auto may_go_on = [&] {
-    return (room_will_do && untaken_bytes_ <= window_) || !untaken_pages_.contains(task.begin) ||
-           !sequencer_.is_wanted(task);
+    return untaken_pages == 0 || (room_will_do && runner.untaken_bytes_ <= runner.window_);
   };
   if (may_go_on()) return;
   const trace::Scope waiting(kWaitForTurn, task.begin);
-  changed_.wait(lock, may_go_on);
-}
-
-void Runner::stop_after(std::int64_t block) {
-  const std::scoped_lock lock(mutex_);
-  sequencer_.stop_after(block);
-  has_all_tasks_ = has_all_tasks_ || block == Sequencer::kBeforeAll;
-  changed_.notify_all();
-}
-
-void Runner::tick() {
-  std::ranges::for_each(journals_, &RemoteJournal::send_lines);
-  // A worker that breaks down tells only the sequencer.
-  if (sequencer_.failed_at() == Sequencer::kBeforeAll) stop_after(Sequencer::kBeforeAll);
-}
-
-bool Runner::handle(const net::Event& event) {
-  net::WireReader in(event);
-  in.require(event.peer == kRoot);
-  const auto kind = in.get<ToRunner>();
-  if (kind == ToRunner::farewell) return false;
-  if (kind == ToRunner::stop) {
-    stop_after(in.get<std::int64_t>());
-    return true;
-  }
-  const std::scoped_lock lock(mutex_);
-  if (kind == ToRunner::task) {
-    const auto task = in.get<Task>();
-    in.require(asked_-- > 0 && task.begin >= 0 && task.begin < task.end);
-    tasks_.push_back(task);
-  } else if (kind == ToRunner::taken) {
-    const auto pages = untaken_pages_.find(in.get<std::int64_t>());
-    in.require(pages != untaken_pages_.end());
-    untaken_bytes_ -= kPageOverhead + in.get<std::int64_t>();
-    if (std::exception_ptr error = get_error(in)) failed_writes_[pages->first] = std::move(error);
-    if (--pages->second == 0) untaken_pages_.erase(pages);
-  } else {
-    in.require(kind == ToRunner::no_more);
-    has_all_tasks_ = true;
-  }
-  changed_.notify_all();
-  return true;
+  runner.changed_.wait(lock, [&] {
+    return may_go_on() || !team->sequencer().is_wanted(task) || task.begin > runner.bounds_.yield_after;
+  });
+  if (may_go_on()) return;
+  has_yielded = true;
+  fail<JobError>("an earlier task has failed, or must run again first");
 }
 
 }  // namespace fanfold::runtime::spread

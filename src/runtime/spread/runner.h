@@ -3,55 +3,79 @@
 #include <atomic>
 #include <condition_variable>
 #include <deque>
-#include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
 
+#include "runtime/parfor.h"
 #include "runtime/spread/protocol.h"
 #include "runtime/spread/remote_journal.h"
+#include "tasks/runner.h"
 
 namespace fanfold::runtime::spread {
 
-// A rank other than the root, while its workers run tasks of a spread loop: it asks for them and sends their journals.
-class Runner final : public Courier {
+// Runs the tasks of spread loops that the task queue brings, each slot with a worker of the loop's team.
+class Runner final : private tasks::Worker {
  public:
-  // The root deals a task to each worker unasked. `sequencer` serves only to tell workers which tasks still matter.
-  Runner(net::Transport& transport, Sequencer& sequencer, std::int64_t workers);
+  // Gives a new team for one loop, with the values that it had at its start.
+  using TeamMaker = std::function<std::shared_ptr<Team>()>;
+  // Takes the values that the root sends for a loop. It must be quick.
+  using Opener = std::function<TeamMaker(std::string values)>;
 
-  [[nodiscard]] RemoteJournal& journal(std::int64_t worker) { return journals_[worker]; }
-  // For a worker that has finished `previous`, which is empty at first. Tasks start in rising order.
-  std::optional<Task> next(Task previous, Clock::duration took);
-  // Once all workers have ended.
-  void leave();
+  // For one round of a gang. On the root, the workers then need no journals to be sent.
+  Runner(net::Transport& transport, std::int64_t slots, Team& team);
+  // For all the loops of an elastic job.
+  Runner(net::Transport& transport, std::int64_t slots, Opener opener);
 
-  void send(Task task, Page page, std::string_view bytes) override;
-  void wait_for_room(Task task) override;
-  void wait_until_taken(Task task) override;
+  // Until it is dismissed or has left. The setup's slots are replaced.
+  void work(tasks::RunnerSetup setup);
+  [[nodiscard]] RemoteJournal& journal(std::int64_t slot) { return slots_[slot].journal; }
 
  private:
-  bool handle(const net::Event& event);
-  void tick();
-  void stop_after(std::int64_t block);
+  struct Slot final : Courier {
+    explicit Slot(Runner& owner) : runner(owner) {}
+    void send(Page page, std::string_view bytes) override;
+    void wait_for_room() override;
+    std::string wait_for_answer() override;
+    // Throws if the task must end first.
+    void wait_for_root(std::unique_lock<std::mutex>& lock, bool room_will_do);
+
+    Runner& runner;
+    RemoteJournal journal{*this};
+    // The runner's mutex guards the rest.
+    tasks::TaskId id = 0;
+    Task task;
+    std::shared_ptr<Team> team;
+    std::int64_t untaken_pages = 0;
+    std::string answer;
+    bool has_yielded = false;
+  };
+
+  Runner(net::Transport& transport, std::int64_t slots, bool is_gang);
+  void run(const tasks::Task& task, int slot, tasks::Reply reply) override;
+  // False if the task no longer matters.
+  bool begin(Slot& slot, tasks::TaskId id, const Order& order);
+  // Says whether the task has yielded.
+  bool end(Slot& slot);
+  void hear(net::WireReader& in);
   // Holding the lock.
-  void wait_for_root(std::unique_lock<std::mutex>& lock, Task task, bool room_will_do);
+  void set_bounds(Bounds bounds);
 
-  net::Transport& transport_;
-  Sequencer& sequencer_;
+  bool is_gang_;
+  bool is_root_of_gang_;
   std::int64_t window_;  // the bytes that may wait at the root
-  std::deque<RemoteJournal> journals_;
-  std::mutex sending_;  // keeps the parts of a page together
-
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::deque<Task> tasks_;
-  std::int64_t asked_;
-  std::int64_t waiting_ = 0;  // workers
-  bool has_all_tasks_ = false;
-  std::map<std::int64_t, int> untaken_pages_;  // by task, as is the next
-  std::map<std::int64_t, std::exception_ptr> failed_writes_;
+  Tap tap_;
+  Opener opener_;
+  std::deque<Slot> slots_;
+  std::mutex making_;  // a team
   std::atomic<std::int64_t> untaken_bytes_ = 0;
 
-  std::optional<Listener> listener_;
+  std::mutex mutex_;  // guards what follows
+  std::condition_variable changed_;
+  std::uint64_t loop_ = 0;
+  Bounds bounds_;
+  TeamMaker make_team_;
+  std::shared_ptr<Team> team_;
 };
 
 }  // namespace fanfold::runtime::spread

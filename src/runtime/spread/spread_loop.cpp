@@ -1,14 +1,15 @@
 #include "runtime/spread/spread_loop.h"
 
-#include <cmath>
+#include <future>
 #include <numeric>
 
 #include "base/parallel.h"
 #include "fanfold/trace.h"
 #include "matrix/split/split.h"
+#include "net/channels.h"
 #include "runtime/script_ranks.h"
-#include "runtime/spread/dealer.h"
 #include "runtime/spread/error_wire.h"
+#include "runtime/spread/loop_source.h"
 #include "runtime/spread/runner.h"
 #include "runtime/spread/value_wire.h"
 
@@ -16,25 +17,6 @@ namespace fanfold::runtime::spread {
 namespace {
 
 const trace::Name kSpread("spread parfor", 0, "iterations");
-
-// About what spreading a loop costs: its threads and messages, and each byte of its outcome for each rank.
-constexpr auto kPriceOfLoop = std::chrono::microseconds(400);
-constexpr auto kPriceOfByte = std::chrono::nanoseconds(1);
-
-History& history_of(const ParallelLoop& loop, int ranks) {
-  if (!loop.history) {
-    loop.history = std::make_shared<History>(*loop.source);
-    loop.history->iterations_by_rank.resize(ranks);
-  }
-  return *loop.history;
-}
-
-// A number may count the turns of an inner loop.
-double size_of(const Value& value) {
-  if (value.is(Kind::matrix)) return static_cast<double>(value.matrix().size());
-  if (value.is(Kind::list)) return static_cast<double>(value.list().entries.size());
-  return value.is_number() && std::fabs(value.number()) < 0x1p40 ? std::floor(std::fabs(value.number())) : 0;
-}
 
 // As evenly as the ranks' threads and blocks allow.
 std::vector<std::int64_t> workers_by_rank(const std::vector<Index>& threads, const std::vector<Task>& ranges,
@@ -81,7 +63,7 @@ void SpreadLoop::run() {
   team_.open();
   inputs.restore();
   team_.partitioning_ = inputs.partitioning();
-  if (inputs.partitioning() == nullptr && is_better_unspread()) {
+  if (inputs.partitioning() == nullptr && history_.is_better_unspread(loop_, frame_, team_.iterations_.count)) {
     history_.iterations_on_all += team_.iterations_.count;
     team_.run_here();
   } else {
@@ -92,14 +74,6 @@ void SpreadLoop::run() {
   for (const auto* slots : {&loop_.results, &loop_.kept}) {
     for (const Register slot : *slots) split::split_if_large(ranks_, frame_[slot]);
   }
-}
-
-// Files must be used once, and the clock would tell each rank something else.
-bool SpreadLoop::is_better_unspread() {
-  if (loop_.sees_outside) return false;
-  history_.sizes.assign(1, static_cast<double>(team_.iterations_.count));
-  for (const Register slot : loop_.captured) history_.sizes.push_back(size_of(frame_[slot]));
-  return team_.iterations_.count == 1 || history_.brevity.expects_brief(history_.sizes);
 }
 
 void SpreadLoop::spread(Partitioning* partitioning) {
@@ -135,49 +109,48 @@ void SpreadLoop::spread(Partitioning* partitioning) {
   if (partitioning != nullptr) return;
   const std::int64_t threads =
       workers_by_rank({std::ranges::min(threads_)}, {{0, team_.iterations_.blocks()}}, loop_.plan->workers)[0];
-  history_.brevity.note(history_.sizes, busy_ / threads, kPriceOfLoop + (kPriceOfByte * shared_bytes_ * all_.ranks()));
+  history_.brevity.note(history_.sizes, busy_ / threads, price_of_spreading(shared_bytes_ * all_.ranks()));
 }
 
 SpreadLoop::Tally SpreadLoop::run_round(const std::vector<Task>& ranges) {
   const std::vector<std::int64_t> workers = workers_by_rank(threads_, ranges, loop_.plan->workers);
-  const std::int64_t own = workers[all_.rank()];
-  if (is_root()) {
-    std::vector<TaskPartitioner> supplies;
-    for (std::size_t i = 0; i < ranges.size(); ++i) {
-      const std::int64_t takers = ranges.size() == 1 ? std::reduce(workers.begin(), workers.end()) : workers[i];
-      supplies.push_back(team_.tasks_for(ranges[i], std::max<std::int64_t>(takers, 1)));
-    }
-    Dealer dealer(all_.transport(), team_.sequencer_, team_.variables_, context_, std::move(supplies), workers);
-    const Tally tally = run_workers(own, [&](Task, Clock::duration) { return dealer.next(); });
-    dealer.wait_for_runners();
-    return tally;
+  if (!is_root()) {
+    work(workers[all_.rank()]);
+    return {};
   }
-  if (own == 0) return {};
-  Runner runner(all_.transport(), team_.sequencer_, own);
-  team_.runner_ = &runner;
-  const Tally tally =
-      run_workers(own, [&](Task previous, Clock::duration took) { return runner.next(previous, took); });
-  runner.leave();
-  return tally;
+  std::vector<Supply> supplies;
+  for (std::size_t i = 0; i < ranges.size(); ++i) {
+    const std::int64_t takers =
+        std::max<std::int64_t>(ranges.size() == 1 ? std::reduce(workers.begin(), workers.end()) : workers[i], 1);
+    supplies.emplace_back(team_.tasks_for(ranges[i], takers), ranges[i], takers);
+  }
+  std::future<Tally> serving = std::async(std::launch::async, [&] { return serve(std::move(supplies), workers); });
+  work(workers[kRoot]);
+  return serving.get();
 }
 
-SpreadLoop::Tally SpreadLoop::run_workers(std::int64_t workers,
-                                          FunctionRef<std::optional<Task>(Task, Clock::duration)> next) {
-  std::vector<std::pair<Task, Clock::time_point>> running(workers);
-  std::atomic<std::int64_t> iterations = 0;
-  std::atomic<Clock::rep> busy = 0;
-  team_.run_workers(workers, [&](std::int64_t worker) {
-    auto& [task, began] = running[worker];
-    const auto [first, end] = team_.iterations_.within(task);
-    const Clock::duration took = end > first ? Clock::now() - began : Clock::duration();
-    iterations += end - first;
-    busy += took.count();
-    const std::optional<Task> following = next(task, took);
-    if (following && following->end > team_.iterations_.blocks()) net::malformed(kRoot);
-    running[worker] = {following.value_or(Task()), Clock::now()};
-    return following;
-  });
-  return {iterations, busy, team_.has_drawn_ ? 1 : 0};
+SpreadLoop::Tally SpreadLoop::serve(std::vector<Supply> supplies, std::span<const std::int64_t> workers) {
+  LoopServer server(all_.transport());
+  LoopSource source(server,
+                    {loop_, team_.iterations_, team_.sequencer_, team_.variables_, context_, std::move(supplies)});
+  source.reserve(workers);
+  server.serve(source);
+  server.close(std::ranges::count_if(workers, [](std::int64_t count) { return count > 0; }));
+  history_.add(source.tally().iterations);
+  return {source.tally().busy.count(), source.tally().has_drawn ? 1 : 0};
+}
+
+void SpreadLoop::work(std::int64_t workers) {
+  if (workers == 0) {
+    // The root dismisses every rank, and the next round must not find that message.
+    while (!all_.transport().receive(net::channels::kTaskReplies, Clock::now() + std::chrono::hours(1))) {
+    }
+    return;
+  }
+  const int slots = static_cast<int>(workers);
+  Runner(all_.transport(), workers, team_)
+      .work({.pollers = {PollerOptions::Policy::fixed, slots, slots, slots}, .in_pool = true});
+  team_.stop_serving();
 }
 
 void SpreadLoop::end_round(Tally own, bool is_last) {
@@ -190,15 +163,12 @@ void SpreadLoop::end_round(Tally own, bool is_last) {
   }
   net::WireWriter report;
   put_error(report.put(own), error);
-  const std::vector<net::Buffer> reports = all_.all_gather(report.bytes());
-  for (net::Rank rank = 0; rank < all_.ranks(); ++rank) {
-    net::WireReader in(net::view_of(reports[rank]), rank);
-    const auto tally = in.get<Tally>();
-    history_.iterations_by_rank[rank] += tally.iterations;
-    busy_ += Clock::duration(tally.busy);
-    if (tally.has_drawn != 0) team_.has_drawn_ = true;
-    if (rank == kRoot && !is_root()) error = get_error(in);
-  }
+  const net::Buffer told = all_.broadcast(kRoot, report.bytes());
+  net::WireReader in(net::view_of(told), kRoot);
+  const auto tally = in.get<Tally>();
+  busy_ += Clock::duration(tally.busy);
+  if (tally.has_drawn != 0) team_.has_drawn_ = true;
+  if (!is_root()) error = get_error(in);
   if (error) std::rethrow_exception(error);
 }
 

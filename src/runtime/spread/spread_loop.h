@@ -5,10 +5,11 @@
 
 #include "runtime/parfor.h"
 #include "runtime/spread/inputs.h"
+#include "runtime/spread/supply.h"
 
 namespace fanfold::runtime::spread {
 
-// One run of an outermost parallel loop by all the ranks of a script. Rank 0, the root, deals the tasks, and their
+// One run of an outermost parallel loop by all the ranks of a script. Rank 0, the root, queues the tasks, and their
 // journals take effect there in order. Then every rank is given the outcome, or the error.
 class SpreadLoop {
  public:
@@ -19,19 +20,19 @@ class SpreadLoop {
   void run();
 
  private:
-  // What a rank did in one round.
+  // What all ranks did in one round, as the root knows it.
   struct Tally {
-    std::int64_t iterations = 0;
     Clock::rep busy = 0;
     std::int64_t has_drawn = 0;
   };
 
   [[nodiscard]] bool is_root() const;
-  bool is_better_unspread();
   void spread(Partitioning* partitioning);
   // `ranges` has the blocks of each rank, or one range for all.
   Tally run_round(const std::vector<Task>& ranges);
-  Tally run_workers(std::int64_t workers, FunctionRef<std::optional<Task>(Task previous, Clock::duration took)> next);
+  // The root does both at once.
+  Tally serve(std::vector<Supply> supplies, std::span<const std::int64_t> workers);
+  void work(std::int64_t workers);
   // Throws the loop's error on every rank.
   void end_round(Tally own, bool is_last);
   void share_cells(Matrix& result);
