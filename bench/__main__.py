@@ -11,6 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from bench import (
+    ensemble,
     events,
     expressions,
     forecasts,
@@ -35,6 +36,7 @@ USUAL_WORKLOADS = {
     "tracing": tracing.measure,
     "ranks": ranks.measure,
     "parfor": parfor.measure,
+    "ensemble": ensemble.measure,
     "expressions": expressions.measure,
     "models": models.measure,
     "tasks": tasks.measure,

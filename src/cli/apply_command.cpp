@@ -3,7 +3,6 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 #include <memory>
 
 #include "base/counted.h"
@@ -28,15 +27,6 @@ struct ApplyFlags {
   std::optional<std::string> per_row;
   std::optional<std::string> seed;
 };
-
-std::uint64_t parse_seed(std::string_view word) {
-  std::uint64_t seed = 0;
-  const auto [end, error] = std::from_chars(word.begin(), word.end(), seed);
-  if (error != std::errc() || end != word.end()) {
-    fail<InputError>("--seed takes a whole number from 0 to 2^64 - 1, but was given `{}`", word);
-  }
-  return seed;
-}
 
 std::string parse_one_column(std::string_view list, std::string_view asker) {
   const std::vector<std::string> names = parse_column_list(list, asker);
@@ -151,7 +141,7 @@ void add_call_flags(CLI::App& command, ApplyFlags& flags) {
   command.add_flag("--explain", options.explain, "Show what was fused");
 }
 
-void add_output_flags(CLI::App& command, ApplyFlags& flags) {
+void add_shape_flags(CLI::App& command, ApplyFlags& flags) {
   ApplyOptions& options = flags.options;
   command.add_flag("--wide", options.wide, "Spread matrices into columns (always so in CSV and on a terminal)");
   command
@@ -169,7 +159,7 @@ Command add_apply_command(CLI::App& program) {
   add_call_flags(*command, *flags);
   add_job_flags(*command, flags->options, flags->statistics);
   add_rank_flags(*command, flags->ranks, ApplyOptions::kMostRanks);
-  add_output_flags(*command, *flags);
+  add_shape_flags(*command, *flags);
   add_csv_flags(*command, flags->options.csv);
   return {command, [flags] {
             return execute_on_ranks(flags->ranks, RankedOptions(flags->options), paths_read(*flags),

@@ -30,6 +30,7 @@ struct Command {
 Command add_apply_command(CLI::App& program);
 Command add_shuffle_command(CLI::App& program);
 Command add_run_command(CLI::App& program);
+Command add_ensemble_command(CLI::App& program);
 Command add_join_command(CLI::App& program);
 Command add_functions_command(CLI::App& program);
 Command add_trace_command(CLI::App& program);

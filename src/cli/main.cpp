@@ -43,8 +43,9 @@ ExitStatus dispatch(std::vector<std::string> words) {
   CLI::App program("fanfold fits one model per key of a table, with a compiled matrix script.", "fanfold");
   program.set_version_flag("--version", "fanfold " FANFOLD_VERSION);
   program.require_subcommand(0, 1);
-  const std::array commands{add_apply_command(program), add_shuffle_command(program),   add_run_command(program),
-                            add_join_command(program),  add_functions_command(program), add_trace_command(program)};
+  const std::array commands{add_apply_command(program),    add_shuffle_command(program), add_run_command(program),
+                            add_ensemble_command(program), add_join_command(program),    add_functions_command(program),
+                            add_trace_command(program)};
 
   words = with_systemds_flags_respelled(std::move(words));
   std::ranges::reverse(words);  // as CLI11 wants them

@@ -150,14 +150,14 @@ std::vector<std::string> with_systemds_flags_respelled(std::vector<std::string> 
   const auto names_script = [](const std::string& word) { return word == "-f" || word == "-s"; };
   if (!words.empty() && words[0].starts_with('-') && std::ranges::any_of(words, names_script))
     words.insert(words.begin(), "run");
-  if (words.empty() || words[0] != "run") return words;
+  if (words.empty() || (words[0] != "run" && words[0] != "ensemble")) return words;
 
   std::vector<std::string> respelled;
   std::string list;  // the flag whose values these are
   for (std::size_t i = 0; i < words.size(); ++i) {
     std::string word = words[i];
     if (is_flag(word) && !names_script(words[i - 1])) {
-      if (word.size() > 2 && word[1] != '-') word.insert(0, "-");
+      if (word.size() > 2 && word[1] != '-' && (words[0] == "run" || word == "-nvargs")) word.insert(0, "-");
       list = word == "--nvargs" || word == "--args" ? word : "";
       if (!list.empty()) continue;
     } else if (!list.empty()) {

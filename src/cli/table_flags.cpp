@@ -1,6 +1,7 @@
 #include "cli/table_flags.h"
 
 #include <CLI/CLI.hpp>
+#include <charconv>
 #include <cstdio>
 #include <fstream>
 
@@ -21,6 +22,15 @@ bool holds_something_else(const std::string& path) {
 }
 
 }  // namespace
+
+std::uint64_t parse_seed(std::string_view word) {
+  std::uint64_t seed = 0;
+  const auto [end, error] = std::from_chars(word.begin(), word.end(), seed);
+  if (error != std::errc() || end != word.end()) {
+    fail<InputError>("--seed takes a whole number from 0 to 2^64 - 1, but was given `{}`", word);
+  }
+  return seed;
+}
 
 void add_input_flags(CLI::App& command, TableJobOptions& options) {
   command.add_option("INPUT", options.inputs, "Parquet, CSV, TSV or Arrow files, folders, globs, or -")->required();
@@ -46,14 +56,17 @@ void add_job_flags(CLI::App& command, TableJobOptions& options, StatisticsFlags&
   command.add_flag("--stats", statistics.as_text, "Show what was moved, and where the time and memory went");
   command.add_option("--stats-json", statistics.json_path, "Write the same to a file, as JSON")->type_name("FILE");
   add_trace_flags(command, options.trace);
+  add_output_flags(command, options.output, options.format, options.compression);
+}
 
+void add_output_flags(CLI::App& command, std::string& output, std::string& format, std::string& compression) {
   command.option_defaults()->group("OUTPUT");
-  command.add_option("-o,--output", options.output, "A folder/ of parts, or a file (default: standard output)")
+  command.add_option("-o,--output", output, "A folder/ of parts, or a file (default: standard output)")
       ->type_name("PATH");
-  command.add_option("--format", options.format, "parquet, arrow, csv or tsv, where the output's name does not say")
+  command.add_option("--format", format, "parquet, arrow, csv or tsv, where the output's name does not say")
       ->type_name("FORMAT");
   command
-      .add_option("--compression", options.compression,
+      .add_option("--compression", compression,
                   "none, snappy, zstd, gzip, lz4 or brotli (default: snappy where it pays)")
       ->type_name("CODEC");
 }

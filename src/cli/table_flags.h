@@ -19,6 +19,10 @@ struct StatisticsFlags {
 void add_input_flags(CLI::App& command, TableJobOptions& options);
 // Declares the flags for resources and statistics, and then those for the output, to whose group the caller may add.
 void add_job_flags(CLI::App& command, TableJobOptions& options, StatisticsFlags& statistics);
+// Those for the output alone.
+void add_output_flags(CLI::App& command, std::string& output, std::string& format, std::string& compression);
+// Of --seed. Throws InputError.
+std::uint64_t parse_seed(std::string_view word);
 
 // Shows a job's statistics as the flags ask.
 class StatisticsOutput {

@@ -107,19 +107,24 @@ Workspace& ExportedFunction::workspace() const { return state_->workspace; }
 ir::Program ExportedFunction::compile_call(const std::vector<std::optional<Binding>>& bindings) const {
   const Signature& signature = state_->signature;
   if (bindings.size() != signature.inputs.size()) bug("a call needs an entry for each input");
-  std::vector<Index> columns;
-  std::vector<std::pair<std::size_t, Type>> cells;
   for (std::size_t i = 0; i < bindings.size(); ++i) {
     if (!bindings[i] && !signature.inputs[i].has_default)
       fail<InputError>("`{}` needs an argument for `{}`", signature.name, signature.inputs[i].name);
+  }
+  return state_->workspace.compile_call(state_->function, bindings);
+}
+
+ir::Program Workspace::compile_call(ScriptFunction function, const std::vector<std::optional<Binding>>& bindings) {
+  std::vector<Index> columns;
+  std::vector<std::pair<std::size_t, Type>> cells;
+  for (std::size_t i = 0; i < bindings.size(); ++i) {
     if (!bindings[i] || std::holds_alternative<Value>(*bindings[i])) continue;
     const auto* matrix = std::get_if<Columns>(&*bindings[i]);
-    if (matrix == nullptr) cells.emplace_back(columns.size(), signature.inputs[i].type);
+    if (matrix == nullptr) cells.emplace_back(columns.size(), function.definition->parameters[i].type);
     columns.push_back(matrix != nullptr ? matrix->count : 1);
   }
 
-  const ScriptFunction function = state_->function;
-  ir::Program program = state_->workspace.build([&](ProgramBuilder& builder) {
+  ir::Program program = build([&](ProgramBuilder& builder) {
     ir::Function entry = Lowering(builder, *function.module).lower_entry(*function.definition, bindings);
     for (const auto& [parameter, type] : cells) take_as_cell(entry, parameter, type);
     return entry;

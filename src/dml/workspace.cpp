@@ -67,6 +67,7 @@ ir::Program Workspace::build(FunctionRef<ir::Function(ProgramBuilder&)> lower_en
   const std::scoped_lock lock(mutex_);
   ProgramBuilder builder(modules_, arguments_);
   ir::Program program = builder.finish(lower_entry(builder));
+  builder.findings().uses_eval |= findings_.uses_eval;
   findings_ = std::move(builder.findings());
   return program;
 }
@@ -75,6 +76,11 @@ const Module& Workspace::load_script(SourceFile script) {
   const Module& module = modules_.load(std::move(script));
   check_functions(module, modules_, arguments_);
   return module;
+}
+
+const Module& Workspace::load_functions(SourceFile script) {
+  const std::scoped_lock lock(mutex_);
+  return load_script(std::move(script));
 }
 
 ir::Program Workspace::compile_script(SourceFile script) {

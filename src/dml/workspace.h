@@ -23,6 +23,11 @@ class Workspace {
   // What is unsupported within reach of the top level or, if that is empty, of any function. In order of place.
   std::vector<Unsupported> check_script(SourceFile script);
 
+  // For a script whose functions are called from outside, and whose top level is not run.
+  const Module& load_functions(SourceFile script);
+  // As ExportedFunction::compile_call, with a binding or a default for each parameter.
+  ir::Program compile_call(ScriptFunction function, const std::vector<std::optional<Binding>>& bindings);
+
   // Whether the function's one parameter is a list, which `eval` then passes whole.
   bool takes_one_list(const NamedFunction& function);
   // The entry function calls `function` with the Host's arguments, which have these names (empty for none).
@@ -42,7 +47,7 @@ class Workspace {
   std::mutex mutex_;
   Modules modules_;  // the job's own script is the first
   ScriptArguments arguments_;
-  ProgramBuilder::Findings findings_;  // of the last program
+  ProgramBuilder::Findings findings_;  // of the last program, but `eval` counts in any
 };
 
 }  // namespace fanfold::dml

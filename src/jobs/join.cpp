@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "jit/kernel_sources.h"
+#include "jobs/ensemble/script_runner.h"
 #include "jobs/run/with_runners.h"
 
 namespace fanfold::jobs {
@@ -13,7 +14,7 @@ using RunnerFunction = void (*)(const RunnerPlace& place, std::string_view brief
 
 RunnerFunction runner_of(std::string_view job) {
   // By the name in the job's RankSetup.
-  const std::map<std::string_view, RunnerFunction> runners{{"run", join_run}};
+  const std::map<std::string_view, RunnerFunction> runners{{"ensemble", join_ensemble}, {"run", join_run}};
   const auto found = runners.find(job);
   if (found == runners.end()) fail<InputError>("this program cannot be a runner of a `{}` job", job);
   return found->second;

@@ -16,7 +16,16 @@ namespace {
 
 constexpr const char* kJournalName = "journal";
 
-// Empty if there is none.
+bool is_intact(const std::string& path, const WrittenFile& written) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  struct stat found{};
+  Checksum checksum;
+  return file && fstat(file.number(), &found) == 0 && std::cmp_equal(found.st_size, written.bytes) &&
+         checksum.add_from(file.number(), 0, written.bytes) && checksum.value() == written.checksum;
+}
+
+}  // namespace
+
 std::string first_change(const JobFacts& before, const JobFacts& now) {
   constexpr std::size_t kLongestShown = 60;
   const auto [old_fact, new_fact] = std::ranges::mismatch(before, now);
@@ -36,16 +45,6 @@ std::string first_change(const JobFacts& before, const JobFacts& now) {
   const auto shown = [](const std::string& value) { return value.empty() ? "nothing" : text("`{}`", value); };
   return text("{} has changed from {} to {}", new_fact->name, shown(old_fact->value), shown(new_fact->value));
 }
-
-bool is_intact(const std::string& path, const WrittenFile& written) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
-  struct stat found{};
-  Checksum checksum;
-  return file && fstat(file.number(), &found) == 0 && std::cmp_equal(found.st_size, written.bytes) &&
-         checksum.add_from(file.number(), 0, written.bytes) && checksum.value() == written.checksum;
-}
-
-}  // namespace
 
 ResumeRecord::ResumeRecord(StagingFolder& staging, AtomicFolder* folder, std::string shown)
     : staging_(staging),

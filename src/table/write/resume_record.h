@@ -14,6 +14,9 @@
 
 namespace fanfold::table {
 
+// "--seed has changed from `1` to `2`", or empty if nothing has.
+std::string first_change(const JobFacts& before, const JobFacts& now);
+
 // Which partitions of an output are finished, in this run or in an earlier one. Destination describes the methods.
 class ResumeRecord {
  public:

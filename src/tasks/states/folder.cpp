@@ -128,14 +128,16 @@ std::string state_path(const std::string& folder, StateId id) {
   return text("{}/{}{}-{}", folder, kPrefix, id.cycle, id.batch);
 }
 
-UnpublishedState::UnpublishedState(const std::string& folder, std::uint64_t job, StateId id, std::string_view bytes)
-    : path_(state_path(folder, id)), draft_path_(text("{}.{}.tmp", path_, draft_number())) {
+UnpublishedState::UnpublishedState(const std::string& folder, std::uint64_t job, StateId id, std::string_view bytes,
+                                   bool syncs)
+    : path_(state_path(folder, id)), draft_path_(text("{}.{}.tmp", path_, draft_number())), syncs_(syncs) {
   constexpr mode_t kNewFileMode = 0666;
   file_ = Descriptor(open(draft_path_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, kNewFileMode));
   if (!file_) cannot_write<JobError>(path_);
   Checksum sum = 0;
   const auto write = [&](std::span<const char> block) {
-    if (!file_.write_behind({block.data(), block.size()})) {
+    const std::string_view view(block.data(), block.size());
+    if (!(syncs ? file_.write_behind(view) : file_.write(view))) {
       const int cause = errno;
       unlink(draft_path_.c_str());
       cannot_write<JobError>(path_, cause);
@@ -147,7 +149,7 @@ UnpublishedState::UnpublishedState(const std::string& folder, std::uint64_t job,
   for (std::size_t offset = 0; offset < bytes.size(); offset += kBlockBytes) write(bytes.substr(offset, kBlockBytes));
   write(bytes_of(sum));
   // The disk starts on it now, so that the sync of one file of a group leaves the others little to wait for.
-  sync_file_range(file_.number(), 0, 0, SYNC_FILE_RANGE_WRITE);
+  if (syncs) sync_file_range(file_.number(), 0, 0, SYNC_FILE_RANGE_WRITE);
 }
 
 UnpublishedState::~UnpublishedState() {
@@ -155,7 +157,7 @@ UnpublishedState::~UnpublishedState() {
 }
 
 void UnpublishedState::publish() {
-  if (!file_.sync() || !file_.close()) cannot_write<JobError>(path_);
+  if ((syncs_ && !file_.sync()) || !file_.close()) cannot_write<JobError>(path_);
   if (std::rename(draft_path_.c_str(), path_.c_str()) != 0) cannot_write<JobError>(path_);
   draft_path_.clear();
 }
@@ -183,7 +185,7 @@ void verify_states(const std::string& folder, std::uint64_t job, std::int64_t cy
   }
 }
 
-void remove_states_before(const std::string& folder, std::int64_t cycle) {
+void remove_states_before(const std::string& folder, std::int64_t cycle, bool syncs) {
   namespace fs = std::filesystem;
   std::vector<fs::path> old;
   std::error_code error;
@@ -196,7 +198,7 @@ void remove_states_before(const std::string& folder, std::int64_t cycle) {
   if (old.empty()) return;
   // After a power cut the newer states' names must be there, if the older ones are not.
   const Descriptor names(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (!names || !names.sync()) cannot_write<JobError>(folder);
+  if (!names || (syncs && !names.sync())) cannot_write<JobError>(folder);
   for (const fs::path& path : old) {
     if (unlink(path.c_str()) == 0 || errno == ENOENT) continue;
     fail<JobError>("cannot remove `{}`: {}", path.native(), std::generic_category().message(errno));

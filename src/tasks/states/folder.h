@@ -19,17 +19,18 @@ std::string state_path(const std::string& folder, StateId id);
 // A state that has been written under a name of its own, which the destructor removes.
 class UnpublishedState {
  public:
-  UnpublishedState(const std::string& folder, std::uint64_t job, StateId id, std::string_view bytes);
+  UnpublishedState(const std::string& folder, std::uint64_t job, StateId id, std::string_view bytes, bool syncs = true);
   UnpublishedState(const UnpublishedState&) = delete;
   UnpublishedState& operator=(const UnpublishedState&) = delete;
   ~UnpublishedState();
 
-  // Puts it on the disk itself, and then in place of any other runner's copy.
+  // Puts it on the disk itself if it `syncs`, and then in place of any other runner's copy.
   void publish();
 
  private:
   std::string path_;
   std::string draft_path_;  // empty once it is published
+  bool syncs_;
   Descriptor file_;
 };
 
@@ -40,6 +41,6 @@ net::Buffer read_state(const std::string& folder, std::uint64_t job, StateId id,
 void verify_states(const std::string& folder, std::uint64_t job, std::int64_t cycle, std::int64_t batches);
 // Removes the states of earlier cycles, and what killed runners left of them. Runners may be at work meanwhile. Call it
 // only once the checkpoint that needs `cycle` is safe.
-void remove_states_before(const std::string& folder, std::int64_t cycle);
+void remove_states_before(const std::string& folder, std::int64_t cycle, bool syncs = true);
 
 }  // namespace fanfold::tasks

@@ -21,7 +21,10 @@ constexpr std::size_t kMostGroupBytes = 4 * kMiB;
 }  // namespace
 
 FolderWriter::FolderWriter(const StateStore::Options& options)
-    : folder_(options.folder), job_(options.job), most_bytes_(std::min(options.cache_bytes / 2, kMostBytesUnderWay)) {}
+    : folder_(options.folder),
+      job_(options.job),
+      syncs_(options.syncs),
+      most_bytes_(std::min(options.cache_bytes / 2, kMostBytesUnderWay)) {}
 
 void FolderWriter::write(StateId id, StateStore::State state, WhenWritten when_written) {
   std::unique_lock lock(mutex_);
@@ -66,7 +69,8 @@ void FolderWriter::write_group() {
     bytes += group[index].state->size();
     // The last state's region includes the wait for the disk.
     const trace::Scope region(state_events::kCopyToFolder, static_cast<std::int64_t>(group[index].state->size()));
-    attempt(index, [&](const Copy& copy) { files[index].emplace(folder_, job_, copy.id, view_of(*copy.state)); });
+    attempt(index,
+            [&](const Copy& copy) { files[index].emplace(folder_, job_, copy.id, view_of(*copy.state), syncs_); });
     if (index + 1 < group.size()) continue;
     for (std::size_t file = 0; file < files.size(); ++file) attempt(file, [&](const Copy&) { files[file]->publish(); });
   }

@@ -32,6 +32,7 @@ class FolderWriter {
 
   std::string folder_;
   std::uint64_t job_;
+  bool syncs_;
   std::size_t most_bytes_;
   std::mutex mutex_;
   std::condition_variable written_;

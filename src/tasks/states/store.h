@@ -40,6 +40,7 @@ class StateStore {
     std::uint64_t job = 0;                     // tells this job's files in the folder from another's
     std::string spill_folder;                  // for what does not fit if there is no `folder`; see base/spill_file.h
     std::chrono::milliseconds patience{2000};  // with a silent peer
+    bool syncs = true;                         // so that a safe state outlives a power cut too
   };
   // How the cache has changed, for the root. No state is in both lists.
   struct News {
