@@ -76,6 +76,35 @@ def test_a_deterministic_model_matches_its_replay(fanfold, members, flags):
     np.testing.assert_allclose(found, expected, rtol=1e-9, atol=1e-9)
 
 
+LANE_STEPS = [
+    "state = t(t(state) * 0.5) + rand(rows=3, cols=2, min=-1) + rand(rows=1, cols=2, pdf='normal')",
+    "state = state * seq(1, 3) / 4 - t(seq(1, 2)) * colMeans(state) / 9 + rowSums(state ^ 2) / (1 + sum(state ^ 2))",
+    "state = tanh(matrix(seq(1, 9), rows=3, cols=3) %*% state %*% t(state) %*% state %*% diag(seq(1, 2)) / 99)",
+    "state[2, ] = state[3, ] * mean(state); state[1, 2] = cycle; state[3, 1] = as.scalar(state[1, 1]) / 2",
+    "state = cbind(rbind(state[3, 1], matrix(2, rows=1, cols=1), state[1, 2]), matrix(max(state), rows=3, cols=1))",
+    "state = matrix(state, rows=3, cols=2, byrow=FALSE) + t(matrix(state, rows=2, cols=3)) / nrow(state)",
+    "for (i in 3:1) { state[i, ] = sin(state[i, ] * i) }; n = 0; while (n < cycle) { state = cos(state); n += 1 }",
+    "if (sum(state) > 0) { state = -state } else { state = state + 1 }",
+    "if (sum(state) > 1e9) { stop('far') }; state = ifelse(state > 0, state - 1, min(state) * (sum(state) < 0))",
+    "state = solve(diag(matrix(9, rows=3, cols=1)) + state %*% t(state), cumsum(state)) + rowMaxs(state)",
+    "k = 1 + as.integer(abs(sum(state)) * 99) %% 3; state = state / k + state[k, ] + ifelse(k > 1, 0.5, 1.5)",
+    "state = state + sample(9, 3) / 9 + rand(rows=3, cols=2, pdf='normal', seed=4) * rand(pdf='normal', sparsity=0.5)",
+]
+
+
+@pytest.mark.parametrize("step", LANE_STEPS)
+def test_members_stepped_together_get_what_they_would_alone(fanfold, step):
+    script = model(
+        init='state = rand(rows=3, cols=2, pdf="normal")',
+        step=step,
+        weight='w = -sum((state[1, ] - observation) ^ 2) / 9 + as.scalar(rand(pdf="normal"))',
+        summary="values = cbind(state, state ^ 2) + rand()",
+    )
+    words = prepare(fanfold.folder, script, 100, SEEN[:3])
+    together, alone = (table_in(fanfold(*words, "--batch", size).stdout) for size in (50, 1))
+    np.testing.assert_allclose(together, alone, rtol=1e-9, atol=1e-9)
+
+
 def test_children_of_one_parent_diverge(fanfold):
     script = model(
         init="state = matrix(member, rows=2, cols=1)",

@@ -121,6 +121,11 @@ def test_a_failure_names_the_member_and_the_cycle(fanfold, script, messages):
     assert not (fanfold.folder / "out.csv").exists()
 
 
+def test_a_failure_among_members_that_are_stepped_together(fanfold):
+    words = prepare(fanfold.folder, numbered("state = state + 0 * state[1 + 2 * (me == 77.02), 1]"), 128)
+    assert "for member 77 in cycle 2" in fanfold(*words, "--batch", 64, status=1).stderr
+
+
 def test_a_null_that_the_model_does_not_expect(fanfold):
     errors = fanfold(*prepare(fanfold.folder, seen=[1, np.nan]), status=1).stderr
     assert "row 2 of the observations has a null" in errors

@@ -43,9 +43,14 @@ struct Batching {
   std::int64_t size = 0;
 };
 
-// Members count from 1 here, since 0 is the cycle's resampling. Cycle 0 is init.
+// Cycle 0 is init.
+inline std::uint64_t seed_of_cycle(std::uint64_t seed, std::int64_t cycle) {
+  return RandomStream::key_for(seed, cycle);
+}
+
+// Members count from 1 here, since 0 is the cycle's resampling.
 inline std::uint64_t seed_of_turn(std::uint64_t seed, std::int64_t cycle, std::int64_t member) {
-  return RandomStream::key_for(RandomStream::key_for(seed, cycle), member);
+  return RandomStream::key_for(seed_of_cycle(seed, cycle), member);
 }
 
 }  // namespace fanfold::jobs

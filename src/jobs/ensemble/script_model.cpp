@@ -120,9 +120,9 @@ std::unique_ptr<ScriptModel::Function> ScriptModel::compile(const dml::Module& m
       dml::reject(span, text("`{}` has no value", name), text("pass --arg {}=VALUE, or give it a default", name));
     }
   }
+  const ir::Program program = workspace_.compile_call({&module, definition}, bindings);
   // NOLINTNEXTLINE(modernize-make-unique): an Executable cannot be moved
-  return std::unique_ptr<Function>(new Function{
-      result.name.span, {workspace_.compile_call({&module, definition}, bindings), {.runs_are_brief = true}}});
+  return std::unique_ptr<Function>(new Function{result.name.span, program, {program, {.runs_are_brief = true}}});
 }
 
 void ScriptModel::require_all_used(const ModelSource& source) const {

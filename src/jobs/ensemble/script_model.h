@@ -16,6 +16,7 @@ class ScriptModel {
  public:
   struct Function {
     SourceSpan result;  // where it is declared
+    ir::Program as_written;
     runtime::Executable executable;
   };
 

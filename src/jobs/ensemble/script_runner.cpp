@@ -11,18 +11,13 @@
 #include "base/parallel.h"
 #include "base/script_error.h"
 #include "dml/diagnostic.h"
-#include "jobs/ensemble/script_model.h"
-#include "jobs/ensemble/stepper.h"
+#include "jobs/ensemble/lane_stepper.h"
 #include "jobs/host/job_host.h"
 #include "runtime/machine.h"
 #include "table/write/journal.h"
 
 namespace fanfold::jobs {
 namespace {
-
-// A turn's functions share its stream of random draws, each from a place of its own.
-constexpr std::uint64_t kDrawsOfWeight = std::uint64_t{1} << 62U;
-constexpr std::uint64_t kDrawsOfSummary = std::uint64_t{1} << 63U;
 
 Matrix matrix_of(StateShape shape, const double* values) {
   Matrix matrix = Matrix::uninitialized(shape.rows, shape.cols);
@@ -37,6 +32,7 @@ class alignas(64) ScriptStepper final : public Stepper {
   ScriptStepper(const ScriptModel& model, EvalCache& evaluated, Progress& screen, runtime::Limits limits)
       : model_(model),
         screen_(screen),
+        lanes_(model, limits.cancelled),
         host_(evaluated, limits),
         context_{.print = [this](std::string_view line) { print(line); }, .host = &host_},
         init_(model.init().executable, context_, limits),
@@ -60,18 +56,30 @@ class alignas(64) ScriptStepper final : public Stepper {
   }
 
   void step(Batch& batch) override {
+    if (batch.parents.empty()) make_first_states(batch);
     const Matrix cycle = cell_of(batch.cycle);
-    for (std::int64_t at = 0; at < batch.members; ++at) {
-      Value parent = batch.parents.empty() ? first_state(batch, at) : matrix_of(batch.shape, batch.parents[at]);
-      const Value state = call(step_, batch.turn(at, batch.cycle), 0, std::array<Value, 2>{std::move(parent), cycle});
-      require_shape(state, batch.shape, model_.step());
-      std::ranges::copy(state.matrix().cells(), batch.state(at).begin());
+    for (const Tile tile : Tile::all_of(batch)) {
+      if (!lanes_.step(batch, tile, cycle)) step_each(batch, tile, cycle);
     }
   }
 
   void weigh(Batch& batch) override {
     const Matrix observation = matrix_of({1, std::ssize(batch.observation)}, batch.observation.data());
-    for (std::int64_t at = 0; at < batch.members; ++at) {
+    for (const Tile tile : Tile::all_of(batch)) {
+      if (!lanes_.weigh(batch, tile, observation)) weigh_each(batch, tile, observation);
+    }
+  }
+
+ private:
+  void step_each(Batch& batch, Tile tile, const Matrix& cycle) {
+    for (std::int64_t at = tile.begin; at < tile.end; ++at) {
+      std::array<Value, 2> arguments{matrix_of(batch.shape, batch.parents[at]), cycle};
+      keep(call(step_, batch.turn(at, batch.cycle), 0, std::move(arguments)), model_.step(), batch, at);
+    }
+  }
+
+  void weigh_each(Batch& batch, Tile tile, const Matrix& observation) {
+    for (std::int64_t at = tile.begin; at < tile.end; ++at) {
       const Turn turn = batch.turn(at, batch.cycle);
       Value state = matrix_of(batch.shape, batch.state(at).data());
       std::array<Value, 2> arguments{summary_ ? Value(state) : std::exchange(state, {}), observation};
@@ -83,7 +91,6 @@ class alignas(64) ScriptStepper final : public Stepper {
     }
   }
 
- private:
   template <std::size_t Count>
   Value call(runtime::Machine& machine, const Turn& turn, std::uint64_t draws, std::array<Value, Count> arguments) {
     // Nothing that one member does may depend on which members this slot ran before.
@@ -117,10 +124,12 @@ class alignas(64) ScriptStepper final : public Stepper {
     return shape;
   }
 
-  Value first_state(const Batch& batch, std::int64_t at) {
-    const Value state = init(batch.turn(at, 0));
-    require_shape(state, batch.shape, model_.init());
-    return matrix_of(batch.shape, state.matrix().data());
+  // They are stepped where they lie.
+  void make_first_states(Batch& batch) {
+    for (std::int64_t at = 0; at < batch.members; ++at) {
+      keep(init(batch.turn(at, 0)), model_.init(), batch, at);
+      batch.parents.push_back(batch.state(at).data());
+    }
   }
 
   void add_summary(Batch& batch, const Turn& turn, Value state) {
@@ -130,10 +139,12 @@ class alignas(64) ScriptStepper final : public Stepper {
     batch.add_summary(summary.matrix().cells());
   }
 
-  void require_shape(const Value& state, StateShape shape, const ScriptModel::Function& function) const {
-    if (state.is(Kind::matrix) && StateShape{state.matrix().rows(), state.matrix().cols()} == shape) return;
-    refuse(function,
-           text("the state is {}, but `init` made it {}x{} for member 1", describe(state), shape.rows, shape.cols));
+  void keep(const Value& state, const ScriptModel::Function& maker, Batch& batch, std::int64_t at) const {
+    if (!state.is(Kind::matrix) || StateShape{state.matrix().rows(), state.matrix().cols()} != batch.shape) {
+      refuse(maker, text("the state is {}, but `init` made it {}x{} for member 1", describe(state), batch.shape.rows,
+                         batch.shape.cols));
+    }
+    std::ranges::copy(state.matrix().cells(), batch.state(at).begin());
   }
 
   [[noreturn]] void refuse(const ScriptModel::Function& function, const std::string& message) const {
@@ -149,6 +160,7 @@ class alignas(64) ScriptStepper final : public Stepper {
 
   const ScriptModel& model_;
   Progress& screen_;
+  LaneStepper lanes_;
   Turn turn_{};
   std::optional<std::vector<std::string>> held_lines_;
   JobHost host_;
