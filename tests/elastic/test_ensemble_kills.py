@@ -48,8 +48,8 @@ def test_runners_are_killed_and_others_join(fanfold, start):
     for cycle in (1, 3, 4, 8, 12):
         set_gate(fanfold.folder, cycle)
         if runners:
-            runners.pop().kill()  # wherever it happens to be
-            killed.append(cycle)
+            killed.append(runners.pop())
+            killed[-1].kill()  # wherever it happens to be
         runners += [start(fanfold.program, "join", "job", "--threads", 1) for _ in range(2 - len(runners))]
         for runner in runners:
             wait_at_gate(runner, cycle)
@@ -59,14 +59,14 @@ def test_runners_are_killed_and_others_join(fanfold, start):
             for runner in runners:
                 runner.kill()
                 runner.wait()
-                killed.append(cycle)
+            killed += runners
             runners.clear()
     runners[0].send_signal(signal.SIGTERM)
     set_gate(fanfold.folder, 1000)
 
     status, errors = ending(root)
     assert status == 0, errors
-    assert [ending(runner)[0] for runner in runners] == [0, 0]
+    assert [ending(runner)[0] for runner in runners + killed] == [0, 0] + [-signal.SIGKILL] * len(killed)
     assert (fanfold.folder / "out.csv").read_text() == expected
     assert "folder 0 " not in errors
     assert names_in(fanfold.folder) == ["gate", "model.dml", "obs.csv", "out.csv", "traces"]
