@@ -1,10 +1,32 @@
 #include "matrix/random.h"
 
 #include <cmath>
+#include <numeric>
+#include <vector>
 
 #include "matrix/context.h"
 
 namespace fanfold {
+namespace {
+
+// One try of Marsaglia's polar method.
+class PolarPoint {
+ public:
+  PolarPoint() = default;
+  explicit PolarPoint(RandomStream& stream) : x_((2 * stream.uniform()) - 1) {
+    const double y = (2 * stream.uniform()) - 1;
+    square_ = (x_ * x_) + (y * y);
+  }
+
+  [[nodiscard]] bool is_accepted() const { return square_ > 0 && square_ < 1; }
+  [[nodiscard]] double normal() const { return x_ * std::sqrt(-2 * std::log(square_) / square_); }
+
+ private:
+  double x_ = 0;
+  double square_ = 0;
+};
+
+}  // namespace
 
 // Unseeded draws count from 1, so that none repeats a draw that was given the job's seed.
 std::uint64_t key_of_draw(std::int64_t seed, Context& context) {
@@ -20,14 +42,27 @@ std::int64_t RandomStream::below(std::int64_t limit) {
   return static_cast<std::int64_t>(drawn % count);
 }
 
-// Marsaglia's polar method.
 double RandomStream::normal() {
   while (true) {
-    const double x = (2 * uniform()) - 1;
-    const double y = (2 * uniform()) - 1;
-    const double square = (x * x) + (y * y);
-    if (square > 0 && square < 1) return x * std::sqrt(-2 * std::log(square) / square);
+    if (const PolarPoint point(*this); point.is_accepted()) return point.normal();
   }
+}
+
+// Rejections are gathered for the next round and not branched on, so the logarithms and roots overlap.
+void RandomStream::normals(std::span<RandomStream> streams, double* out) {
+  std::vector<PolarPoint> points(streams.size());
+  std::vector<std::size_t> pending(streams.size());
+  std::iota(pending.begin(), pending.end(), 0);
+  while (!pending.empty()) {
+    std::size_t rejected = 0;
+    for (const std::size_t at : pending) {
+      points[at] = PolarPoint(streams[at]);
+      pending[rejected] = at;
+      rejected += static_cast<std::size_t>(!points[at].is_accepted());
+    }
+    pending.resize(rejected);
+  }
+  for (const PolarPoint& point : points) *out++ = point.normal();
 }
 
 double RandomStream::poisson(double mean) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 namespace fanfold {
 
@@ -19,6 +20,8 @@ class RandomStream {
   // From 0 to limit - 1, each equally likely. Needs a limit above 0.
   std::int64_t below(std::int64_t limit);
   double normal();
+  // What normal() would give for each stream, but sooner.
+  static void normals(std::span<RandomStream> streams, double* out);
   // Needs a finite mean above 0.
   double poisson(double mean);
 

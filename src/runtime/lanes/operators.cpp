@@ -215,12 +215,13 @@ std::optional<Matrix> LaneOperators::random(Operands operands, Varying result) {
       distribution.string() != "normal") {
     return std::nullopt;
   }
-  Matrix cells = Matrix::uninitialized(result.size(), lanes_);
-  double* out = cells.mutable_data();
+  std::vector<RandomStream> streams(result.size() * lanes_, RandomStream(0, 0));
   for (Index lane = 0; lane < lanes_; ++lane) {
     const std::uint64_t key = RandomStream::key_for(seed_of_(lane), random_calls_ + 1);
-    for (Index cell = 0; cell < result.size(); ++cell) out[(cell * lanes_) + lane] = RandomStream(key, cell).normal();
+    for (Index cell = 0; cell < result.size(); ++cell) streams[(cell * lanes_) + lane] = RandomStream(key, cell);
   }
+  Matrix cells = Matrix::uninitialized(result.size(), lanes_);
+  RandomStream::normals(streams, cells.mutable_data());
   return cells;
 }
 
