@@ -146,7 +146,12 @@ class Root {
 
   jobs::Estimates filter(net::Transport& transport, const jobs::Observations& observations,
                          std::optional<jobs::FilterState> kept) {
-    tasks::Server server(transport, options_.runners, {.note = reporter_.warn()});
+    const auto no_runner = [&](const std::string& note) {
+      reporter_.warn()(options_.external
+                           ? text("tasks are waiting for your model's program to join `{}`", options_.runners.job_file)
+                           : note);
+    };
+    tasks::Server server(transport, options_.runners, {.note = no_runner});
     jobs::FilterState state = kept ? std::move(*kept) : first_state(server);
     jobs::CycleSource source(state.batching, state.shape, observations.cycles());
     std::optional<jobs::Checkpointer> checkpointer;
