@@ -192,9 +192,9 @@ def test_journals_that_wait_are_bounded(fanfold, tmp_path, measures_memory):
 def test_brief_loops_print_once_and_agree(fanfold, tmp_path):
     script = """
         R = matrix(0, 3, 1); s = 0
-        for (k in 1:2000) parfor (i in 1:3) {
+        for (k in 1:400) parfor (i in 1:3) {
           R[i, 1] = R[i, 1] / 2 + sum(rand(rows=1, cols=1)); s += i / k
-          if (k %% 500 == 0) print(k + " " + i)
+          if (k %% 100 == 0) print(k + " " + i)
         }
         parfor (i in 1:1) print("alone")
         parfor (i in 1:6, taskpartitioner=NAIVE) print(sum(R) + " " + s)

@@ -12,7 +12,7 @@ namespace fanfold::algebra {
 // reads, so that a rank's part comes out as it would on one machine. Neither may be empty.
 class DenseProduct {
  public:
-  // `are_same` says that both are one matrix.
+  // `are_same` says that both have the same cells.
   DenseProduct(const Matrix& a, const Matrix& b, Transposed form, bool are_same);
 
   [[nodiscard]] bool sums_by_stripes() const { return plan_ == Plan::stripes; }
@@ -33,5 +33,11 @@ class DenseProduct {
   Product shape_;  // with no cells
   Plan plan_ = Plan::bands;
 };
+
+// Whether half of the product is mirrored if the operands are equal. That shows in its last bits, so they are compared
+// by their cells: two that share them on one rank may be copies on several.
+bool would_mirror(const Matrix& a, const Matrix& b, Transposed form);
+// For dense matrices of one shape.
+bool have_same_cells(const Matrix& a, const Matrix& b);
 
 }  // namespace fanfold::algebra

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 #include "base/parallel.h"
@@ -210,13 +211,22 @@ Matrix DenseProduct::rows_of(const Matrix& a, const Matrix& b, RowRange rows) co
   return result;
 }
 
+bool would_mirror(const Matrix& a, const Matrix& b, Transposed form) {
+  return form != Transposed::neither && !a.is_sparse() && !b.is_sparse() && a.rows() == b.rows() &&
+         a.cols() == b.cols() && (form == Transposed::left ? a.cols() : a.rows()) > kTile;
+}
+
+bool have_same_cells(const Matrix& a, const Matrix& b) {
+  return a.data() == b.data() || std::memcmp(a.data(), b.data(), a.cells().size_bytes()) == 0;
+}
+
 Matrix multiply(const Matrix& a, const Matrix& b, Transposed transposed) {
   if (a.is_sparse() || b.is_sparse()) return sparse::multiply(a, b, transposed);
   if (a.size() == 0 || b.size() == 0) {
     return Matrix::filled(transposed == Transposed::left ? a.cols() : a.rows(),
                           transposed == Transposed::right ? b.rows() : b.cols(), 0);
   }
-  return DenseProduct(a, b, transposed, a.data() == b.data()).of(a, b);
+  return DenseProduct(a, b, transposed, would_mirror(a, b, transposed) && have_same_cells(a, b)).of(a, b);
 }
 
 }  // namespace fanfold::algebra

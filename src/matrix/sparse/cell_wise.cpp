@@ -7,6 +7,7 @@
 #include "matrix/scratch.h"
 #include "matrix/sparse/builder.h"
 #include "matrix/sparse/merge.h"
+#include "matrix/sparse/parts.h"
 #include "matrix/sparse/ranges.h"
 #include "matrix/sparse/storage.h"
 
@@ -114,7 +115,7 @@ struct Call {
   [[nodiscard]] Csr united_entries() const {
     std::optional<Csr> all;
     for (const auto& [grid, csr] : operands) {
-      if (csr != nullptr) all = all ? united(*all, *csr) : *csr;
+      if (csr != nullptr) all = all ? with_cost_of(*all, united(*all, *csr)) : *csr;
     }
     return *all;
   }
@@ -172,7 +173,9 @@ Matrix evaluate(const Call& call, Zeros zeros) {
   if (varies_by_row) found = split::total(found);
   if (!non_zeros || found > most) return call.on_all_cells();
 
-  const bool are_two_patterns = a.csr != nullptr && b.csr != nullptr && a.csr->pattern != b.csr->pattern;
+  // A merge drops zeros. So it goes by what the patterns hold: one that is shared on one rank is copied between ranks.
+  const bool are_two_patterns =
+      a.csr != nullptr && b.csr != nullptr && split::total(have_equal_patterns(*a.csr, *b.csr) ? 0 : 1) > 0;
   if (are_two_patterns && found == 0 && c.csr == nullptr && c.grid.is_one_cell()) {
     return stored(rows, cols, merged(*a.csr, *b.csr, zeros_win, call.loop, c.grid.cells));
   }

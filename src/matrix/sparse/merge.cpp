@@ -78,6 +78,12 @@ Csr merged(const Csr& a, const Csr& b, bool only_common, CellLoop loop, const do
                     });
 }
 
-Csr united(const Csr& a, const Csr& b) { return a.pattern == b.pattern ? a : merged(a, b, false, write_ones, nullptr); }
+bool have_equal_patterns(const Csr& a, const Csr& b) {
+  return a.pattern == b.pattern || (a.pattern->columns == b.pattern->columns && a.pattern->starts == b.pattern->starts);
+}
+
+Csr united(const Csr& a, const Csr& b) {
+  return have_equal_patterns(a, b) ? a : merged(a, b, false, write_ones, nullptr);
+}
 
 }  // namespace fanfold::sparse

@@ -10,6 +10,8 @@ namespace fanfold::sparse {
 // its last operand, a number.
 Csr merged(const Csr& a, const Csr& b, bool only_common, CellLoop loop, const double* third);
 
+bool have_equal_patterns(const Csr& a, const Csr& b);
+
 // Entries for the cells that either stores. Their values mean nothing.
 Csr united(const Csr& a, const Csr& b);
 

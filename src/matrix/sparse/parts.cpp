@@ -149,6 +149,11 @@ void set_cost_of_copies(Csr& csr, Index cost) {
   csr.pattern = std::shared_ptr<const Pattern>(csr.pattern.get(), CopyTally{csr.pattern, cost});
 }
 
+Csr with_cost_of(const Csr& original, Csr copy) {
+  if (cost_of_copies(copy) != cost_of_copies(original)) set_cost_of_copies(copy, cost_of_copies(original));
+  return copy;
+}
+
 bool assign_or_expand(Matrix& x, Range rows, Range cols, const Value& value) {
   const bool clears = value.is_number() && value.number() == 0;
   const Index filled_cells = clears ? 0 : rows.count * cols.count;

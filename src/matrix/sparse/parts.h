@@ -28,5 +28,6 @@ bool assign_or_expand(Matrix& x, Range rows, Range cols, const Value& value);
 // What such assignments have cost a matrix so far, which has a say in when it goes dense. A copy must carry it along.
 Index cost_of_copies(const Csr& csr);
 void set_cost_of_copies(Csr& csr, Index cost);
+Csr with_cost_of(const Csr& original, Csr copy);
 
 }  // namespace fanfold::sparse

@@ -17,9 +17,13 @@ using algebra::Transposed;
 
 constexpr std::string_view kName = "%*%";
 
-bool is_same(const Matrix& a, const Matrix& b) {
-  if (a.is_split() || b.is_split()) return a.is_split() && b.is_split() && &a.share() == &b.share();
-  return !a.is_sparse() && !b.is_sparse() && a.data() == b.data();
+bool is_one_share(const Matrix& a, const Matrix& b) { return a.is_split() && b.is_split() && &a.share() == &b.share(); }
+
+// Collective.
+bool is_mirrored(Ranks& ranks, const Matrix& a, const Matrix& b, Transposed form) {
+  if (!algebra::would_mirror(a, b, form)) return false;
+  if (!a.is_split() && !b.is_split()) return algebra::have_same_cells(a, b);
+  return ranks.sum(algebra::have_same_cells(local_rows(ranks, a), local_rows(ranks, b)) ? 0 : 1) == 0;
 }
 
 // This rank's columns of a matrix that is whole, or split by columns.
@@ -41,7 +45,7 @@ std::optional<Matrix> summed_over_ranks(Ranks& ranks, const Matrix& a, const Mat
   if (form == Transposed::right || (!a.is_split() && !b.is_split()) || (!is_left && is_split_by_rows(a)))
     return std::nullopt;
   const bool is_dense = !a.is_sparse() && !b.is_sparse();
-  const algebra::DenseProduct dense(a, b, form, is_same(a, b));
+  const algebra::DenseProduct dense(a, b, form, is_mirrored(ranks, a, b, form));
   if (!(is_dense ? dense.sums_by_stripes() : sparse::may_sum_by_stripes(a, b, form))) return std::nullopt;
 
   const Matrix own_a = is_left ? local_rows(ranks, a) : local_columns(ranks, a);
@@ -62,7 +66,7 @@ Matrix row_by_row(Ranks& ranks, const Matrix& a, const Matrix& b, Transposed for
   const Matrix own_a = local_rows(ranks, a);
   const Matrix all_b = gathered(b, kName);
   if (!a.is_sparse() && !b.is_sparse()) {
-    const algebra::DenseProduct dense(a, b, form, is_same(a, b));
+    const algebra::DenseProduct dense(a, b, form, is_mirrored(ranks, a, b, form));
     return from_local_rows(ranks, a.rows(), dense.rows_of(own_a, all_b, ranks.own_rows(a.rows())));
   }
   const bool builds_sparse = sparse::builds_sparse(a, b, form);
@@ -87,7 +91,7 @@ Matrix multiply(Ranks& ranks, const Matrix& a, const Matrix& b, Transposed form)
   if (has_cells && form != Transposed::left && rows_are_apart && (a.is_split() || ranks.splits(a.rows(), cols)))
     return row_by_row(ranks, a, b, form);
   const Matrix all_a = gathered(a, kName);
-  return algebra::multiply(all_a, is_same(a, b) ? all_a : gathered(b, kName), form);
+  return algebra::multiply(all_a, is_one_share(a, b) ? all_a : gathered(b, kName), form);
 }
 
 }  // namespace fanfold::split

@@ -1,11 +1,13 @@
 #include "matrix/split/split.h"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 #include <set>
 
 #include "matrix/copy.h"
 #include "matrix/sparse/builder.h"
+#include "matrix/sparse/parts.h"
 #include "matrix/split/transpose.h"
 
 namespace fanfold::split {
@@ -63,8 +65,15 @@ Matrix move_sparse_rows(const RowMove& move, const Matrix& part, Index rows) {
   return Matrix::of(rows, part.cols(), {std::move(pattern), std::move(values)});
 }
 
+// What assignments have cost a sparse matrix decides when it goes dense, so it must not be lost on the way.
+Matrix standing_for(const Matrix& original, Matrix copy) {
+  if (!copy.is_sparse() || sparse::cost_of_copies(original.csr()) == 0) return copy;
+  return Matrix::of(copy.rows(), copy.cols(), sparse::with_cost_of(original.csr(), copy.csr()));
+}
+
 Matrix whole_of(Ranks& ranks, Index rows, const Matrix& local) {
-  return move_rows(ranks, local, ranks.rows_of_each(rows), std::vector(ranks.count(), RowRange{0, rows}));
+  const std::vector wanted(ranks.count(), RowRange{0, rows});
+  return standing_for(local, move_rows(ranks, local, ranks.rows_of_each(rows), wanted));
 }
 
 }  // namespace
@@ -90,7 +99,7 @@ bool holds_split(const Value& value) {
 }
 
 Matrix local_rows(const Ranks& ranks, const Matrix& matrix) {
-  if (!is_split_by_rows(matrix)) return copied_rows(matrix, ranks.own_rows(matrix.rows()));
+  if (!is_split_by_rows(matrix)) return standing_for(matrix, copied_rows(matrix, ranks.own_rows(matrix.rows())));
   return matrix.share().local;
 }
 
@@ -177,9 +186,22 @@ Matrix gathered(const Matrix& matrix, std::string_view who) {
 Value gathered(const Value& value, std::string_view who) {
   if (!holds_split(value)) return value;
   if (value.is(Kind::matrix)) return gathered(value.matrix(), who);
-  List list = value.list();
-  for (Value& entry : list.entries) entry = gathered(entry, who);
-  return Value(std::move(list));
+  // As in holds_split: no recursion, and each list once. A list is copied after its entries.
+  std::map<const List*, Value> copies;
+  std::vector<std::pair<const List*, std::size_t>> open{{&value.list(), 0}};
+  while (!open.empty()) {
+    const auto [list, next] = open.back();
+    if (next < list->entries.size()) {
+      const Value& entry = list->entries[open.back().second++];
+      if (entry.is(Kind::list) && !copies.contains(&entry.list())) open.emplace_back(&entry.list(), 0);
+      continue;
+    }
+    List copy = *list;
+    for (Value& entry : copy.entries) entry = entry.is(Kind::list) ? copies.at(&entry.list()) : gathered(entry, who);
+    copies.emplace(list, Value(std::move(copy)));
+    open.pop_back();
+  }
+  return copies.at(&value.list());
 }
 
 Value gathered_top(const Value& value, Index rows, std::string_view who) {
