@@ -24,6 +24,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+const trace::Name kEnsemble("ensemble");
 const trace::Name kCycle("cycle");
 const trace::Name kResample("resample");
 
@@ -90,6 +91,7 @@ class Root {
 
   // The steps that find mistakes come before those that take time.
   void run(jobs::ElasticRoot& root) {
+    const trace::Scope whole(kEnsemble);
     const auto observations = jobs::Observations::read(options_, reporter_.warn());
     JobFacts facts = facts_of(options_, observations);
     jobs::EnsembleBrief brief = brief_of(options_, facts);

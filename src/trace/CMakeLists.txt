@@ -4,7 +4,7 @@ include(GNUInstallDirs)
 
 # The recorder is compiled once, for both the layer and libfanfold_trace. It cannot see `base`.
 file(GLOB recorder_sources CONFIGURE_DEPENDS record/*.cpp)
-list(FILTER recorder_sources EXCLUDE REGEX "/autostart.cpp$")
+list(FILTER recorder_sources EXCLUDE REGEX "/(autostart|control).cpp$")
 add_library(trace_recorder OBJECT ${recorder_sources})
 target_include_directories(trace_recorder PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
 set_target_properties(trace_recorder PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
@@ -15,7 +15,7 @@ list(FILTER layer_sources EXCLUDE REGEX "/trace/record/[^/]*$")
 set_target_properties(fanfold_trace PROPERTIES SOURCES "${layer_sources};$<TARGET_OBJECTS:trace_recorder>")
 add_subdirectory(report/page)
 
-add_library(trace_library SHARED record/autostart.cpp $<TARGET_OBJECTS:trace_recorder>)
+add_library(trace_library SHARED record/autostart.cpp record/control.cpp $<TARGET_OBJECTS:trace_recorder>)
 target_include_directories(trace_library PRIVATE ${PROJECT_SOURCE_DIR}/src PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(trace_library PRIVATE Threads::Threads)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/record/exports.map)

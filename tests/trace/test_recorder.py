@@ -230,7 +230,8 @@ def test_needs_only_the_c_runtime_and_exports_only_its_api():
     assert needed <= {"libc", "libm", "libpthread", "ld-linux-x86-64"}
     assert "soname: [libfanfold_trace.so.1]" in dynamic
     exported = set(re.findall(r"(?:GLOBAL|WEAK|UNIQUE) +DEFAULT +\d+ (\w+)", dynamic))
-    assert exported == {f"fanfold_trace_{name}" for name in ("define", "thread_role", "sync", "is_on", "record")}
+    api = ("define", "thread_role", "sync", "is_on", "record")
+    assert exported == {f"fanfold_trace_{name}" for name in (*api, "control")}  # that is for libfanfold_ensemble
 
 
 @pytest.mark.skipif(SANITIZED, reason="a sanitizer has a runtime")

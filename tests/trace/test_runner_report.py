@@ -62,3 +62,14 @@ def test_another_programs_cycles_make_no_section(fanfold):
     summary, metrics = reports(fanfold, 'for name in map(define, ("cycle", "model")): begin(name); end(name)')
     assert "cycle length" not in summary
     assert (metrics["runners"], metrics["ensemble"]) == (None, None)
+
+
+def test_a_runner_that_did_more_or_waited_long_is_no_straggler(fanfold):
+    polls = """
+        import time
+        wait, model = define("request wait", MATCHED), define("model")
+        for poll in range(9): begin(wait, poll); end(wait, poll)
+        begin(wait, 9); begin(model); time.sleep(0.2 * int(os.environ["FANFOLD_TRACE_RANK"])); end(model); end(wait, 9)
+    """
+    record(fanfold, fanfold.folder / "traces", polls, rank=1)
+    assert reports(fanfold, polls)[1]["stragglers"] == []

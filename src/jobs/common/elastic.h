@@ -51,7 +51,8 @@ struct JoinSetup {
   const std::atomic<bool>* leaving = nullptr;
   double wait = 5;  // seconds for the job file to appear, and to name a job that is running
   std::function<void(PollerOptions&)> change_pollers;  // which are the root's otherwise
-  // A library is another build than the program that it joins, so only their versions must agree.
+  // A library is another build than the program that it joins, so only their versions must agree. Its job runs on the
+  // calling thread, and not within run_with_threads.
   bool is_library = false;
   std::function<void(std::exception_ptr)> when_stuck;  // as in GangOptions
 };

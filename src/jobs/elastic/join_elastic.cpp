@@ -63,9 +63,10 @@ void take_part(const JoinSetup& setup, net::DrivenTransport& transport,
     trace::set_clock_offset(clock_offset);
     part.run(*welcome, job);
   };
-  run_with_threads(setup.threads, [&] {
+  const auto whole = [&] {
     run_traced(welcome->job.c_str(), trace, traced, {transport.rank(), "runner", welcome->trace_zero});
-  });
+  };
+  setup.is_library ? whole() : run_with_threads(setup.threads, whole);
 }
 
 }  // namespace

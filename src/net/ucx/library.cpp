@@ -1,5 +1,7 @@
 #include "net/ucx/library.h"
 
+#include <dlfcn.h>
+
 #include <array>
 #include <cstdlib>
 #include <utility>
@@ -29,7 +31,19 @@ constexpr auto kSettings = std::to_array<std::pair<const char*, const char*>>({
     {"UCX_TCP_CONN_NB", "y"},
 });
 
+// The MPI of a program that links libfanfold_ensemble may have loaded UCX already. Some settings then come too late,
+// and UCX would warn of them on standard output.
+void excuse_late_settings() {
+  void* library = dlopen("libucs.so.0", RTLD_LAZY | RTLD_NOLOAD);
+  if (library == nullptr) return;
+  if (void* set = dlsym(library, "ucs_global_opts_set_value")) {
+    reinterpret_cast<ucs_status_t (*)(const char*, const char*)>(set)("WARN_UNUSED_ENV_VARS", "n");
+  }
+  dlclose(library);
+}
+
 Ucx load() {
+  excuse_late_settings();
   for (const auto& [name, value] : kSettings) setenv(name, value, /*overwrite=*/0);
   return {};
 }

@@ -120,6 +120,15 @@ void stop(int exit_status) {
   recorder().stop(exit_status);
 }
 
+void rename(const char* role, int rank) noexcept {
+  try {
+    const std::scoped_lock lock(recorder().lock);
+    if (TraceFile* file = current_file()) file->rename(role, rank);
+  } catch (const std::exception& error) {
+    warn({error.what()});
+  }
+}
+
 void set_clock_offset(std::int64_t nanoseconds) {
   if (TraceFile* file = current_file()) file->set_clock_offset(nanoseconds);
 }

@@ -32,6 +32,9 @@ void start(const Settings& settings);
 // Marks the file as ended in good order. Other threads may still be recording; their later events are ignored.
 void stop(int exit_status = 0);
 
+// For a process that learns who it is only after it began to record. Trouble is a warning.
+void rename(const char* role, int rank) noexcept;
+
 // What to add to this host's clock to get that of rank 0's host.
 void set_clock_offset(std::int64_t nanoseconds);
 

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdio>
 #include <cstring>
 #include <system_error>
 #include <utility>
@@ -77,7 +78,7 @@ TraceFile::TraceFile(const Settings& settings, const NewFile& file)
     unlink(file.path.c_str());
     throw std::system_error(error, std::generic_category(), "cannot record a trace in " + file.path);
   }
-  path_ = file.path;
+  path_ = present_path_ = file.path;
   folder_ = settings.folder;
   write_header(settings, file);
 }
@@ -113,6 +114,28 @@ void TraceFile::write_header(const Settings& settings, const NewFile& file) {
   std::atomic_signal_fence(std::memory_order_release);
   header().identity = identity_;
   header().spare = identity_;
+}
+
+void TraceFile::rename(const char* role, int rank) {
+  format::Identity renamed = header().spare;
+  if (renamed.rank == rank && std::string_view(renamed.role.data()) == role) return;
+  const NewFile place = create_file({.folder = folder_, .role = role, .rank = rank});
+  close(place.descriptor);
+  if (std::rename(present_path_.c_str(), place.path.c_str()) != 0) {
+    const int cause = errno;
+    unlink(place.path.c_str());
+    throw std::system_error(cause, std::generic_category(), "cannot rename " + present_path_);
+  }
+  present_path_ = place.path;
+  renamed.role = {};
+  fill(renamed.role, role);
+  renamed.rank = rank;
+  renamed.restart = place.restart;
+  renamed.check = renamed.expected_check();
+  // A kill finds at least one copy whole.
+  header().spare = renamed;
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  header().identity = renamed;
 }
 
 format::Record* TraceFile::records(std::uint64_t index) const {

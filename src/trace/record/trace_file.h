@@ -41,6 +41,9 @@ class TraceFile {
   void set_clock_offset(std::int64_t nanoseconds) noexcept;
   double seconds_since_zero() const noexcept;
 
+  // Gives the file the first free name for another role and rank. One thread at a time. Throws std::system_error.
+  void rename(const char* role, int rank);
+
   void end(int exit_status) noexcept;
   void release_in_child() noexcept { map_.release_in_child(); }
 
@@ -59,6 +62,7 @@ class TraceFile {
 
   MappedFile map_;
   std::string path_;
+  std::string present_path_;  // differs once it is renamed, since any thread may read the first for a warning
   std::string folder_;
   format::Identity identity_{};
   std::uint64_t* retired_at_ = nullptr;  // for each chunk, the ticket of that moment, or 0 while it is in use

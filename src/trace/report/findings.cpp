@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "trace/report/own_names.h"
+#include "trace/report/runners.h"
 #include "trace/report/stragglers.h"
 #include "trace/report/wording.h"
 
@@ -55,7 +56,23 @@ Costliest costliest_names(const Trace& trace, const Metrics& metrics) {
   return costliest;
 }
 
-std::string bottleneck(const Trace& trace, const Metrics& metrics, const std::vector<Straggler>& uneven) {
+// As if the threads that run tasks were all there is, since the root and the service threads are meant to wait.
+Metrics of_model_threads(const Trace& trace, const Metrics& metrics) {
+  Metrics part{.seconds = metrics.seconds};
+  for (const Metrics::OfRegion& kind : metrics.regions) {
+    const EventName& name = trace.names[kind.name];
+    if (kind.role != "model" || name.is_matched) continue;
+    part.regions.push_back(kind);
+    part.processes.push_back(
+        {.busy = name.is_waiting ? 0.0 : 1.0, .idle = name.is_waiting ? 1.0 : 0.0, .thread_seconds = kind.own});
+  }
+  return part;
+}
+
+std::string bottleneck(const Trace& trace, const Metrics& metrics, const std::vector<Straggler>& uneven,
+                       bool is_of_models) {
+  const std::string_view threads = is_of_models ? "model threads" : "threads";
+  const std::string_view subject = is_of_models ? "Model threads" : "Threads";
   double all = 0;
   double busy = 0;
   double idle = 0;
@@ -77,7 +94,7 @@ std::string bottleneck(const Trace& trace, const Metrics& metrics, const std::ve
   if (!uneven.empty()) {
     const Straggler& worst = *std::ranges::max_element(uneven, {}, &Straggler::excess);
     if (worst.excess > metrics.seconds / 4) {
-      return text("The load is uneven: {}{}.", worst.clause, waits_much ? "; threads spend " + waiting : "");
+      return text("The load is uneven: {}{}.", worst.clause, waits_much ? text("; {} spend {}", threads, waiting) : "");
     }
   }
   const std::string work =
@@ -86,9 +103,9 @@ std::string bottleneck(const Trace& trace, const Metrics& metrics, const std::ve
     return text("Threads spend {} of their time in no region, so the trace may miss the bottleneck{}.",
                 share(all - busy - idle), work);
   }
-  if (idle > costliest.work.seconds) return text("Threads spend {}{}.", waiting, work);
-  return text("{} is the costliest work, at {} of all threads' time{}.", costliest.work.text,
-              share(costliest.work.seconds), waits_much ? "; they spend " + waiting : "");
+  if (idle > costliest.work.seconds) return text("{} spend {}{}.", subject, waiting, work);
+  return text("{} is the costliest work, at {} of all {}' time{}.", costliest.work.text, share(costliest.work.seconds),
+              threads, waits_much ? "; they spend " + waiting : "");
 }
 
 }  // namespace
@@ -96,10 +113,15 @@ std::string bottleneck(const Trace& trace, const Metrics& metrics, const std::ve
 void add_findings(Analysis& analysis) {
   const Trace& trace = analysis.trace;
   Metrics& metrics = analysis.metrics;
-  std::vector<Straggler> all = overworked_ranks(trace, metrics);
+  // Runners come, go and take work as they can, so one that did more or ended later has held nothing up.
+  const bool are_ranks_alike = !has_runners(analysis);
+  std::vector<Straggler> all;
+  if (are_ranks_alike) all = overworked_ranks(trace, metrics);
   std::ranges::move(long_regions(analysis), std::back_inserter(all));
-  metrics.bottleneck = bottleneck(trace, metrics, all);
-  if (metrics.paused == 0) std::ranges::move(late_ranks(trace, metrics), std::back_inserter(all));
+  const Metrics models = are_ranks_alike ? Metrics() : of_model_threads(trace, metrics);
+  const bool is_of_models = !models.regions.empty();
+  metrics.bottleneck = bottleneck(trace, is_of_models ? models : metrics, all, is_of_models);
+  if (are_ranks_alike && metrics.paused == 0) std::ranges::move(late_ranks(trace, metrics), std::back_inserter(all));
   std::ranges::stable_sort(all, std::greater(), &Straggler::excess);
   for (const Straggler& straggler : all) metrics.stragglers.push_back(straggler.clause + '.');
 }

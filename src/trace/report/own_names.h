@@ -26,9 +26,11 @@ class OwnNames {
     return share_ && (text == "plan" || text == "compile" || text == "load kernel");
   }
 
-  // Whether one name covers unlike work: any loop, any line of a script, or both buffering and flushing.
+  // Whether one name covers unlike work: any loop, any line of a script, both buffering and flushing, or polls that
+  // find a task and those that wait for one.
   [[nodiscard]] bool is_mixed(std::uint32_t name) const {
     const std::string_view text = trace_.names[name].text;
+    if (text == "request wait") return true;
     return share_ && (name == share_ || text == "kernel" || text.starts_with("operator ") || text == "write" ||
                       text == "encode" || text == "collective");
   }

@@ -15,27 +15,15 @@ using Share = RunnerMetrics::Share;
 
 constexpr std::string_view kRequest = "request: ";
 // In the order in which they are shown. One that ends in a space stands for all names that begin so.
-constexpr auto kRegionNames = std::to_array<std::string_view>({"model",
-                                                               "weight",
-                                                               "log_weight",
-                                                               "store state",
-                                                               "talk to service",
-                                                               "wait for state",
-                                                               "wait for folder",
-                                                               "wait for task",
-                                                               "request wait",
-                                                               "service loop",
-                                                               "handle ",
-                                                               "prefetch from peer",
-                                                               "load from folder",
-                                                               "send state",
-                                                               "copy to folder",
-                                                               "delete state",
-                                                               "ensemble",
-                                                               "cycle",
-                                                               "task",
-                                                               "resample",
-                                                               "checkpoint"});
+constexpr std::array kRegionNames{// Of a model thread.
+                                  "model"sv, "weight"sv, "log_weight"sv, "store state"sv, "talk to service"sv,
+                                  "wait for state"sv, "wait for folder"sv, "wait for task"sv,
+                                  // Of a service thread.
+                                  "request wait"sv, "service loop"sv, "handle "sv, "prefetch from peer"sv,
+                                  "load from folder"sv, "send state"sv, "copy to folder"sv, "delete state"sv,
+                                  // Of the root.
+                                  "ensemble"sv, "cycle"sv, "task"sv, "resample"sv, "checkpoint"sv,
+                                  "wait for checkpoint"sv, "wait for runners"sv};
 constexpr std::array kRoles{"model"sv, "service"sv, "root"sv};
 
 std::int64_t points_named(const Analysis& analysis, std::string_view name) {
@@ -77,7 +65,7 @@ std::vector<Share> requests_by_kind(const Analysis& analysis) {
   return requests;
 }
 
-// An attempt that found no state ends with no bytes.
+// An attempt that found no state ends with no bytes. One that broke off counts in full.
 Share transfers_named(const Analysis& analysis, std::string_view kind, std::string_view name) {
   Share transfers{kind};
   for (const Region* region : finished_regions(analysis, name)) {
@@ -93,6 +81,7 @@ std::vector<const Metrics::OfRegion*> listed_regions(const Analysis& analysis) {
   for (const std::string_view wanted : kRegionNames) {
     for (const Metrics::OfRegion& kind : analysis.metrics.regions) {
       const std::string& name = analysis.trace.names[kind.name].text;
+      if (name == "ensemble" && kind.role != "root") continue;  // every process has one for its whole part
       if (wanted.ends_with(' ') ? name.starts_with(wanted) : name == wanted) listed.push_back(&kind);
     }
   }
@@ -153,13 +142,15 @@ void add_ensemble(RunnerMetrics& runners, const Analysis& analysis) {
 
 }  // namespace
 
-std::optional<RunnerMetrics> measure_runners(const Analysis& analysis) {
+bool has_runners(const Analysis& analysis) {
   const auto is_request_wait = [&](const Metrics::OfRegion& kind) {
     return analysis.trace.names[kind.name].text == "request wait";
   };
-  if (points_named(analysis, "request: job") == 0 && std::ranges::none_of(analysis.metrics.regions, is_request_wait)) {
-    return std::nullopt;
-  }
+  return points_named(analysis, "request: job") > 0 || std::ranges::any_of(analysis.metrics.regions, is_request_wait);
+}
+
+std::optional<RunnerMetrics> measure_runners(const Analysis& analysis) {
+  if (!has_runners(analysis)) return std::nullopt;
   RunnerMetrics runners;
   runners.added = points_named(analysis, "runner added");
   runners.removed = points_named(analysis, "runner removed");

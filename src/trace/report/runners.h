@@ -47,6 +47,7 @@ struct RunnerMetrics {
   std::vector<Share> peer_requests;
 };
 
+bool has_runners(const Analysis& analysis);
 // Empty for the trace of any other program. It refers to the analysis.
 std::optional<RunnerMetrics> measure_runners(const Analysis& analysis);
 
