@@ -65,7 +65,7 @@ jobs::EnsembleBrief brief_of(const EnsembleOptions& options, JobFacts& facts) {
                             .syncs = options.sync,
                             .is_external = options.external};
   if (options.external) return brief;
-  brief.model = {dml::read_script(options.model), options.arguments, options.library};
+  brief.model = {dml::read_script(options.model), options.arguments, dml::Library::of(options.library).trees()};
   const jobs::ScriptModel model(brief.model);
   brief.working_folder = std::filesystem::current_path();
   brief.scripts_digest = table::digest_of(model.facts());

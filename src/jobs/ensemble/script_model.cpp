@@ -54,7 +54,8 @@ void add_script_arguments(std::string_view script, std::set<std::string>& names)
 
 }  // namespace
 
-ScriptModel::ScriptModel(const ModelSource& source) : workspace_(dml::Library::of(source.library), source.arguments) {
+ScriptModel::ScriptModel(const ModelSource& source)
+    : workspace_(dml::Library::of_trees(source.library), source.arguments) {
   const dml::Module& module = workspace_.load_functions(source.script);
   init_ = compile(module, {"init", "(Integer member) return (Matrix[Double] state)", {Type::integer}, Type::matrix},
                   source);
