@@ -21,7 +21,7 @@ std::atomic<bool> leaving = false;
 
 // A second signal of the same kind ends the process, which the job survives too.
 void leave_on_signals() {
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_handler = [](int /*signal*/) { leaving = true; };
   action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
   for (const int signal : {SIGTERM, SIGINT}) sigaction(signal, &action, nullptr);

@@ -8,8 +8,8 @@
 namespace fanfold::runtime::spread {
 namespace {
 
-// No message of the queue's starts with one of these.
-enum class Mark : std::uint8_t { piece = 0xfe, last_piece = 0xff };
+// A message's first byte. Those of the queue's own are all below `piece`.
+enum class Mark : std::uint8_t { of_queue = 0, piece = 0xfe, last_piece = 0xff };
 
 constexpr auto kTick = std::chrono::milliseconds(25);
 
