@@ -20,6 +20,7 @@ from bench import (
     parfor,
     ranks,
     scoring,
+    states,
     tasks,
     threads,
     trace_event,
@@ -39,6 +40,7 @@ USUAL_WORKLOADS = {
     "ensemble": ensemble.measure,
     "expressions": expressions.measure,
     "models": models.measure,
+    "states": states.measure,
     "tasks": tasks.measure,
     "trace-event": trace_event.measure,
 }
