@@ -193,3 +193,45 @@ def test_resuming_needs_a_job_file_and_a_record_of_its_own(fanfold, tmp_path):
     errors = fanfold("run", "-s", "x = 1", "--job-file", "job", "--resume", status=2).stderr
     assert "is no record of fanfold's" in errors
     assert (tmp_path / "job.resume").read_text().startswith("my")
+
+
+def test_a_second_run_that_lags_does_not_undo_what_the_first_wrote(jobs):
+    # The rows are so long that each assignment goes to the root at once.
+    script = """
+        R = matrix(0, 2, 200000)
+        parfor (i in 1:2) {
+          R[i, ] = matrix(i, 1, 200000)
+          if (i == 1) {
+            R[i, ] = R[i, ] + sum(read("gate", format="csv"))
+            print(sum(read("end", format="csv")))
+          }
+        }
+        print(min(R[1, ]) + " " + max(R[1, ]))
+    """
+    root = jobs.root(script, *ALONE, "--task-timeout", 0.05)
+    jobs.runner()
+    jobs.let_pass(value=10)
+    with jobs.holding("end") as end:
+        jobs.runner()
+        with jobs.holding():
+            end.write("1\n")
+            end.close()
+            assert finished(root) == "1.0\n11.0 11.0\n"
+
+
+def test_a_second_run_that_wins_brings_all_that_it_wrote(jobs):
+    script = """
+        R = matrix(0, 2, 200000)
+        parfor (i in 1:2) {
+          R[i, ] = matrix(i, 1, 200000)
+          if (i == 1) R[i, ] = R[i, ] + sum(read("gate", format="csv"))
+        }
+        print(min(R[1, ]) + " " + max(R[1, ]))
+    """
+    root = jobs.root(script, *ALONE, "--task-timeout", 0.05)
+    jobs.runner()
+    with jobs.holding():
+        (jobs.folder / "gate").unlink()
+        (jobs.folder / "gate").write_text("10\n")
+        jobs.runner()
+        assert finished(root) == "11.0 11.0\n"

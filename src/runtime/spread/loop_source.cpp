@@ -81,16 +81,35 @@ void LoopSource::take_back(tasks::TaskId id) {
   catch_up();
 }
 
+void LoopSource::forget(net::Rank runner) {
+  told_.erase(runner);
+  for (auto& [first_block, open] : open_) {
+    open.withheld_parts.erase(runner);
+    if (open.writer == runner) open.writer = kNobody;
+  }
+}
+
+void LoopSource::make_writer(Open& open, net::Rank runner) {
+  open.writer = runner;
+  const auto withheld = open.withheld_parts.extract(runner);
+  if (!withheld) return;
+  net::WireReader in(withheld.mapped().bytes(), runner);
+  collector_.add(open.task, in);
+}
+
 void LoopSource::finish(tasks::TaskId id, net::Rank runner, std::string_view result) {
   const std::int64_t first_block = first_blocks_.extract(id).mapped();
   Open& open = open_.at(first_block);
   if (net::WireReader(result, runner).get<Outcome>().has_yielded != 0) {
     open.has_yielded = true;
     open.pages.clear();
+    open.writer = kNobody;
+    open.withheld_parts.clear();
     open.id = server_.new_id();
     first_blocks_[open.id] = first_block;
     wait_again(open);
   } else {
+    make_writer(open, runner);
     accept(open, runner, result);
     release(open);
     waiting_.erase(first_block);
@@ -120,6 +139,14 @@ bool LoopSource::add_page(Collector::Sender sender, net::WireReader& in) {
   if (found == first_blocks_.end()) return false;
   Open& open = open_.at(found->second);
   if (setup_.record != nullptr) open.pages[sender.runner].put_raw(net::WireReader(in).get_rest());
+  if (net::WireReader page(in); page.get<Page>() == Page::parts) {
+    if (open.writer == kNobody) make_writer(open, sender.runner);
+    if (open.writer != sender.runner) {
+      open.withheld_parts[sender.runner].put_raw(in.get_rest());
+      server_.acknowledge(sender.runner, sender.task, std::ssize(page.get_text()), {});
+      return true;
+    }
+  }
   collector_.add(open.task, in, sender);
   catch_up();
   return true;

@@ -44,7 +44,7 @@ class LoopSource final : public tasks::Source {
   std::optional<tasks::Task> next_for(net::Rank runner) override;
   void finish(tasks::TaskId id, net::Rank runner, std::string_view result) override;
   void take_back(tasks::TaskId id) override;
-  void forget(net::Rank runner) override { told_.erase(runner); }
+  void forget(net::Rank runner) override;
   [[nodiscard]] std::size_t backlog() const override;
   [[nodiscard]] bool is_done() const override;
   [[nodiscard]] std::string describe(tasks::TaskId id) const override;
@@ -65,6 +65,9 @@ class LoopSource final : public tasks::Source {
     net::Rank holder = kNobody;
     bool has_yielded = false;
     std::map<net::Rank, net::WireWriter> pages;  // so far, if there is a record
+    // Only one run at a time may set cells of the results, or one that lags would undo what another has since written.
+    net::Rank writer = kNobody;
+    std::map<net::Rank, net::WireWriter> withheld_parts;  // of the other runs
   };
 
   [[nodiscard]] bool is_partitioned() const { return setup_.supplies.size() > 1; }
@@ -74,6 +77,7 @@ class LoopSource final : public tasks::Source {
   tasks::Task lend(Open& open, net::Rank runner);
   void release(Open& open);
   void wait_again(Open& open);
+  void make_writer(Open& open, net::Rank runner);
   void accept(const Open& open, net::Rank runner, std::string_view result);
   bool recall_next();
   void tell_bounds(Bounds bounds);

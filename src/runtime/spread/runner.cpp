@@ -82,7 +82,10 @@ bool Runner::begin(Slot& slot, tasks::TaskId id, const Order& order) {
   const std::scoped_lock making(making_);
   std::unique_lock lock(mutex_);
   const auto matters = [&] { return order.loop == loop_ && order.task.begin <= bounds_.stop_after; };
+  // An earlier run has changed some of the team's copy of the results, which this one must find as they were.
+  if (matters() && begun_.contains(order.task.begin)) team_.reset();
   if (matters() && !team_) {
+    begun_.clear();
     const TeamMaker make = make_team_;
     lock.unlock();
     const trace::Scope taking(kTakeValues);
@@ -94,6 +97,7 @@ bool Runner::begin(Slot& slot, tasks::TaskId id, const Order& order) {
   if (!matters()) return false;
   if (order.task.begin < 0 || order.task.begin >= order.task.end || order.task.end > team_->blocks())
     net::malformed(kRoot);
+  if (!is_gang_) begun_.insert(order.task.begin);
   slot.id = id;
   slot.task = order.task;
   slot.team = team_;
@@ -107,8 +111,6 @@ bool Runner::begin(Slot& slot, tasks::TaskId id, const Order& order) {
 bool Runner::end(Slot& slot) {
   const std::scoped_lock lock(mutex_);
   const std::shared_ptr<Team> team = std::exchange(slot.team, nullptr);
-  // It has changed some of the team's copy of the results, which a second run must find as they were.
-  if (slot.has_yielded && !is_gang_ && team == team_) team_.reset();
   slot.id = 0;
   return !is_root_of_gang_ && (slot.has_yielded || !team->sequencer().is_wanted(slot.task));
 }

@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 
 #include "runtime/parfor.h"
 #include "runtime/spread/protocol.h"
@@ -76,6 +77,7 @@ class Runner final : private tasks::Worker {
   Bounds bounds_;
   TeamMaker make_team_;
   std::shared_ptr<Team> team_;
+  std::set<std::int64_t> begun_;  // the first blocks of the tasks that it has been given
 };
 
 }  // namespace fanfold::runtime::spread
