@@ -85,6 +85,13 @@ ExitStatus execute(RunFlags& flags) {
   return ExitStatus::done;
 }
 
+// Without a job file there are no leases, and pollers have nothing to decide.
+void refuse_runner_flags(const CLI::App& command) {
+  for (const CLI::Option* flag : command.get_options()) {
+    if (flag->get_group() == "RUNNERS" && flag->count() > 0) fail<InputError>("{} needs --job-file", flag->get_name());
+  }
+}
+
 bool is_flag(const std::string& word) {
   return word.starts_with("--") || (word.starts_with('-') && std::isalpha(static_cast<unsigned char>(word[1])) != 0);
 }
@@ -140,9 +147,13 @@ Command add_run_command(CLI::App& program) {
             if (flags->check) return execute(*flags);
             RunnerOptions& runners = flags->options.runners;
             const bool is_elastic = !runners.job_file.empty();
+            const auto checked = [&] {
+              if (!is_elastic) refuse_runner_flags(*command);
+              return execute(*flags);
+            };
             // The root of an elastic job alone reads the script.
             return execute_on_ranks(flags->ranks, RankedOptions(flags->options, is_elastic ? &runners : nullptr),
-                                    {is_elastic ? "" : flags->options.file}, [&] { return execute(*flags); });
+                                    {is_elastic ? "" : flags->options.file}, checked);
           }};
 }
 

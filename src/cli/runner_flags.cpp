@@ -20,7 +20,8 @@ void add_runner_flags(CLI::App& command, RunnerOptions& options) {
   };
   const auto count = CLI::Range(1, PollerOptions::kMostPollers).description("");
 
-  add("--job-file", options.job_file, "FILE", "Write a file through which `fanfold join` adds runners");
+  add("--job-file", options.job_file, "FILE", "Write a file through which `fanfold join` adds runners")
+      ->check([](const std::string& name) { return name.empty() ? "the name is empty" : ""; });
   add_choice("--root-works", options.root_works, {{"on", true}, {"off", false}}, "on|off",
              "Whether this process runs tasks too (on)");
   add("--task-timeout", options.task_timeout, "SECONDS",

@@ -83,14 +83,15 @@ def test_a_stopped_runner_blocks_nobody(jobs):
 
 
 def test_founders_are_just_runners(jobs):
-    root = jobs.root(GATED, *ALONE, "--ranks", 3)
+    root = jobs.root(GATED + HELD_AT_THE_END, *ALONE, "--ranks", 3)
     with jobs.holding():
         (jobs.folder / "gate").unlink()
         (jobs.folder / "gate").write_text("10\n")
         for founder in children_of(root.pid):
             os.kill(founder, signal.SIGKILL)
     jobs.runner()
-    assert finished(root) == "30.0\n"
+    jobs.let_pass("end")
+    assert finished(root) == "30.0\n1.0\n"
 
 
 def test_job_files_that_cannot_be_trusted_are_refused(jobs, fanfold, tmp_path):
@@ -136,6 +137,26 @@ def test_a_runner_needs_the_scripts_that_the_job_began_with(jobs, fanfold, tmp_p
     (tmp_path / "kept").rename(tmp_path / "part.dml")
     jobs.start("env", "-C", "/", fanfold.program, "join", tmp_path / "job")
     assert finished(root) == "3\n5\n"
+
+
+@pytest.mark.parametrize("words", ["--pollers 3", "--task-timeout 1 --ranks 2", "--root-works off", "--poller-dry-run"])
+def test_no_flag_for_runners_is_ignored(fanfold, words):
+    assert f"{words.split()[0]} needs --job-file" in fanfold("run", "-s", "x = 1", *words.split(), status=2).stderr
+
+
+def test_a_job_file_needs_a_name(fanfold):
+    assert "--job-file: the name is empty" in fanfold("run", "-s", "x = 1", "--job-file", "", status=2).stderr
+
+
+@pytest.mark.parametrize(("words", "decision"), [((), "pollers: more"), (("--poller-dry-run",), "pollers: dry run")])
+def test_a_runners_decisions_are_in_the_trace(jobs, fanfold, words, decision):
+    root = jobs.root(GATED, *ALONE, "--trace", "traces", "--poller-policy", "linear", "--poller-cooldown", 0.01)
+    # With a target of 0, any round that has data asks for the most.
+    jobs.runner("--pollers", 1, "--poller-target", 0, *words)
+    with jobs.holding() as gate:
+        wait_until(lambda: decision in fanfold("trace", "traces", "--json", "-q").stdout)
+        gate.write("10\n")
+    assert finished(root) == "30.0\n"
 
 
 def test_under_mpi_there_is_no_job_file(fanfold, tmp_path):
