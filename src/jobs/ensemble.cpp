@@ -44,6 +44,9 @@ void check_options(const EnsembleOptions& options) {
     fail<InputError>("--ranks takes a number from 1 to {}, not {}", EnsembleOptions::kMostRanks, options.ranks);
   tasks::check_options(options.runners);
   if (options.observations.empty()) fail<InputError>("--observations must name a table");
+  if (const std::string& job_file = options.runners.job_file;
+      !job_file.empty() && !options.output.empty() && lies_within(job_file, options.output))
+    fail<InputError>("--job-file `{}` is where the output goes; name another file", job_file);
   if (!options.external) {
     if (options.model.empty()) fail<InputError>("no model: give MODEL.dml, or --external for a program of your own");
     if (!options.output.empty() && lies_within(options.model, options.output))

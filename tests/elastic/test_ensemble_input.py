@@ -34,6 +34,7 @@ def rows_seen(fanfold, name, *flags, **options):
         ("mon,1\ntue,2\n", ["--columns", "1"], ["2.0"], "pass --no-header"),
         ("mon,1\ntue,2\n", ["--no-header", "--columns", "column_2"], ["1.0", "2.0"], ""),
         ("day,a,b\nmon,1,2\n", ["--columns", "b,a"], ["2.0 1.0"], ""),
+        ("1e0 2\n3.5e+00 4\n", ["--delimiter", " "], ["1.0 2.0", "3.5 4.0"], ""),
         ("title\na;b\n1,5;-9\n", ["--skip-lines", 1, "--decimal-comma", "--null", "-9"], ["1.5 NaN"], ""),
     ],
 )
@@ -67,6 +68,7 @@ def test_other_kinds_of_table(fanfold):
         ("a,b\n1,2\n3,high\n", "line 3 of `obs.csv` holds `high` in column `b`"),
         ("1,2\n1,2\n3\n", "line 3 of `obs.csv` has 1 field"),
         ("a;b\n1,5;2\n", "--decimal-comma"),
+        ("1e0 2\n3.5e+00 4\n", "--delimiter ' '"),
     ],
 )
 def test_bad_observations(fanfold, content, message):
@@ -151,6 +153,8 @@ def test_a_mean_of_nan_is_pointed_out(fanfold):
         ("model.dml --members 5 -o model.dml --format csv --overwrite", "would replace the model"),
         ("model.dml --members 5 --state-dir obs.csv", "cannot keep states in `obs.csv`"),
         ("model.dml --members 5 -o out/ --state-dir out/states", "is within the output"),
+        ("model.dml --members 5 -o out.csv --job-file out.csv", "is where the output goes"),
+        ("model.dml --members 5 -o out/ --job-file out/job", "is where the output goes"),
         ("--external --members 5", "--external needs --job-file"),
         ("model.dml --external --members 5 --job-file job", "leave out MODEL"),
     ],

@@ -21,6 +21,16 @@ std::string_view take_line(std::string_view& text) {
   return line;
 }
 
+std::string_view advice_for(std::string_view cell, csv::CellKind kind) {
+  if (kind < csv::CellKind::date && cell.find(',') != std::string_view::npos)
+    return "pass --decimal-comma or --decimal-point";
+  // As NumPy and Fortran write tables.
+  const std::size_t space = cell.find(' ');
+  if (space != std::string_view::npos && csv::parse_real(cell.substr(0, space), false))
+    return "if single spaces separate the columns, pass --delimiter ' '";
+  return "choose the observations with --columns";
+}
+
 class Reader {
  public:
   Reader(const csv::Document& document, const EnsembleOptions& options, const table::Warn& warn)
@@ -100,9 +110,8 @@ class Reader {
     const char mark = options_.csv.decimal_mark;
     if (const auto value = mark == 0 ? csv::parse_real(cell, false) : csv::parse_grouped_real(cell, mark))
       return *value;
-    const bool has_comma = kind < csv::CellKind::date && cell.find(',') != std::string_view::npos;
     fail<InputError>("{} holds `{}` in column `{}`, which is not a number; {}", place(), cell.substr(0, 60), column,
-                     has_comma ? "pass --decimal-comma or --decimal-point" : "choose the observations with --columns");
+                     advice_for(cell, kind));
   }
 
   const csv::Document& document_;
