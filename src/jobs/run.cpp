@@ -49,7 +49,9 @@ void run_script(RunOptions options, const jobs::JobRank& rank) {
   if (!rank.is_root()) options.report = nullptr;
   script.run_and_report(options, several ? text(" of each of {} ranks", rank.all.ranks()) : "", [&] {
     runtime::Machine(script.executable(), context, limits).run({});
-    return ranks != nullptr && options.statistics ? jobs::rank_statistics(*ranks) : "";
+    if (ranks == nullptr || !options.statistics) return std::string();
+    const std::string kernels = jobs::kernels_of_job(rank);
+    return kernels + jobs::rank_statistics(*ranks);
   });
 }
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from own_models import External, ends, kalman
+from rank_processes import wait_until
 from scipy import stats
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -155,3 +156,10 @@ def test_exports_only_its_api_and_installs_for_the_systems_own_compiler(external
     command = [compiler, "-xc", "-", *flags, f"-Wl,-rpath,{library.parent}", "-o", "user"]
     subprocess.run(command, input=source, text=True, cwd=external.folder, check=True)
     assert subprocess.run([external.folder / "user"], check=False).returncode == 2
+
+
+def test_the_job_file_of_a_parfor_is_refused(external, fanfold, start):
+    script = "R = matrix(0, 4, 1); parfor (i in 1:4) { R[i, 1] = i }; print(sum(R))"
+    root = start(fanfold.program, "run", "-s", script, "--job-file", "job", "--root-works", "off")
+    wait_until(lambda: (external.folder / "job").exists() or root.poll() is not None)
+    assert ends(external.runner(), 2) == "`job` is the job file of `fanfold run`, not of an ensemble"

@@ -12,14 +12,15 @@ using Clock = Deadline::clock;
 using Seconds = Supervisor::Seconds;
 
 constexpr Seconds kLongestTick{0.25};
-// How long rank 0 may go on, to see whether it comes to the same mistake as another rank.
-constexpr Seconds kTimeToAgree{1.5};
 constexpr Seconds kTimeToReport{1};
 
 // How long ranks have to end their parts of a job that has failed. Rank 0 gives up first, so that it can say why.
 Seconds time_to_stop(const Supervisor::Options& options) {
   return std::max(Seconds(3), options.patience.value_or(Seconds()) / 10);
 }
+
+// How long rank 0 may go on, to see whether it comes to the same mistake as another rank.
+Seconds time_to_agree(const Supervisor::Options& options) { return std::min(Seconds(5), time_to_stop(options) / 2); }
 
 std::string cause_without_rank(const Failure& failure) {
   return failure.kind == Failure::Kind::loss ? failure.message.substr(failure.message.find(": ") + 2) : failure.message;
@@ -200,8 +201,8 @@ void Supervisor::note_end(Job& job, Rank rank, const std::optional<Failure>& fai
 }
 
 void Supervisor::advance(std::uint64_t number, Job& job) {
-  const bool may_yet_agree =
-      is_root_ && job.cause && job.cause->is_mistake() && !job.ended.contains(0) && job.since_cause < kTimeToAgree;
+  const bool may_yet_agree = is_root_ && job.cause && job.cause->is_mistake() && !job.ended.contains(0) &&
+                             job.since_cause < time_to_agree(options_);
   if (job.cause && !may_yet_agree && !job.transport.interrupted()) {
     job.since_cause = {};
     job.transport.interrupt(job.cause->rank, cause_without_rank(*job.cause));
