@@ -6,7 +6,9 @@
 #include <signal.h>
 #include <stdio.h>
 
-enum { CELLS = 101, GAUGES = 4, SUBSTEPS = 4 };
+#define CELLS 101
+#define GAUGES 4
+#define SUBSTEPS 4
 static const double kFromUpstream = 0.4, kFromDownstream = 0.1, kKept = 0.48;
 static const double kInflow = 0.5, kGaugeError = 0.25;
 
@@ -79,7 +81,7 @@ static int log_weight(void* context, const fanfold_turn* turn, const double* dye
 
 static void leave(int signal_number) {
   (void)signal_number;
-  fanfold_ensemble_leave();
+  fanfold_ensemble_leave(); /* NOLINT(bugprone-signal-handler): it only sets a flag */
 }
 
 int main(int argc, char** argv) {

@@ -68,8 +68,14 @@ static inline int fanfold_ensemble_run_mpi(const char* job_file, const fanfold_m
   int ranks;
   MPI_Comm_rank(comm, &rank);
   MPI_Comm_size(comm, &ranks);
-  const fanfold_team team = {
-      rank, ranks, slice_start, slice_size, &comm, fanfold_mpi_broadcast, fanfold_mpi_scatter, fanfold_mpi_gather};
+  const fanfold_team team = {rank,
+                             ranks,
+                             slice_start,
+                             slice_size,
+                             (void*)&comm,
+                             fanfold_mpi_broadcast,
+                             fanfold_mpi_scatter,
+                             fanfold_mpi_gather};
   return fanfold_ensemble_run(job_file, model, &team);
 }
 

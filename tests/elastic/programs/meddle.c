@@ -7,14 +7,15 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+/* NOLINTNEXTLINE(readability-identifier-naming): the linker's name */
 int __real_fanfold_ensemble_run(const char* job_file, const fanfold_model* model, const fanfold_team* team);
 
 static int rank;
 static int (*real_step)(void*, const fanfold_turn*, double*);
 
 static int setting(const char* name) {
-  if (getenv("MEDDLE_RANK") != NULL && atoi(getenv("MEDDLE_RANK")) != rank) return 0;
-  return getenv(name) != NULL ? atoi(getenv(name)) : 0;
+  if (getenv("MEDDLE_RANK") != NULL && strtol(getenv("MEDDLE_RANK"), NULL, 10) != rank) return 0;
+  return getenv(name) != NULL ? (int)strtol(getenv(name), NULL, 10) : 0;
 }
 
 static int step(void* context, const fanfold_turn* turn, double* state) {
@@ -28,6 +29,7 @@ static int step(void* context, const fanfold_turn* turn, double* state) {
   return turn->cycle == setting("FAIL_AT") ? fanfold_ensemble_fail("the solver diverged") : status;
 }
 
+/* NOLINTNEXTLINE(readability-identifier-naming): likewise */
 int __wrap_fanfold_ensemble_run(const char* job_file, const fanfold_model* given_model, const fanfold_team* given_team) {
   fanfold_model model = *given_model;
   fanfold_team team = *given_team;
