@@ -12,7 +12,7 @@ struct CompileOptions {
   bool fuse = true;
   // Times every operator and kernel, for statistics().
   bool measure = false;
-  // It will run on many groups, so a trace leaves out its work on small matrices.
+  // It will run on many groups, so a trace leaves out the steps of a run whose arguments are small.
   bool runs_are_brief = false;
 };
 

@@ -22,6 +22,7 @@ bool Interpreter::run_in_parallel(const Code& code) {
 
 Value* Interpreter::enter_loop_of(const Interpreter& outer) {
   outer_calls_ = outer.calls();
+  regions_.set_traced(outer.regions_.is_traced());
   prepared_on_entry_ = preparation_time();
   began_ = outer.began_ + outer.preparation_time() - prepared_on_entry_;
   enter(*outer.activations_.back().routine, nullptr);

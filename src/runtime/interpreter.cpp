@@ -29,8 +29,7 @@ Interpreter::Interpreter(const Bytecode& bytecode, Context& context, Limits limi
       constants_(const_cast<Value*>(bytecode.constants.data())),
       context_(context),
       limits_(limits),
-      regions_(bytecode.regions.size(), context, bytecode.options.measure ? &profile_ : nullptr,
-               bytecode.options.runs_are_brief),
+      regions_(bytecode.regions.size(), context, bytecode.options.measure ? &profile_ : nullptr),
       worker_(Worker::with_context(context)),
       nesting_(worker_ != nullptr ? worker_->nesting() : 0) {}
 
@@ -41,6 +40,8 @@ Interpreter::~Interpreter() {
 
 std::span<Value> Interpreter::run(std::span<Value> arguments) {
   if (limits_.seconds > 0) began_ = Clock::now() - preparation_time();
+  if (fanfold_trace_enabled() != 0 && bytecode_.options.runs_are_brief)
+    regions_.set_traced(has_large_matrix(arguments));
   enter(bytecode_.routines[bytecode_.program.entry], nullptr);
   std::ranges::move(arguments, frame_);
   try {
@@ -151,7 +152,7 @@ void Interpreter::apply(const Code& code, Context& context) {
   Value result;
   const auto run = [&] { result = split::run(op, operands, code.last_uses, context); };
   std::optional<trace::Scope> traced;
-  if (fanfold_trace_enabled() != 0 && is_worth_tracing(op, operands, bytecode_.options.runs_are_brief)) {
+  if (regions_.is_traced() && is_worth_tracing(op, operands)) {
     traced.emplace(trace_name_of(op));
   }
   if (bytecode_.options.measure) {

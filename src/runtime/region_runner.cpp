@@ -75,10 +75,10 @@ std::span<Value> RegionRunner::execute(const ReadyPlan& ready, std::span<Value* 
   for (const Value& constant : plan.constants) *next++ = const_cast<Value*>(&constant);
   for (Value* computed = computed_.data(); next != slots + plan.slot_count;) *next++ = computed++;
 
-  const bool is_traced = fanfold_trace_enabled() != 0 && is_worth_tracing(inputs, runs_are_brief_);
+  const bool traced = is_traced();
   for (std::size_t i = 0; i < plan.steps.size(); ++i) {
     site = plan.steps[i].site;
-    if (is_traced) [[unlikely]] {
+    if (traced) [[unlikely]] {
       execute_traced(plan.steps[i], ready.steps[i]);
     } else if (profile_ == nullptr) {
       execute(plan.steps[i], ready.steps[i]);

@@ -4,6 +4,7 @@
 #include <tuple>
 #include <vector>
 
+#include "fanfold/trace.h"
 #include "runtime/kernel_launcher.h"
 #include "runtime/profile.h"
 #include "runtime/region_plans.h"
@@ -14,11 +15,15 @@ namespace fanfold::runtime {
 class RegionRunner {
  public:
   // `profile` may be null.
-  RegionRunner(std::size_t regions, Context& context, Profile* profile, bool runs_are_brief)
-      : context_(context), profile_(profile), runs_are_brief_(runs_are_brief), last_runs_(regions) {}
+  RegionRunner(std::size_t regions, Context& context, Profile* profile)
+      : context_(context), profile_(profile), last_runs_(regions) {}
 
   // The region's outputs, to be moved from before the next call. `site` is kept at the step that is running.
   std::span<Value> run(RegionPlans& plans, std::span<Value* const> inputs, const ir::Site*& site);
+
+  // Whether its steps appear in a trace, if one is being recorded.
+  [[nodiscard]] bool is_traced() const { return is_traced_ && fanfold_trace_enabled() != 0; }
+  void set_traced(bool is_traced) { is_traced_ = is_traced; }
 
   // Spent so far on planning, compiling and waiting for either.
   [[nodiscard]] Clock::duration preparation_time() const { return preparation_time_; }
@@ -40,7 +45,7 @@ class RegionRunner {
 
   Context& context_;
   Profile* profile_;
-  bool runs_are_brief_;
+  bool is_traced_ = true;
   std::vector<LastRun> last_runs_;  // by region
   KernelLauncher launcher_;
   Clock::duration preparation_time_{};

@@ -8,15 +8,15 @@
 
 namespace fanfold::runtime {
 
-bool is_worth_tracing(std::span<Value* const> operands, bool runs_are_brief) {
-  return std::ranges::any_of(operands, [&](const Value* operand) {
-    return operand->is(Kind::matrix) && (!runs_are_brief || operand->matrix().size() > kBlockCells);
+bool has_large_matrix(std::span<const Value> arguments) {
+  return std::ranges::any_of(arguments, [](const Value& argument) {
+    return argument.is(Kind::matrix) && argument.matrix().size() > kBlockCells;
   });
 }
 
-bool is_worth_tracing(const Operator& op, std::span<Value* const> operands, bool runs_are_brief) {
-  const bool makes_matrix = op.form == Form::sized || op.form == Form::column || op.form == Form::matrix;
-  return (!runs_are_brief && (makes_matrix || op.name == "read")) || is_worth_tracing(operands, runs_are_brief);
+bool is_worth_tracing(const Operator& op, std::span<Value* const> operands) {
+  return op.form == Form::sized || op.form == Form::column || op.form == Form::matrix || op.name == "read" ||
+         std::ranges::any_of(operands, [](const Value* operand) { return operand->is(Kind::matrix); });
 }
 
 const trace::Name& trace_name_of(const Operator& op) {

@@ -70,6 +70,13 @@ def test_the_counter_of_chunks_sums_all_stores_and_returns_to_zero(fanfold, tabl
     assert counter["most"] >= ROWS * 16
 
 
+def test_a_large_group_shows_its_kernels(fanfold, regions, tmp_path):
+    random = np.random.default_rng(1)
+    pl.DataFrame({"key": 1, "x": random.random(ROWS), "y": random.random(ROWS)}).write_parquet(tmp_path / "in.parquet")
+    fanfold(*APPLY, "--trace", "t")
+    assert "kernel" in regions()["region"]
+
+
 def test_a_script_shows_its_kernels_by_line_and_its_parfor_tasks(fanfold, regions):
     script = """X = rand(rows=50, cols=3, seed=1)
                 print(sum(X * X + 1))
