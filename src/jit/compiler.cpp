@@ -15,8 +15,8 @@
 #include <memory>
 #include <mutex>
 
+#include "base/build_id.h"
 #include "base/error.h"
-#include "jit/build_id.h"
 #include "jit/disk_cache.h"
 #include "jit/emitter.h"
 #include "jit/layouts.h"

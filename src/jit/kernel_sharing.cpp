@@ -70,7 +70,6 @@ bool KernelSharing::handle(const net::Event& event) {
     for (auto& [name, entry] : entries_) withdraw(event.peer, name, entry);
     return event.peer != 0;
   }
-  if (event.kind != net::Event::Kind::message) return true;
   net::WireReader reader(event);
   const auto kind = reader.get<Kind>();
   const std::string name(reader.get_text());

@@ -32,7 +32,7 @@ class InProcessTransport : public MailboxTransport {
 
 }  // namespace
 
-void run_in_process(int ranks, FunctionRef<void(MailboxTransport&)> job, std::atomic<bool>* failed) {
+void run_in_process(int ranks, FunctionRef<void(MailboxTransport&)> job) {
   std::vector<Mailbox> mailboxes(ranks);
   std::once_flag first;
   std::exception_ptr first_failure;
@@ -42,7 +42,6 @@ void run_in_process(int ranks, FunctionRef<void(MailboxTransport&)> job, std::at
       job(transport);
     } catch (const std::exception& error) {
       std::call_once(first, [&] { first_failure = std::current_exception(); });
-      if (failed != nullptr) *failed = true;
       for (Mailbox& mailbox : mailboxes) mailbox.report_loss(rank, error.what());
     }
   };

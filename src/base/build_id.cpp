@@ -1,4 +1,4 @@
-#include "jit/build_id.h"
+#include "base/build_id.h"
 
 #include <link.h>
 
@@ -9,7 +9,7 @@
 
 #include "base/error.h"
 
-namespace fanfold::jit {
+namespace fanfold {
 namespace {
 
 using Segment = ElfW(Phdr);
@@ -58,4 +58,4 @@ std::string build_id() {
   return id;
 }
 
-}  // namespace fanfold::jit
+}  // namespace fanfold
