@@ -10,6 +10,7 @@
 #include <new>
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "base/script_error.h"
 #include "base/suggest.h"
 #include "cli/commands.h"
@@ -80,6 +81,8 @@ void choose_allocator() {
   setenv("ARROW_DEFAULT_MEMORY_POOL", "system", /*overwrite=*/0);
   mallopt(M_MMAP_THRESHOLD, 4 << 20);
   mallopt(M_TRIM_THRESHOLD, 32 << 20);
+  // Each arena keeps freed memory of its own, and more of them than CPUs spare no waiting.
+  mallopt(M_ARENA_MAX, std::max(4, available_cpus()));
 }
 
 // Or a file or a socket would get the number of a closed one, and with it the warnings. Using them still fails.
