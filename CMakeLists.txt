@@ -7,7 +7,7 @@ include(cmake/fortran.cmake)
 include(cmake/layer.cmake)
 
 # Lowest first: a layer may use only those listed before it.
-foreach(layer base trace matrix ir table net dml fusion jit shuffle tasks runtime jobs cli capi)
+foreach(layer base trace matrix ir table net sched dml fusion jit shuffle tasks runtime jobs pool cli capi python)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
     add_subdirectory(src/${layer})
   endif()

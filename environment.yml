@@ -12,7 +12,7 @@ dependencies:
   - ccache=4
   - mold=2
   # Tables
-  - libarrow=25 # brings OpenSSL, which checks the secret of a job
+  - libarrow=25
   - libparquet=25
   - fast_float=8
   - libiconv=1
@@ -28,18 +28,35 @@ dependencies:
   # Network
   - ucx=1
   - openmpi=5
+  - openssl=3
+  # GPU
+  - cccl=3
   # The rest
   - cli11=2
   - fmt=12
   - nlohmann_json=3
+  - yaml-cpp=0.8
+  - libsqlite=3
   - gtest=1
-  # Tests and tools
+  # The Python package
   - python=3.12
-  - pip
+  - nanobind=2
+  - scikit-build-core=1
+  - python-build=1
+  - auditwheel=6
+  - patchelf=0
+  - tqdm=4
+  # Tests and tools
   - pyarrow=25
   - numpy=2
   - scipy=1
   - polars=1
+  - pandas=3
+  - python-duckdb=1
+  - numba=0.68
+  - ipykernel=7
+  - pyyaml=6
+  - prometheus_client=0
   - statsmodels=0
   - jsonschema=4
   - selenium=4
@@ -47,3 +64,6 @@ dependencies:
   - pytest-xdist=3
   - ruff=0.16
   - mypy=1
+  - pip
+  - pip:
+      - ray[data]==2.61.* # conda-forge's build needs an older Arrow

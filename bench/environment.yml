@@ -13,3 +13,7 @@ dependencies:
   - pyarrow=25
   - python-duckdb=1
   - threadpoolctl=3
+  - tqdm=4
+  - pip
+  - pip:
+      - ray[data]==2.61.*

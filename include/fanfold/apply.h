@@ -7,7 +7,7 @@
 
 #include "fanfold/table_job.h"
 
-namespace fanfold {
+namespace [[gnu::visibility("default")]] fanfold {
 
 // One function, run on each group of a table's rows. docs/apply.md describes the flags that these stand for.
 struct ApplyOptions : TableJobOptions {
@@ -21,6 +21,7 @@ struct ApplyOptions : TableJobOptions {
   struct Table {
     std::string name;  // by which column lists refer to it; empty for a model file
     std::string path;
+    std::shared_ptr<const MemoryTable> rows;  // instead of `path`
   };
   struct Fill {
     std::string column;
@@ -28,6 +29,7 @@ struct ApplyOptions : TableJobOptions {
   };
 
   std::string function;  // "file.dml:name", "file.dml" or a function of a library
+  std::string source;    // DML to use instead of a file; `function` is then a name in it, or empty if it has just one
   std::vector<Argument> arguments;
   // Trees of script builtins, such as SystemDS's `scripts/`. Those of FANFOLD_PATH are searched after them.
   std::vector<std::string> library;

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-namespace fanfold {
+namespace [[gnu::visibility("default")]] fanfold {
 
 enum class DateOrder : std::uint8_t { detect, day_first, month_first, year_first };
 

@@ -2,16 +2,19 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "fanfold/control.h"
 #include "fanfold/csv_options.h"
 #include "fanfold/error.h"
+#include "fanfold/memory_table.h"
 #include "fanfold/runners.h"
 #include "fanfold/trace_options.h"
 
-namespace fanfold {
+namespace [[gnu::visibility("default")]] fanfold {
 
 class Gang;
 
@@ -22,6 +25,7 @@ struct EnsembleOptions {
   static constexpr std::int64_t kMostMembers = 1'000'000'000;
 
   std::string model;      // a DML file
+  std::string source;     // instead, DML itself
   bool external = false;  // instead, programs of the user's join through `runners.job_file`
   // For `$name`, and for further parameters of the model's functions.
   std::map<std::string, std::string, std::less<>> arguments;
@@ -31,12 +35,14 @@ struct EnsembleOptions {
   std::uint64_t seed = 0;
   std::int64_t batch = 0;  // members in a task; 0 follows from the members and the size of a state
 
-  std::string observations;          // a file, a folder, a glob or "-"
-  std::vector<std::string> columns;  // empty is all
-  std::optional<bool> has_header;    // of CSV; unset, it has one if its first line holds text
+  std::string observations;                     // a file, a folder, a glob or "-"
+  std::shared_ptr<const MemoryTable> observed;  // instead of `observations`
+  std::vector<std::string> columns;             // empty is all
+  std::optional<bool> has_header;               // of CSV; unset, it has one if its first line holds text
   CsvOptions csv;
 
-  std::string output;  // empty is standard output
+  std::string output;      // empty is standard output
+  TableReceiver receiver;  // instead of `output`, if it has a `take`
   std::string format;
   std::string compression;
   bool overwrite = false;
@@ -52,6 +58,7 @@ struct EnsembleOptions {
   Gang* gang = nullptr;  // see fanfold/gang.h
 
   bool quiet = false;
+  JobControl control;
   TraceOptions trace;
 };
 

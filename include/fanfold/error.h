@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-namespace fanfold {
+namespace [[gnu::visibility("default")]] fanfold {
 
 // The base of everything that fanfold throws on purpose.
 class Error : public std::runtime_error {
@@ -20,6 +20,12 @@ class InputError : public Error {
 class JobError : public Error {
  public:
   using Error::Error;
+};
+
+// The job's host has asked it to stop: see fanfold/control.h.
+class Cancelled : public JobError {
+ public:
+  using JobError::JobError;
 };
 
 // A bug in fanfold. Status 1.

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-namespace fanfold {
+namespace [[gnu::visibility("default")]] fanfold {
 
 // A function of the bundled library, as its header and the comment above it describe it.
 struct FunctionDescription {

@@ -8,7 +8,7 @@
 
 #include "fanfold/error.h"
 
-namespace fanfold {
+namespace [[gnu::visibility("default")]] fanfold {
 
 // docs/clusters.md describes the flags and variables that these stand for.
 struct GangOptions {
@@ -71,7 +71,7 @@ class Gang {
   // Stands in for a job that this rank cannot even begin, so that the others' fails too. Throws the first cause.
   [[noreturn]] void fail_next_job(const std::exception_ptr& error);
 
-  struct State;
+  struct [[gnu::visibility("hidden")]] State;
   // For fanfold's own jobs.
   [[nodiscard]] State& state() const { return *state_; }
 

@@ -8,10 +8,11 @@
 #include <string_view>
 #include <vector>
 
+#include "fanfold/control.h"
 #include "fanfold/runners.h"
 #include "fanfold/trace_options.h"
 
-namespace fanfold {
+namespace [[gnu::visibility("default")]] fanfold {
 
 class Gang;
 
@@ -43,6 +44,7 @@ struct RunOptions {
   std::function<void(std::string_view)> print;
   // Gets the plan and the statistics, if they were asked for, also when the script fails.
   std::function<void(std::string_view)> report;
+  JobControl control;
   TraceOptions trace;
   int ranks = 1;         // within this process, which divide its threads
   Gang* gang = nullptr;  // see fanfold/gang.h; every rank passes the same options

@@ -2,7 +2,7 @@
 
 #include <string>
 
-namespace fanfold {
+namespace [[gnu::visibility("default")]] fanfold {
 
 // How many polls a runner keeps in flight. docs/pollers.md describes the flags that these stand for.
 struct PollerOptions {

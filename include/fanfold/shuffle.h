@@ -7,7 +7,7 @@
 
 #include "fanfold/table_job.h"
 
-namespace fanfold {
+namespace [[gnu::visibility("default")]] fanfold {
 
 struct SortColumn {
   std::string name;

@@ -1,22 +1,26 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
+#include "fanfold/control.h"
 #include "fanfold/csv_options.h"
 #include "fanfold/error.h"
+#include "fanfold/memory_table.h"
 #include "fanfold/trace_options.h"
 
-namespace fanfold {
+namespace [[gnu::visibility("default")]] fanfold {
 
 class Gang;
 
 // What the jobs that shuffle a table have in common. docs/shuffle.md describes the flags that these stand for.
 struct TableJobOptions {
-  std::vector<std::string> inputs;  // files, folders, globs or "-"
+  std::vector<std::string> inputs;           // files, folders, globs or "-"
+  std::shared_ptr<const MemoryTable> table;  // instead of `inputs`
   CsvOptions csv;
   std::vector<std::string> by;
 
@@ -25,12 +29,14 @@ struct TableJobOptions {
   std::string compression;  // such as "zstd" or "none"; empty chooses
   bool overwrite = false;
   bool resume = false;
+  TableReceiver receiver;  // instead of `output`, if it has a `take`
 
   int threads = 0;           // 0 uses every CPU that the process may
   std::uint64_t memory = 0;  // in bytes; 0 is most of what the process may use
   std::string spill_dir;     // empty is the temporary folder
 
   bool quiet = false;  // keeps the progress bars and warnings off standard error
+  JobControl control;
   TraceOptions trace;
   Gang* gang = nullptr;  // see fanfold/gang.h; every rank passes the same options
 };

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-namespace fanfold {
+namespace [[gnu::visibility("default")]] fanfold {
 
 // docs/tracing.md describes the flags that these stand for, and the variables that give their defaults.
 struct TraceOptions {

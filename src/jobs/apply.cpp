@@ -47,7 +47,7 @@ JobFacts given_in(const ApplyOptions& options) {
   std::vector<std::string> arguments;
   for (const auto& [parameter, argument] : options.arguments) arguments.push_back(text("{}={}", parameter, argument));
   std::vector<std::string> with;
-  for (const auto& [name, path] : options.with) with.push_back(name.empty() ? path : text("{}={}", name, path));
+  for (const auto& [name, path, rows] : options.with) with.push_back(name.empty() ? path : text("{}={}", name, path));
   return {{"the function", options.function},
           {"--arg", jobs::fact_of(arguments)},
           {"--with", jobs::fact_of(with)},

@@ -67,7 +67,7 @@ std::optional<std::string> SideTable::find_column(const std::string& column) con
 std::vector<SideTable> open_side_tables(const ApplyOptions& options, TableRank& rank) {
   const table::ScanOptions reading = rank.scan_options(csv_options_for_side(options));
   std::vector<SideTable> sides;
-  for (const auto& [name, path] : options.with) {
+  for (const auto& [name, path, rows] : options.with) {
     if (!name.empty() && std::ranges::count(sides, name, &SideTable::name) > 0) {
       fail<InputError>("--with: two tables are named `{}`", name);
     }
