@@ -2,7 +2,7 @@
 IN_ENV := tools/in-env
 TEST_JOBS ?= 2
 
-.PHONY: build program demo test test-asan test-tsan lint format bench check-systemds clean help
+.PHONY: build program python demo test test-asan test-tsan lint format bench check-systemds clean help
 .NOTPARALLEL:
 
 build: ## build/bin/fanfold and the unit tests
@@ -10,6 +10,9 @@ build: ## build/bin/fanfold and the unit tests
 
 program: ## build/bin/fanfold alone
 	@$(IN_ENV) tools/build release fanfold
+
+python: ## the Python package alone, in build/python
+	@$(IN_ENV) tools/build release _native
 
 demo: program ## one delay model per aircraft, on the 2013 New York flights
 	@$(IN_ENV) python -m demo

@@ -121,7 +121,7 @@ def main() -> None:
         if not file.is_file():
             parser.error(f"{file} is not a file")
     cpp = [file for file in files if file.suffix in (".h", ".cpp")]
-    python = [file for file in files if file.suffix == ".py"]
+    python = [file for file in files if file.suffix in (".py", ".pyi")]
     typed = [file for file in python if not file.is_relative_to(ROOT / "tests")]
     clang_format = clang_tools() / "clang-format"
 

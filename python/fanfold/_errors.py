@@ -1,0 +1,31 @@
+"""What fanfold raises. The messages are those of the `fanfold` program."""
+
+
+class Error(Exception):
+    """The base of fanfold's own exceptions."""
+
+    __module__ = "fanfold"
+
+
+class InputError(Error, ValueError):
+    """Bad usage, script or input, for which the program exits with status 2."""
+
+    __module__ = "fanfold"
+
+
+class JobError(Error, RuntimeError):
+    """A well-formed job could not finish: a script stopped, the disk is full, a rank was lost."""
+
+    __module__ = "fanfold"
+
+
+class Cancelled(JobError):
+    """The job was asked to stop, for instance by Ctrl-C on another of its ranks."""
+
+    __module__ = "fanfold"
+
+
+class InternalError(Error):
+    """A bug in fanfold."""
+
+    __module__ = "fanfold"

@@ -1,0 +1,85 @@
+"""The extension module, with a section for each file of src/python/."""
+
+import enum
+
+from ._progress import Watcher  # noqa: F401
+
+version: str
+
+# options.cpp
+
+class DateOrder(enum.Enum):
+    detect = 0
+    dmy = 1
+    mdy = 2
+    ymd = 3
+
+class CsvOptions:
+    delimiter: str
+    decimal_mark: str
+    date_order: DateOrder
+    encoding: str
+    skip_lines: int
+    nulls: list[str] | None
+    text_columns: list[str]
+
+class PollerPolicy(enum.Enum):
+    fixed = 0
+    linear = 1
+    reactive = 2
+
+class PollerOptions:
+    policy: PollerPolicy
+    initial: int
+    least: int
+    most: int
+    target: float
+    cooldown: float
+    dry_run: bool
+
+class RunnerOptions:
+    job_file: str
+    root_works: bool
+    task_timeout: float
+    task_tries: int
+    pollers: PollerOptions
+    network: str
+
+class TraceOptions:
+    folder: str
+    save_at: float | None
+
+def parse_size(size: str, asker: str, /) -> int: ...
+def parse_column_list(columns: str, asker: str, /) -> list[str]: ...
+
+# gang.cpp
+
+class Gang:
+    def __init__(
+        self,
+        *,
+        rank: int,
+        ranks: int,
+        secret: str,
+        network: str = "",
+        root: str = "",
+        elastic: bool = False,
+        setup_timeout: float = 60,
+        rank_timeout: float = 30,
+    ) -> None: ...
+    @staticmethod
+    def make_secret() -> str: ...
+    def root_address(self) -> str: ...
+    def connect(self, root: str = "") -> None: ...
+    @property
+    def rank(self) -> int: ...
+    @property
+    def ranks(self) -> int: ...
+
+# scripts.cpp
+
+# tables.cpp
+
+# program.cpp
+
+# trace.cpp

@@ -1,0 +1,173 @@
+"""Turns keyword arguments into options. A value of the wrong type is a TypeError, and a bad one an InputError."""
+
+import numbers
+import operator
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, TypedDict
+
+from . import _native
+from ._errors import InputError
+
+type Path = str | os.PathLike[str]
+type Columns = str | Sequence[str]
+type Size = int | str
+type Scalar = bool | int | float | str
+
+MOST_THREADS = 4096
+MOST_RANKS = 256
+
+
+def wrong_type(keyword: str, wanted: str, value: object) -> TypeError:
+    return TypeError(f"{keyword} takes {wanted}, but was given {type(value).__name__}")
+
+
+def text(value: object, keyword: str) -> str:
+    """None is the empty text, which options take for "not given"."""
+    if value is None:
+        return ""
+    if not isinstance(value, str):
+        raise wrong_type(keyword, "a string", value)
+    return value
+
+
+def texts(value: object, keyword: str) -> list[str]:
+    if value is None:
+        return []
+    items = list(value) if isinstance(value, Iterable) and not isinstance(value, str | bytes) else [value]
+    for item in items:
+        if not isinstance(item, str):
+            raise wrong_type(keyword, "a string or a list of them", item)
+    return items
+
+
+def path(value: object, keyword: str) -> str:
+    if value is None:
+        return ""
+    if not isinstance(value, str | bytes | os.PathLike):
+        raise wrong_type(keyword, "a path", value)
+    name = os.fsdecode(value)
+    if "\0" in name:
+        raise InputError(f"{keyword}: the path {name!r} holds a null character")
+    return name
+
+
+def paths(value: object, keyword: str) -> list[str]:
+    if value is None:
+        return []
+    several = value if isinstance(value, Iterable) and not isinstance(value, str | bytes) else [value]
+    return [path(item, keyword) for item in several]
+
+
+def columns(value: Columns | None, keyword: str) -> list[str]:
+    """A string is a column list as on the command line, and a list holds exact names."""
+    return _native.parse_column_list(value, keyword) if isinstance(value, str) else texts(value, keyword)
+
+
+def whole(value: Any, keyword: str, least: int, most: int) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise wrong_type(keyword, "a whole number", value)
+    if not least <= (number := operator.index(value)) <= most:
+        raise InputError(f"{keyword} takes a whole number from {least} to {most}, but was given {number}")
+    return number
+
+
+def real(value: object, keyword: str) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real):
+        raise wrong_type(keyword, "a number", value)
+    return float(value)
+
+
+def choice[T](value: object, keyword: str, choices: Mapping[str, T]) -> T:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"{keyword} takes one of {', '.join(choices)}, but was given {value!r}")
+    return choices[value]
+
+
+def threads(value: int | None) -> int:
+    return 0 if value is None else whole(value, "threads", 1, MOST_THREADS)
+
+
+def ranks(value: int | None) -> int:
+    return 1 if value is None else whole(value, "ranks", 1, MOST_RANKS)
+
+
+def seed(value: int) -> int:
+    return whole(value, "seed", 0, 2**64 - 1)
+
+
+def size(value: Size | None, keyword: str = "memory") -> int:
+    """Bytes, or a text such as "256MiB"."""
+    if value is None:
+        return 0
+    return _native.parse_size(value, keyword) if isinstance(value, str) else whole(value, keyword, 1, 2**56)
+
+
+def literal(value: Any, keyword: str) -> str:
+    """A scalar or a path, as it would be typed on the command line."""
+    if getattr(value, "ndim", None) == 0 and hasattr(value, "item"):  # one of NumPy's scalars
+        value = value.item()
+    if isinstance(value, bool):
+        return "TRUE" if value else "FALSE"
+    if isinstance(value, int):
+        return str(int(value))
+    if isinstance(value, numbers.Real):
+        written = repr(float(value))
+        return {"nan": "NaN", "inf": "Inf", "-inf": "-Inf"}.get(written, written)
+    if isinstance(value, str):
+        return value
+    if isinstance(value, os.PathLike):
+        return path(value, keyword)
+    raise wrong_type(keyword, "a number, a boolean, a string or a path", value)
+
+
+def refuse_unknown(function: str, keywords: Iterable[str], *known: type) -> None:
+    """For `**keywords`, of which the TypedDicts `known` name all that are valid."""
+    names = {name for group in known for name in group.__annotations__}
+    for keyword in keywords:
+        if keyword not in names:
+            raise TypeError(f"{function}() got an unexpected keyword argument {keyword!r}")
+
+
+class CsvKeywords(TypedDict, total=False):
+    """What a CSV file may not make clear by itself. Each is detected unless it is given."""
+
+    delimiter: str | None
+    decimal_comma: bool
+    decimal_point: bool
+    date_order: Literal["dmy", "mdy", "ymd"] | None
+    encoding: str | None
+    skip_lines: int
+    text: Columns | None
+    null: str | Sequence[str] | None
+
+
+def csv_options(keywords: Mapping[str, Any]) -> _native.CsvOptions:
+    """Takes those of CsvKeywords, and ignores others."""
+    csv = _native.CsvOptions()
+    if (delimiter := keywords.get("delimiter")) is not None:
+        mark = "\t" if delimiter in ("tab", "\\t") else text(delimiter, "delimiter")
+        if len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0':
+            raise InputError(f"delimiter takes one ASCII character other than a quote, but was given {delimiter!r}")
+        csv.delimiter = mark
+    if keywords.get("decimal_comma") and keywords.get("decimal_point"):
+        raise InputError("decimal_comma excludes decimal_point")
+    if keywords.get("decimal_comma") or keywords.get("decimal_point"):
+        csv.decimal_mark = "," if keywords.get("decimal_comma") else "."
+    if (order := keywords.get("date_order")) is not None:
+        orders = {name: _native.DateOrder[name] for name in ("dmy", "mdy", "ymd")}
+        csv.date_order = choice(text(order, "date_order").lower(), "date_order", orders)
+    csv.encoding = text(keywords.get("encoding"), "encoding")
+    csv.skip_lines = whole(keywords.get("skip_lines", 0), "skip_lines", 0, 2**63 - 1)
+    csv.text_columns = columns(keywords.get("text"), "text")
+    if keywords.get("null") is not None:
+        csv.nulls = texts(keywords["null"], "null")
+    return csv
+
+
+def trace_options(trace: Path | None, trace_save_at: float | None) -> _native.TraceOptions:
+    options = _native.TraceOptions()
+    options.folder = path(trace, "trace")
+    if trace_save_at is not None:
+        options.save_at = real(trace_save_at, "trace_save_at")
+    return options
