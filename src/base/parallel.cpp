@@ -11,6 +11,7 @@
 #include <exception>
 #include <fstream>
 #include <future>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -18,6 +19,7 @@
 #include <vector>
 
 #include "base/cgroup.h"
+#include "base/control_scope.h"
 #include "base/error.h"
 
 #ifdef FANFOLD_THREAD_SANITIZER
@@ -77,11 +79,13 @@ void run_on_large_stacks(int count, FunctionRef<void(int)> job) {
     FunctionRef<void(int)> job;
     int number;
     std::shared_future<bool> all_started;
+    const JobControl& control;
     std::exception_ptr error;
     pthread_t thread{};
   };
   const auto start = [](void* argument) -> void* {
     auto* task = static_cast<Task*>(argument);
+    const ControlScope scope(task->control);
     try {
       if (task->all_started.get()) task->job(task->number);
     } catch (...) {
@@ -98,7 +102,7 @@ void run_on_large_stacks(int count, FunctionRef<void(int)> job) {
   pthread_attr_setstacksize(&attributes, kThreadStackBytes);
   int status = 0;
   for (int number = 0; number < count && status == 0; ++number) {
-    Task& task = tasks.emplace_back(job, number, all_started);
+    Task& task = tasks.emplace_back(job, number, all_started, job_control());
     status = pthread_create(&task.thread, &attributes, start, &task);
     if (status != 0) tasks.pop_back();
   }
@@ -111,6 +115,39 @@ void run_on_large_stacks(int count, FunctionRef<void(int)> job) {
   }
 }
 
+// TBB has one pool for the process, and obeys the least of the limits on it. Jobs that run at once therefore share a
+// single limit, the greatest that any has asked for, and each keeps to its own threads by its arena.
+class PoolShare {
+ public:
+  explicit PoolShare(int threads) {
+    const std::scoped_lock lock(pool().mutex);
+    ++pool().jobs;
+    if (threads <= pool().threads) return;
+    pool().threads = threads;
+    pool().limit = std::make_unique<tbb::global_control>(tbb::global_control::max_allowed_parallelism, threads);
+  }
+  PoolShare(const PoolShare&) = delete;
+  PoolShare& operator=(const PoolShare&) = delete;
+  ~PoolShare() {
+    const std::scoped_lock lock(pool().mutex);
+    if (--pool().jobs > 0) return;
+    pool().threads = 0;
+    pool().limit.reset();
+  }
+
+ private:
+  struct Pool {
+    std::mutex mutex;
+    int jobs = 0;
+    int threads = 0;
+    std::unique_ptr<tbb::global_control> limit;
+  };
+  static Pool& pool() {
+    static Pool& only = *new Pool;  // a job may outlive `main`
+    return only;
+  }
+};
+
 }  // namespace
 
 int available_cpus() {
@@ -121,7 +158,7 @@ void run_with_threads(int threads, FunctionRef<void()> job) {
   const int count = threads > 0 ? threads : available_cpus();
   run_on_large_stacks(1, [&](int /*number*/) {
     const tbb::global_control stack(tbb::global_control::thread_stack_size, kThreadStackBytes);
-    const tbb::global_control limit(tbb::global_control::max_allowed_parallelism, count);
+    const PoolShare share(count);
     tbb::task_arena(count).execute(job);
   });
 }
@@ -140,8 +177,15 @@ int thread_index() { return std::max(0, tbb::this_task_arena::current_thread_ind
 void watch_activity(void (*watcher)(Activity)) { activity_watcher.store(watcher, std::memory_order_release); }
 
 void parallel_for(std::int64_t count, FunctionRef<void(std::int64_t)> body) {
-  if (count <= 1 || thread_count() == 1) {
-    for (std::int64_t index = 0; index < count; ++index) body(index);
+  if (count == 1) body(0);
+  if (count <= 1) return;
+  const JobControl& control = job_control();
+  const auto step = [&body, stop = control.stop](std::int64_t index) {
+    if (stop != nullptr && stop->load(std::memory_order_relaxed)) throw_cancelled();
+    body(index);
+  };
+  if (thread_count() == 1) {
+    for (std::int64_t index = 0; index < count; ++index) step(index);
     return;
   }
   // Exceptions are kept from TBB: it would cancel the loops nested in other iterations, which would then return
@@ -153,7 +197,8 @@ void parallel_for(std::int64_t count, FunctionRef<void(std::int64_t)> body) {
     happens_after(&failed);
     ++open_iterations;
     try {
-      body(index);
+      const ControlScope scope(control);
+      step(index);
     } catch (...) {
       if (!failed.exchange(true)) error = std::current_exception();
     }
@@ -188,7 +233,8 @@ void parallel_for_on_workers(std::int64_t count, int workers, FunctionRef<void(s
   std::int64_t failed_index = count;
   std::exception_ptr error;
   parallel_for(std::min<std::int64_t>(count, workers), [&](std::int64_t worker) {
-    for (std::int64_t index = next++; index < count; index = next++) {
+    // An index is run once it is taken, since later ones may wait for it.
+    for (std::int64_t index = 0; !is_cancelled() && (index = next++) < count;) {
       try {
         body(index, static_cast<int>(worker));
       } catch (...) {
@@ -200,6 +246,7 @@ void parallel_for_on_workers(std::int64_t count, int workers, FunctionRef<void(s
     }
   });
   if (error) std::rethrow_exception(error);
+  if (next < count) throw_cancelled();
 }
 
 }  // namespace fanfold

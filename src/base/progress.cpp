@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <exception>
 
+#include "base/control_scope.h"
 #include "base/counted.h"
 #include "base/error.h"
 
@@ -27,15 +29,23 @@ std::size_t terminal_columns() {
   return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
+bool is_hosted() { return job_control().progress || job_control().print; }
+
+void tell_host(std::string_view phase, std::int64_t done, std::int64_t total) {
+  if (job_control().progress && !phase.empty()) job_control().progress(phase, done, total);
+}
+
 }  // namespace
 
-Progress::Progress(bool wanted) : visible_(wanted && stderr_can_redraw()) {}
+Progress::Progress(bool wanted)
+    : visible_(is_hosted() ? job_control().progress != nullptr : wanted && stderr_can_redraw()) {}
 
 void Progress::begin(std::string_view phase, std::int64_t rows) {
   const std::scoped_lock lock(mutex_);
   ++phases_;
   done_ = done_by_others_ = 0;
   if (!visible_) return;
+  tell_host(phase_, total_, total_);
   phase_ = phase;
   total_ = rows;
   began_ = Clock::now();
@@ -47,13 +57,14 @@ void Progress::keep() {
   if (phase_.empty()) return;
   done_ = total_;
   draw();
-  write_to_stderr("\n");
+  if (!is_hosted()) write_to_stderr("\n");
   phase_.clear();
 }
 
 void Progress::end() {
   const std::scoped_lock lock(mutex_);
-  if (!phase_.empty()) write_to_stderr(kEraseLine);
+  tell_host(phase_, std::uncaught_exceptions() > 0 ? std::min(done_ + done_by_others_, total_) : total_, total_);
+  if (!phase_.empty() && !is_hosted()) write_to_stderr(kEraseLine);
   phase_.clear();
 }
 
@@ -73,6 +84,7 @@ void Progress::show_others(std::span<const Count> others) {
 
 void Progress::print_line(std::string_view line) {
   const std::scoped_lock lock(mutex_);
+  if (is_hosted()) return print_for_user(line);
   write_to_stderr(text("{}{}\n", phase_.empty() ? "" : kEraseLine, line));
   if (!phase_.empty()) draw();
 }
@@ -88,6 +100,7 @@ void Progress::draw() {
   constexpr std::size_t kBarWidth = 24;
   drawn_ = Clock::now();
   const std::int64_t done = std::min(done_ + done_by_others_, total_);
+  if (is_hosted()) return tell_host(phase_, done, total_);
   const double share = total_ > 0 ? static_cast<double>(done) / static_cast<double>(total_) : 0;
   const double seconds = std::chrono::duration<double>(drawn_ - began_).count();
   std::string line =

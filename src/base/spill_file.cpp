@@ -14,6 +14,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/control_scope.h"
 #include "base/error.h"
 
 namespace fanfold {
@@ -80,6 +81,7 @@ std::uint64_t SpillFile::append(std::span<const std::string_view> pieces) {
 }
 
 void SpillFile::read(std::uint64_t offset, std::span<char> into) const {
+  throw_if_cancelled();
   while (!into.empty()) {
     const ssize_t count = pread(descriptor_, into.data(), into.size(), static_cast<off_t>(offset));
     if (count < 0 && errno == EINTR) continue;

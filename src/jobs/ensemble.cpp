@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "base/atomic_file.h"
+#include "base/control_scope.h"
 #include "base/counted.h"
 #include "base/error.h"
 #include "base/paths.h"
@@ -152,9 +153,12 @@ class Root {
   jobs::Estimates filter(net::Transport& transport, const jobs::Observations& observations,
                          std::optional<jobs::FilterState> kept) {
     const auto no_runner = [&](const std::string& note) {
-      reporter_.warn()(options_.external
-                           ? text("tasks are waiting for your model's program to join `{}`", options_.runners.job_file)
-                           : note);
+      const std::string warning =
+          options_.external ? text("tasks are waiting for your model's program to join `{}`", options_.runners.job_file)
+                            : note;
+      // The report would come too late for this one.
+      if (options_.control.print && !options_.quiet) return screen().print_line("note: " + warning);
+      reporter_.warn()(warning);
     };
     tasks::Server server(transport, options_.runners, {.note = no_runner});
     jobs::FilterState state = kept ? std::move(*kept) : first_state(server);
@@ -195,11 +199,7 @@ class Root {
   EnsembleReport report_;
 };
 
-}  // namespace
-
-EnsembleReport ensemble(EnsembleOptions options) {
-  check_options(options);
-  options.runners.root_works = options.runners.root_works && !options.external;
+EnsembleReport run_filter(const EnsembleOptions& options) {
   Root root(options);
   try {
     jobs::run_elastic(
@@ -212,9 +212,20 @@ EnsembleReport ensemble(EnsembleOptions options) {
     if (root.resume_hint().empty()) throw;
     const std::string whole = text("{}\n  {}", error.what(), root.resume_hint());
     if (const auto* located = dynamic_cast<const Located*>(&error)) throw ScriptFailure(whole, located->summary());
+    if (dynamic_cast<const Cancelled*>(&error) != nullptr) throw Cancelled(whole);
     throw JobError(whole);
   }
   return root.report();
+}
+
+}  // namespace
+
+EnsembleReport ensemble(EnsembleOptions options) {
+  check_options(options);
+  options.runners.root_works = options.runners.root_works && !options.external;
+  EnsembleReport report;
+  run_under(options.control, [&] { report = run_filter(options); });
+  return report;
 }
 
 }  // namespace fanfold

@@ -24,7 +24,8 @@ RunnerFunction runner_of(std::string_view job) {
 
 void join(const JoinSetup& setup) {
   RunnerFunction runner = nullptr;
-  const auto sharing_kernels = [&](const RunnerPlace& place, std::string_view brief) {
+  const auto sharing_kernels = [&](RunnerPlace place, std::string_view brief) {
+    place.enter_folder = setup.enter_folder;
     const jit::SharedKernels kernels(place.transport, jit::SharedKernels::kPatienceWithRunners);
     runner(place, brief);
   };

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "base/control_scope.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "dml/workspace.h"
@@ -61,11 +62,13 @@ void run(const RunOptions& options) {
   if (options.ranks < 1 || options.ranks > RunOptions::kMostRanks)
     fail<InputError>("--ranks must be from 1 to {}, not {}", RunOptions::kMostRanks, options.ranks);
   least_split_cells();  // refuses a bad setting, on any number of ranks
-  if (!options.runners.job_file.empty()) return jobs::run_with_runners(options);
+  if (!options.runners.job_file.empty()) return run_under(options.control, [&] { jobs::run_with_runners(options); });
   if (options.resume) fail<InputError>("--resume needs --job-file, beside which it keeps its record");
   if (!options.runners.root_works) fail<InputError>("--root-works off needs --job-file");
-  jobs::run_on_ranks({"run", options.gang, options.ranks, options.threads, options.trace},
-                     [&](const jobs::JobRank& rank) { run_script(options, rank); });
+  run_under(options.control, [&] {
+    jobs::run_on_ranks({"run", options.gang, options.ranks, options.threads, options.trace},
+                       [&](const jobs::JobRank& rank) { run_script(options, rank); });
+  });
 }
 
 std::vector<std::string> check(const RunOptions& options) {

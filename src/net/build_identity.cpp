@@ -1,7 +1,7 @@
 #include "net/build_identity.h"
 
-#include "base/build_id.h"
 #include "base/error.h"
+#include "net/source_digest.h"
 
 namespace fanfold::net {
 
@@ -9,7 +9,7 @@ std::string version_identity() { return FANFOLD_VERSION; }
 
 std::string build_identity() {
   constexpr std::size_t kDigits = 12;
-  return text("{} (build {})", FANFOLD_VERSION, build_id().substr(0, kDigits));
+  return text("{} (build {})", FANFOLD_VERSION, std::string_view(source_digest()).substr(0, kDigits));
 }
 
 }  // namespace fanfold::net

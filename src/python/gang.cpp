@@ -2,24 +2,34 @@
 
 #include "python/bindings.h"
 #include "python/job_call.h"
+#include "python/process.h"
 
 namespace fanfold::python {
 namespace {
 
+struct PresentGang {
+  explicit PresentGang(GangOptions options) : gang(std::move(options)) {}
+
+  Presence presence{nullptr};
+  Gang gang;
+};
+
 void connect(const GangHandle& handle, const std::string& root) {
-  call_job(nb::none(), [handle, root](Host& host) {
-    *handle.stop = host.control().stop;
-    handle.gang->connect(root);
-  });
+  call_job(nb::none(), [gang = handle.gang, root](Host& /*host*/) { gang->connect(root); });
 }
 
 }  // namespace
 
-GangHandle::GangHandle(GangOptions options) : stop(std::make_shared<std::atomic<const std::atomic<bool>*>>()) {
-  options.while_waiting = [flag = stop] {
-    if (const std::atomic<bool>* asked = *flag; asked != nullptr && *asked) throw Cancelled("the job was cancelled");
-  };
-  gang = std::make_shared<Gang>(std::move(options));
+GangHandle::GangHandle(GangOptions options) {
+  // A fork has none of the threads that its destructor would wait for.
+  const std::shared_ptr<PresentGang> whole(new PresentGang(std::move(options)), [](const PresentGang* last) {
+    if (!is_unusable_fork()) delete last;
+  });
+  gang = {whole, &whole->gang};
+}
+
+GangHandle::~GangHandle() {
+  without_gil([this] { gang.reset(); });
 }
 
 void bind_gang(nb::module_& module) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <memory>
 
 #include "fanfold/gang.h"
@@ -10,9 +9,10 @@ namespace fanfold::python {
 // _native.Gang. A job captures `gang`, and so keeps it for as long as it runs.
 struct GangHandle {
   explicit GangHandle(GangOptions options);
+  GangHandle(const GangHandle&) = delete;
+  GangHandle& operator=(const GangHandle&) = delete;
+  ~GangHandle();
 
-  // Ends the wait for other ranks.
-  std::shared_ptr<std::atomic<const std::atomic<bool>*>> stop;
   std::shared_ptr<Gang> gang;
 };
 

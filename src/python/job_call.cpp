@@ -1,26 +1,20 @@
 #include "python/job_call.h"
 
-#include <pthread.h>
-#include <unistd.h>
-
 #include <chrono>
 #include <condition_variable>
-#include <cstdio>
-#include <cstdlib>
 #include <deque>
 #include <mutex>
-#include <set>
 #include <thread>
 #include <utility>
 
-#include "base/error.h"
+#include "base/control_scope.h"
+#include "python/process.h"
 
 namespace fanfold::python {
 namespace {
 
 constexpr std::chrono::milliseconds kSignalInterval{25};
 constexpr std::chrono::milliseconds kTimeToStop{700};
-constexpr std::chrono::seconds kTimeToStopAtExit{3};
 // Beyond this, a job that prints faster than Python writes is held back.
 constexpr std::size_t kMostUnwrittenBytes = std::size_t{64} << 10;
 
@@ -33,19 +27,6 @@ struct Message {
   std::int64_t total = 0;
 };
 
-// Once the interpreter is ending, Python ends a daemon thread that asks for the GIL by unwinding its stack, which C++
-// frames turn into an abort. Such a thread waits for the process to end instead.
-template <class Wait>
-void without_gil(Wait wait) noexcept {
-  PyThreadState* state = PyEval_SaveThread();
-  wait();
-  try {
-    PyEval_RestoreThread(state);
-  } catch (...) {
-    for (;;) pause();
-  }
-}
-
 void deliver(nb::handle watcher, const std::deque<Message>& messages) {
   if (watcher.is_none()) return;
   for (const auto& [kind, text, done, total] : messages) {
@@ -56,17 +37,6 @@ void deliver(nb::handle watcher, const std::deque<Message>& messages) {
     }
   }
 }
-
-// The jobs whose threads are running. It is never destroyed, since they may outlive `main`.
-struct LiveJobs {
-  std::mutex mutex;
-  std::condition_variable changed;
-  std::set<JobCall::Shared*> jobs;
-};
-LiveJobs& live = *new LiveJobs;
-
-std::atomic<bool> has_run_job = false;
-bool is_unusable_fork = false;
 
 }  // namespace
 
@@ -83,10 +53,10 @@ class JobCall::Shared final : public Host {
   explicit Shared(bool wants_progress) {
     control_.stop = &stop_;
     control_.print = [this](std::string_view line) { print(Message::Kind::error, line); };
-    // Even if unwanted, since it takes the place of the job's own bar.
-    control_.progress = [this, wants_progress](std::string_view phase, std::int64_t done, std::int64_t total) {
+    if (!wants_progress) return;
+    control_.progress = [this](std::string_view phase, std::int64_t done, std::int64_t total) {
       const std::scoped_lock lock(mutex_);
-      if (wants_progress) messages_.push_back({Message::Kind::progress, std::string(phase), done, total});
+      messages_.push_back({Message::Kind::progress, std::string(phase), done, total});
     };
   }
 
@@ -96,19 +66,23 @@ class JobCall::Shared final : public Host {
   void hand_over(std::any item) override {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return stop_ || !item_; });
-    if (stop_) throw Cancelled("the job was cancelled");
+    if (stop_) throw_cancelled();
     item_ = std::move(item);
     changed_.notify_all();
   }
 
-  void run(std::function<void(Host&)>& job) {
-    std::exception_ptr error;
+  std::exception_ptr run(std::function<void(Host&)>&& job) {
+    const std::function<void(Host&)> own = std::exchange(job, nullptr);
     try {
-      job(*this);
+      // So that it can be stopped even where it takes no JobControl.
+      run_under({.stop = &stop_}, [&] { own(*this); });
     } catch (...) {
-      error = std::current_exception();
+      return std::current_exception();
     }
-    job = nullptr;
+    return nullptr;
+  }
+
+  void end(std::exception_ptr error) {
     const std::scoped_lock lock(mutex_);
     error_ = std::move(error);
     has_ended_ = true;
@@ -163,16 +137,13 @@ class JobCall::Shared final : public Host {
 };
 
 JobCall::JobCall(nb::handle watcher, std::function<void(Host&)> job) : watcher_(nb::borrow(watcher)) {
-  refuse_after_fork();
   shared_ = std::make_shared<Shared>(!watcher.is_none() && nb::cast<bool>(watcher.attr("wants_progress")));
-  const std::scoped_lock lock(live.mutex);
-  std::thread([shared = shared_, job = std::move(job)]() mutable {
-    shared->run(job);
-    const std::scoped_lock ending(live.mutex);
-    live.jobs.erase(shared.get());
-    live.changed.notify_all();
+  auto presence = std::make_unique<Presence>([shared = shared_] { shared->ask_to_stop(); });
+  std::thread([shared = shared_, job = std::move(job), presence = std::move(presence)]() mutable {
+    const std::exception_ptr error = shared->run(std::move(job));
+    presence.reset();
+    shared->end(error);
   }).detach();
-  live.jobs.insert(shared_.get());
 }
 
 std::optional<std::any> JobCall::next() {
@@ -183,9 +154,11 @@ std::optional<std::any> JobCall::next() {
     try {
       deliver(watcher_, news.messages);
       if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    } catch (...) {
+    } catch (const std::exception&) {
       cancel();
       throw;
+    } catch (...) {
+      for (;;) pause();  // as in without_gil: the watcher may have let go of it
     }
     if (news.error) std::rethrow_exception(news.error);
     if (news.item || news.has_ended) return std::move(news.item);
@@ -193,36 +166,7 @@ std::optional<std::any> JobCall::next() {
 }
 
 void JobCall::cancel() noexcept {
-  if (!is_unusable_fork && shared_->ask_to_stop()) without_gil([&] { shared_->wait_for_end(); });
-}
-
-void refuse_after_fork() {
-  if (is_unusable_fork) {
-    throw JobError(
-        "fanfold cannot run in a process that was forked after it had run a job; start processes with "
-        "multiprocessing.get_context(\"spawn\") or \"forkserver\"");
-  }
-  has_run_job = true;
-}
-
-void watch_exit_and_fork() {
-  pthread_atfork(nullptr, nullptr, [] { is_unusable_fork = has_run_job; });
-  // While Python still runs, since releasing a job's Arrow data may need it.
-  nb::module_::import_("atexit").attr("register")(nb::cpp_function([] {
-    if (is_unusable_fork) return;
-    without_gil([] {
-      std::unique_lock lock(live.mutex);
-      for (JobCall::Shared* job : live.jobs) job->ask_to_stop();
-      if (live.changed.wait_for(lock, kTimeToStopAtExit, [] { return live.jobs.empty(); })) return;
-      // The libraries' destructors would pull the ground from under what still runs.
-      on_exit(
-          [](int status, void* /*argument*/) {
-            std::fflush(nullptr);
-            _exit(status);
-          },
-          nullptr);
-    });
-  }));
+  if (!is_unusable_fork() && shared_->ask_to_stop()) without_gil([&] { shared_->wait_for_end(); });
 }
 
 }  // namespace fanfold::python

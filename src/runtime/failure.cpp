@@ -55,6 +55,8 @@ void report(const Interruption& interruption) {
     std::rethrow_exception(interruption.error);
   } catch (const InputError& error) {
     throw_at<InputError>(site, calls, error.what());
+  } catch (const Cancelled&) {
+    throw;  // it has no place, and is no failure of the script's
   } catch (const JobError& error) {
     throw_at<JobError>(site, calls, error.what());
   } catch (const std::bad_alloc&) {

@@ -1,6 +1,7 @@
 // The interpreter's part in parallel loops: as the one that meets a loop, and as one that runs its iterations.
 #include <algorithm>
 
+#include "base/control_scope.h"
 #include "ir/parfor.h"
 #include "matrix/convert.h"
 #include "matrix/sparse/csr.h"
@@ -21,6 +22,7 @@ bool Interpreter::run_in_parallel(const Code& code) {
 }
 
 Value* Interpreter::enter_loop_of(const Interpreter& outer) {
+  stop_ = job_control().stop;
   outer_calls_ = outer.calls();
   regions_.set_traced(outer.regions_.is_traced());
   prepared_on_entry_ = preparation_time();

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "base/control_scope.h"
 #include "base/error.h"
 #include "matrix/convert.h"
 #include "matrix/split/operators.h"
@@ -39,6 +40,7 @@ Interpreter::~Interpreter() {
 }
 
 std::span<Value> Interpreter::run(std::span<Value> arguments) {
+  stop_ = job_control().stop;
   if (limits_.seconds > 0) began_ = Clock::now() - preparation_time();
   if (fanfold_trace_enabled() != 0 && bytecode_.options.runs_are_brief)
     regions_.set_traced(has_large_matrix(arguments));
@@ -236,6 +238,7 @@ bool Interpreter::next_turn(const Code& code) {
 }
 
 inline void Interpreter::check_limits() const {
+  if (stop_ != nullptr && stop_->load(std::memory_order_relaxed)) throw_cancelled();
   if (worker_ != nullptr) worker_->check_wanted();
   if (limits_.cancelled != nullptr && limits_.cancelled->load(std::memory_order_relaxed)) fail<JobError>("cancelled");
   if (limits_.seconds > 0 &&

@@ -89,6 +89,7 @@ class Interpreter {
   Value* constants_;
   Context& context_;
   Limits limits_;
+  const std::atomic<bool>* stop_ = nullptr;  // of the job that it runs for at present
   Profile profile_;
   RegionRunner regions_;
 

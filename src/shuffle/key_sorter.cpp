@@ -5,6 +5,7 @@
 #include <bit>
 #include <utility>
 
+#include "base/control_scope.h"
 #include "base/parallel.h"
 #include "fanfold/trace.h"
 #include "table/keys/hash.h"
@@ -143,6 +144,7 @@ std::span<const Record> KeySorter::sorted(std::span<const Run> runs, const SortK
     // The place of a record is known only once the last one's size has been read, so misses would not overlap.
     constexpr std::size_t kPrefetchBytes = 1024;
     for (const Run run : runs) {
+      throw_if_cancelled();
       Record record = run.first;
       for (std::size_t row = 0; row < run.rows; ++row, record = layout.next(record)) {
         __builtin_prefetch(record + kPrefetchBytes);

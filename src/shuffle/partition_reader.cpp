@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/control_scope.h"
 #include "base/memory.h"
 #include "fanfold/trace.h"
 
@@ -42,6 +43,7 @@ void PartitionReader::open(std::vector<Extent> extents) {
 }
 
 std::span<const Record> PartitionReader::read_more() {
+  throw_if_cancelled();
   if (merger_) return merger_->next();
   unsorted_.clear();
   for (Run run : extents_.next(std::min(memory_, kUnsortedWindow), sizeof(Record))) {
@@ -85,6 +87,7 @@ void PartitionReader::add_to_run(std::span<const Record> records, SpillFile& fil
     ++runs_merged_;
   }
   while (!records.empty()) {
+    throw_if_cancelled();
     run_buffer_.clear();
     records = records.subspan(run_buffer_.append(records, layout_));
     const trace::Scope spilling(kSpillRun, std::ssize(run_buffer_.bytes()));

@@ -1,8 +1,8 @@
 #include "tasks/server.h"
 
-#include <cstdio>
 #include <set>
 
+#include "base/control_scope.h"
 #include "base/error.h"
 #include "fanfold/trace.h"
 #include "net/gang/failure.h"
@@ -79,6 +79,7 @@ void Server::State::serve(Source& source) {
   for (const Time earliest = now; !read_messages(source, {}, earliest);) continue;
   last_had_runner = now;
   while (!source.is_done()) {
+    throw_if_cancelled();
     if (now >= next_sweep) sweep(source);
     answer_polls(ledger, source, now);
     if (source.is_done()) break;
@@ -216,7 +217,7 @@ void Server::State::sweep(Source& source) {
   if (setup.note) {
     setup.note(note);
   } else {
-    (void)std::fputs(text("note: {}\n", note).c_str(), stderr);
+    print_for_user("note: " + note);
   }
 }
 

@@ -129,10 +129,9 @@ def test_only_ranks_of_the_job_get_in_and_strangers_do_not_hold_it_up(start, fan
 
 def test_another_build_is_refused(start, fanfold, tmp_path):
     other = Path(shutil.copy(fanfold.program, tmp_path))
-    with other.open("r+b") as file:
-        note = file.read(4096).index(b"\3\0\0\0GNU\0")
-        file.seek(note + 8)
-        file.write(b"\xab" * 6)
+    definition = (fanfold.program.parent.parent / "src/net/source_digest.cpp").read_bytes()
+    digest = definition.split(b'"')[-2]
+    other.write_bytes(other.read_bytes().replace(digest, b"ab" * 32))
     root = start(fanfold.program, *HELLO, variables=place(0, 2))
     status, errors = ending(start(other, *HELLO, variables=place(1, 2, address_of(root))))
     assert status == 2

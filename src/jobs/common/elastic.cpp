@@ -2,6 +2,7 @@
 
 #include <future>
 
+#include "base/control_scope.h"
 #include "base/parallel.h"
 #include "fanfold/trace.h"
 #include "jit/kernel_sources.h"
@@ -36,7 +37,8 @@ void be_runner(const Job& job, net::Transport& transport, RunnerPart::Setup setu
 void be_root(const Job& job, net::Transport& transport, net::DrivenTransport* elastic,
              std::optional<JobAddress> address) {
   RootPart root(transport, job.setup, job.options, std::move(address));
-  std::future<void> outcome = std::async(std::launch::async, [&] {
+  std::future<void> outcome = std::async(std::launch::async, [&, &control = job_control()] {
+    const ControlScope scope(control);
     try {
       run_with_threads(threads_of(job.setup), [&] {
         fanfold_trace_thread_role("root");

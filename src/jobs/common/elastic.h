@@ -5,6 +5,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <system_error>
 
 #include "base/function_ref.h"
 #include "fanfold/runners.h"
@@ -14,6 +15,10 @@
 // runner as an event and go on, and reach runners that joined later, whose ranks are ranks() and above.
 namespace fanfold::jobs {
 
+// Makes the root's folder the working one of this whole process, or says why it could not.
+using EnterFolder = std::function<std::error_code(const std::string& folder)>;
+std::error_code change_folder(const std::string& folder);
+
 struct RunnerPlace {
   net::Transport& transport;
   const std::atomic<bool>& leaving;  // set when this runner is asked to leave
@@ -21,6 +26,7 @@ struct RunnerPlace {
   int runners_on_host = 1;  // which divide the default memory, as far as is known
   // Set once the job has ended or its root is lost. Long work should then end by throwing anything.
   const std::atomic<bool>* abandoned = nullptr;
+  EnterFolder enter_folder = change_folder;
 };
 
 // A runner's whole part in a job, within run_with_threads and the trace. `brief` is all that it knows of the job.
@@ -55,6 +61,7 @@ struct JoinSetup {
   // calling thread, and not within run_with_threads.
   bool is_library = false;
   std::function<void(std::exception_ptr)> when_stuck;  // as in GangOptions
+  EnterFolder enter_folder = change_folder;
 };
 // Returns when the job has ended or the runner has left. Throws InputError for a bad job file or if it is refused, and
 // JobError if the job is not running or its root is lost. It installs no signal handler and never ends the process.

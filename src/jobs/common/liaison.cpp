@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/control_scope.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "fanfold/trace.h"
@@ -15,7 +16,8 @@ using Clock = net::Deadline::clock;
 Liaison::Liaison(const JobRank& rank, Progress& progress, TakeNote take_note)
     : rank_(rank), progress_(progress), take_note_(std::move(take_note)), counts_(rank.all.ranks()) {
   if (rank.all.ranks() == 1) return;
-  listener_ = std::thread([this] {
+  listener_ = std::thread([this, &control = job_control()] {
+    const ControlScope scope(control);
     fanfold_trace_thread_role("liaison");
     while (!ending_) {
       try {
@@ -75,6 +77,7 @@ void Liaison::flush() {
 }
 
 void Liaison::throw_if_stopped() {
+  throw_if_cancelled();
   if (!stopped_.load(std::memory_order_relaxed)) return;
   const std::scoped_lock lock(mutex_);
   if (failure_) std::rethrow_exception(failure_);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/control_scope.h"
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "jobs/common/agreement.h"
@@ -22,7 +23,7 @@ Reporter::Reporter(bool quiet)
         const std::scoped_lock lock(mutex_);
         if (std::ranges::count(warnings_, warning) > 0) return;
         warnings_.push_back(warning);
-        if (!quiet) progress_.print_line("warning: " + warning);
+        if (!quiet && !job_control().print) progress_.print_line("warning: " + warning);
       }) {}
 
 void Reporter::end_phase(std::string name) {

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <map>
 
+#include "base/control_scope.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/parallel.h"
@@ -115,12 +116,18 @@ void run_table_job(const char* name, const TableJobOptions& options, int ranks, 
   std::ranges::move(table::facts_of(options.csv), std::back_inserter(given));
   OutputOwner owner;
   OpenedInputs inputs;
+  const auto run_rank = [&](const JobRank& place) {
+    // Rank 0 tells the progress of all.
+    JobControl own = job_control();
+    if (!place.is_root()) own.progress = nullptr;
+    const ControlScope scope(own);
+    require_same(place.all, given);
+    TableRank rank(place, options, owner, inputs);
+    job(rank);
+  };
   try {
-    run_on_ranks({name, options.gang, ranks, options.threads, options.trace}, [&](const JobRank& place) {
-      require_same(place.all, given);
-      TableRank rank(place, options, owner, inputs);
-      job(rank);
-    });
+    run_under(options.control,
+              [&] { run_on_ranks({name, options.gang, ranks, options.threads, options.trace}, run_rank); });
   } catch (const InputError&) {
     if (owner.destination && !options.resume) owner.destination->discard();
     throw;
@@ -128,6 +135,7 @@ void run_table_job(const char* name, const TableJobOptions& options, int ranks, 
     if (owner.is_abandoned) owner.destination->discard();
     const std::string hint = owner.destination ? owner.destination->resume_hint() : "";
     if (hint.empty()) throw;
+    if (dynamic_cast<const Cancelled*>(&error) != nullptr) fail<Cancelled>("{}\n  {}", error.what(), hint);
     fail<JobError>("{}\n  {}", error.what(), hint);
   }
 }

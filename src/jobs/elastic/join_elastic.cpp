@@ -1,6 +1,7 @@
 // The side of a process that joins a job. It needs no compiler, so that a small library can hold it.
 #include <thread>
 
+#include "base/control_scope.h"
 #include "base/parallel.h"
 #include "jobs/common/elastic.h"
 #include "jobs/common/job_trace.h"
@@ -40,6 +41,7 @@ std::unique_ptr<net::DrivenTransport> connect(const JoinSetup& setup) {
                        error.what());
       }
     }
+    throw_if_cancelled();
     if (is_leaving(setup)) return nullptr;
     if (net::Deadline::clock::now() >= deadline) throw JobError(trouble);
     std::this_thread::sleep_for(net::kSetupTick / 2);

@@ -1,6 +1,7 @@
 #include "jobs/elastic/runner_part.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <limits>
 #include <thread>
 
@@ -19,12 +20,19 @@ const trace::Name kWaitForJob("wait for job", FANFOLD_TRACE_WAITING);
 
 constexpr int kClockReadings = 8;
 constexpr auto kTimeToStop = 3s;
+constexpr std::chrono::milliseconds kTick{50};
 // What a runner sends to itself on each channel, to wake whoever waits there.
 constexpr std::string_view kInterruption = "\xff the root has gone";
 
 const std::atomic<bool> kNever = false;
 
 }  // namespace
+
+std::error_code change_folder(const std::string& folder) {
+  std::error_code error;
+  std::filesystem::current_path(folder, error);
+  return error;
+}
 
 bool RunnerPart::is_the_end(const net::Event& event) {
   if (event.kind == net::Event::Kind::lost) {
@@ -45,7 +53,8 @@ bool RunnerPart::is_the_end(const net::Event& event) {
 
 std::optional<std::string> RunnerPart::expect(ToRunner kind) {
   while (!abandoned_ && (setup_.leaving == nullptr || !*setup_.leaving)) {
-    const std::optional<net::Event> event = transport_.receive(kBriefs, Clock::now() + 100ms);
+    throw_if_cancelled();
+    const std::optional<net::Event> event = transport_.receive(kBriefs, Clock::now() + kTick);
     if (!event || is_the_end(*event) || event->kind == net::Event::Kind::lost) continue;
     net::WireReader in(*event);
     in.require(event->peer == 0 && in.get<ToRunner>() == kind);
@@ -82,6 +91,8 @@ void RunnerPart::run(const Welcome& welcome, RunnerJob job) {
   std::thread watcher([this] { watch(); });
   std::exception_ptr error;
   try {
+    const JobControl of_work{&abandoned_, control_.progress, control_.print};
+    const ControlScope scope(of_work);
     job({*this, setup_.leaving != nullptr ? *setup_.leaving : kNever, welcome.pollers, welcome.runners_on_host,
          &abandoned_},
         welcome.brief);
@@ -91,19 +102,28 @@ void RunnerPart::run(const Welcome& welcome, RunnerJob job) {
   if (error && abandoned_) error = loss_;
   transport_.send(rank(), kBriefs, {});
   watcher.join();
+  if (is_cancelled_) throw_cancelled();
   if (error) std::rethrow_exception(error);
 }
 
 void RunnerPart::watch() {
   net::Deadline stuck_at = net::Deadline::max();
+  const std::chrono::milliseconds tick = control_.stop != nullptr ? kTick : 1h;
   while (true) {
-    const std::optional<net::Event> event = transport_.receive(kBriefs, std::min(stuck_at, Clock::now() + 1h));
+    const std::optional<net::Event> event = transport_.receive(kBriefs, std::min(stuck_at, Clock::now() + tick));
     if (event && event->peer == rank() && event->kind == net::Event::Kind::message && event->message.empty()) return;
     if (Clock::now() >= stuck_at) {
       stuck_at = net::Deadline::max();
       setup_.when_stuck(loss_);
     }
-    if (!event || abandoned_ || !is_the_end(*event)) continue;
+    if (abandoned_) continue;
+    if (control_.stop != nullptr && *control_.stop) {
+      cause_ = "the job was cancelled";
+      is_cancelled_ = true;
+      abandoned_ = true;
+    } else if (!event || !is_the_end(*event)) {
+      continue;
+    }
     for (const net::Channel channel : net::channels::kOfRunners)
       transport_.send(rank(), channel, net::WireWriter().put_raw(kInterruption).take());
     if (setup_.when_stuck) stuck_at = Clock::now() + kTimeToStop;
@@ -111,7 +131,7 @@ void RunnerPart::watch() {
 }
 
 void RunnerPart::send(net::Rank to, net::Channel channel, net::Buffer message) {
-  transport_.send(to, channel, std::move(message));
+  if (!is_cancelled_ || to == rank()) transport_.send(to, channel, std::move(message));
 }
 
 std::optional<net::Event> RunnerPart::receive(net::Channel channel, net::Deadline deadline) {

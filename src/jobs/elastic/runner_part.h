@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 
+#include "base/control_scope.h"
 #include "jobs/common/elastic.h"
 #include "jobs/elastic/welcome.h"
 #include "net/driven_transport.h"
@@ -23,7 +24,8 @@ class RunnerPart final : private net::Transport {
 
   RunnerPart(net::Transport& transport, Setup setup) : transport_(transport), setup_(std::move(setup)) {}
 
-  // These three end quietly if the job does, or if the runner is to leave. They throw JobError if the root is lost.
+  // These three end quietly if the job does, or if the runner is to leave. They throw JobError if the root is lost,
+  // and Cancelled if this process is asked to stop.
   std::optional<Welcome> wait_for_welcome();
   // What to add to this host's clock to get that of the root's.
   std::int64_t measure_clock_offset();
@@ -44,6 +46,9 @@ class RunnerPart final : private net::Transport {
 
   net::Transport& transport_;
   Setup setup_;
+  const JobControl& control_ = job_control();
+  // It then falls silent, so that the root takes it for lost, and not its tasks for failed.
+  std::atomic<bool> is_cancelled_ = false;
   std::atomic<bool> abandoned_ = false;
   // Written before that is set.
   std::string cause_;

@@ -178,8 +178,9 @@ void run_script_members(const RunnerPlace& place, std::string_view brief, Progre
   if (job.is_external)
     fail<InputError>("this ensemble was started with --external, so only your model's own program can join it");
   // A model that names no other file works from anywhere.
-  if (std::error_code ignored; !std::filesystem::equivalent(".", job.working_folder, ignored))
-    std::filesystem::current_path(job.working_folder, ignored);
+  std::error_code ignored;
+  if (place.transport.rank() != 0 && !std::filesystem::equivalent(".", job.working_folder, ignored))
+    ignored = place.enter_folder(job.working_folder);
 
   ScriptModel model(job.model);
   if (table::digest_of(model.facts()) != job.scripts_digest)

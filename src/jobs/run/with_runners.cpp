@@ -115,9 +115,8 @@ void run_with_runners(const RunOptions& options) {
 
 void join_run(const RunnerPlace& place, std::string_view brief) {
   const auto [folder, source, options, files] = Brief::read(brief);
-  std::error_code error;
-  fs::current_path(folder, error);
-  if (error) fail<InputError>("cannot work in the job's folder `{}`: {}", folder, error.message());
+  if (const std::error_code error = place.enter_folder(folder))
+    fail<InputError>("cannot work in the job's folder `{}`: {}", folder, error.message());
   Script script(options, dml::Library::of_trees(options.library), source);
   const JobFacts own = facts_of_files(script);
   if (own != files) {

@@ -2,6 +2,7 @@
 #include <cstring>
 #include <utility>
 
+#include "base/control_scope.h"
 #include "base/parallel.h"
 #include "matrix/algebra/algebra.h"
 #include "matrix/algebra/blas.h"
@@ -28,6 +29,7 @@ bool suits_blas(const Product& p) {
 }
 
 void multiply_with_blas(const Product& p) {
+  throw_if_cancelled();
   const auto layout = [](const View& view) { return view.col_step == 1 ? CblasNoTrans : CblasTrans; };
   const auto stride = [](const View& view) { return blas_size(std::max(view.row_step, view.col_step)); };
   blas().dgemm(CblasRowMajor, layout(p.a), layout(p.b), blas_size(p.rows), blas_size(p.cols), blas_size(p.inner), 1,

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "matrix/algebra/algebra.h"
 #include "matrix/algebra/blas.h"
+#include "matrix/algebra/large_systems.h"
 #include "matrix/scratch.h"
 
 namespace fanfold::algebra {
@@ -133,7 +134,10 @@ void factor_any_size(const AnySystem& system) {
   const int n = blas_size(system.size);
   const Scratch<int> pivots(n);
   transpose();
-  if (blas().dgetrf(LAPACK_COL_MAJOR, n, n, system.lu, n, pivots.data()) != 0) singular(n);
+  const bool has_factors = n > kLargestWholeSystem
+                               ? factor_in_panels(system.lu, n, pivots.data())
+                               : blas().dgetrf(LAPACK_COL_MAJOR, n, n, system.lu, n, pivots.data()) == 0;
+  if (!has_factors) singular(n);
   transpose();
   for (Index k = 0; k < n; ++k) {
     if (pivots[k] - 1 != k) system.swap_right_sides(k, pivots[k] - 1);
@@ -147,6 +151,7 @@ void substitute_any_size(const AnySystem& system) {
   }
   const int n = blas_size(system.size);
   const int width = blas_size(system.width);
+  if (n > kLargestWholeSystem) return substitute_in_bands(system.lu, n, system.x, width);
   blas().dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasNoTrans, CblasUnit, n, width, 1, system.lu, n, system.x,
                width);
   blas().dtrsm(CblasRowMajor, CblasLeft, CblasUpper, CblasNoTrans, CblasNonUnit, n, width, 1, system.lu, n, system.x,

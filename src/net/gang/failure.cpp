@@ -23,6 +23,7 @@ Failure Failure::of(const std::exception_ptr& error, Rank rank) {
     Kind kind = Kind::job;
     if (dynamic_cast<const InputError*>(&thrown) != nullptr) kind = Kind::input;
     if (dynamic_cast<const InternalError*>(&thrown) != nullptr) kind = Kind::internal;
+    if (dynamic_cast<const Cancelled*>(&thrown) != nullptr) kind = Kind::cancelled;
     const auto* located = dynamic_cast<const Located*>(&thrown);
     return {kind, rank, thrown.what(), located != nullptr ? located->summary() : ""};
   } catch (...) {
@@ -37,7 +38,7 @@ Failure Failure::of_loss(Rank rank, const std::string& cause) {
 Failure Failure::read(WireReader& reader) {
   Failure failure{reader.get<Kind>(), reader.get<Rank>(), std::string(reader.get_text()),
                   std::string(reader.get_text())};
-  reader.require(failure.kind <= Kind::loss && failure.rank >= 0);
+  reader.require(failure.kind <= Kind::cancelled && failure.rank >= 0);
   return failure;
 }
 
@@ -47,6 +48,7 @@ std::exception_ptr Failure::as_error() const {
   const std::string whole = message + (names_rank() ? text("\n  on rank {}", rank) : "");
   if (kind == Kind::input) return make_error<InputError>(whole, summary);
   if (kind == Kind::internal) return make_error<InternalError>(whole, summary);
+  if (kind == Kind::cancelled) return std::make_exception_ptr(Cancelled(whole));
   return make_error<JobError>(whole, summary);
 }
 

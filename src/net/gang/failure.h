@@ -10,7 +10,7 @@ namespace fanfold::net {
 
 // Why a job ended, in a form that every rank can throw.
 struct Failure {
-  enum class Kind : std::uint8_t { input, job, internal, loss };
+  enum class Kind : std::uint8_t { input, job, internal, loss, cancelled };
 
   static Failure of(const std::exception_ptr& error, Rank rank);
   static Failure of_loss(Rank rank, const std::string& cause);

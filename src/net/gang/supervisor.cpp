@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/control_scope.h"
 #include "base/error.h"
 #include "net/channels.h"
 
@@ -21,6 +22,8 @@ Seconds time_to_stop(const Supervisor::Options& options) {
 
 // How long rank 0 may go on, to see whether it comes to the same mistake as another rank.
 Seconds time_to_agree(const Supervisor::Options& options) { return std::min(Seconds(5), time_to_stop(options) / 2); }
+
+Failure cancellation(Rank rank) { return {Failure::Kind::cancelled, rank, "the job was cancelled"}; }
 
 std::string cause_without_rank(const Failure& failure) {
   return failure.kind == Failure::Kind::loss ? failure.message.substr(failure.message.find(": ") + 2) : failure.message;
@@ -57,6 +60,7 @@ void Supervisor::run(Work work) {
   Job& job = job_of(number);
   if (job.is_running) fail<InputError>("a gang runs one job at a time");
   job.is_running = true;
+  job.stop = job_control().stop;
   advance(number, job);
   lock.unlock();
 
@@ -66,7 +70,8 @@ void Supervisor::run(Work work) {
   } catch (...) {
     error = std::current_exception();
   }
-  const std::optional<Failure> own = error ? std::optional(Failure::of(error, transport_.rank())) : std::nullopt;
+  std::optional<Failure> own;
+  if (error) own = is_cancelled() ? cancellation(transport_.rank()) : Failure::of(error, transport_.rank());
 
   lock.lock();
   job.ended.insert(transport_.rank());
@@ -111,7 +116,10 @@ void Supervisor::watch() {
       last_tick = Clock::now();
       let_pass(tick);
     }
-    for (auto& [number, job] : jobs_) advance(number, job);
+    for (auto& [number, job] : jobs_) {
+      heed_stop(number, job);
+      advance(number, job);
+    }
 
     const auto found = jobs_.find(present_);
     if (found == jobs_.end() || !options_.when_stuck) continue;
@@ -166,6 +174,20 @@ void Supervisor::let_pass(Seconds time) {
   }
   for (auto& [number, job] : jobs_) {
     if (job.cause) job.since_cause += time;
+  }
+}
+
+// This rank may only be waiting for others, and would then never look at the flag itself.
+void Supervisor::heed_stop(std::uint64_t number, Job& job) {
+  if (job.stop == nullptr || !*job.stop || job.is_decided) return;
+  job.stop = nullptr;
+  const Failure failure = cancellation(transport_.rank());
+  if (is_root_) {
+    if (!job.cause || job.cause->is_mistake()) job.cause = failure;
+  } else if (job.ended.contains(transport_.rank())) {
+    say(0, Say::ended, number, failure);
+  } else if (!job.transport.interrupted()) {
+    job.transport.interrupt(failure.rank, failure.message);
   }
 }
 

@@ -42,7 +42,8 @@ class Supervisor {
     JobTransport transport;
     std::optional<Failure> cause;
     Seconds since_cause{};
-    std::set<Rank> ended;  // as far as this rank knows
+    std::set<Rank> ended;                     // as far as this rank knows
+    const std::atomic<bool>* stop = nullptr;  // of the job's JobControl, until it has been heeded
     bool is_running = false;
     bool is_decided = false;
   };
@@ -50,6 +51,7 @@ class Supervisor {
   void watch();
   void handle(const Event& event);
   void let_pass(Seconds time);
+  void heed_stop(std::uint64_t number, Job& job);
   void lose(Rank rank, const std::string& cause);
   Job& job_of(std::uint64_t number);
   void note_end(Job& job, Rank rank, const std::optional<Failure>& failure);

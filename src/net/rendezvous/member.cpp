@@ -2,6 +2,7 @@
 #include <array>
 #include <thread>
 
+#include "base/control_scope.h"
 #include "net/rendezvous/membership.h"
 #include "net/wire.h"
 
@@ -22,6 +23,7 @@ class Member final : public Membership {
     const Deadline deadline = deadline_after(options_.setup_timeout);
     while (!is_assembled_) {
       if (Clock::now() >= deadline) give_up();
+      throw_if_cancelled();
       if (options_.while_waiting) options_.while_waiting();
       const Deadline soon = std::min(deadline, Clock::now() + kSetupTick);
       if (connection_) {

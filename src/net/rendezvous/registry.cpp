@@ -2,6 +2,7 @@
 #include <list>
 #include <map>
 
+#include "base/control_scope.h"
 #include "net/build_identity.h"
 #include "net/rendezvous/membership.h"
 #include "net/wire.h"
@@ -29,6 +30,7 @@ class Registry final : public Membership {
     try {
       while (std::ssize(addresses_) < options_.ranks && first_loss_.empty()) {
         if (Clock::now() >= deadline) throw JobError(absence());
+        throw_if_cancelled();
         if (options_.while_waiting) options_.while_waiting();
         follow(std::min(deadline, Clock::now() + kSetupTick), -1);
       }

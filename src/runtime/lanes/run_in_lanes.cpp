@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/control_scope.h"
 #include "fanfold/error.h"
 #include "matrix/convert.h"
 
@@ -32,6 +33,7 @@ class Frame {
  private:
   bool run(const ir::Body& body) {
     if (cancelled_ != nullptr && cancelled_->load(std::memory_order_relaxed)) return false;
+    throw_if_cancelled();
     return std::ranges::all_of(body, [&](const ir::Statement& statement) {
       return std::visit([&](const auto& each) { return this->run(each); }, statement.is);
     });

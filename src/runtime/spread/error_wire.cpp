@@ -11,7 +11,7 @@ namespace fanfold::runtime::spread {
 namespace {
 
 // The last two wrap the error that follows them.
-enum class Class : std::uint8_t { none, input, job, internal, memory, interruption, nested };
+enum class Class : std::uint8_t { none, input, job, cancelled, internal, memory, interruption, nested };
 
 // The scripts that a message has spelled out so far. Later places give only their numbers.
 using Files = std::vector<std::shared_ptr<const SourceFile>>;
@@ -80,6 +80,7 @@ std::exception_ptr get_cause(net::WireReader& in, Class is) {
   const std::string message(in.get_text());
   if (is == Class::input) return std::make_exception_ptr(InputError(message));
   if (is == Class::job) return std::make_exception_ptr(JobError(message));
+  if (is == Class::cancelled) return std::make_exception_ptr(Cancelled(message));
   in.require(is == Class::internal);
   return std::make_exception_ptr(InternalError(message));
 }
@@ -104,6 +105,8 @@ void put_error(net::WireWriter& out, std::exception_ptr error) {
       error = nested.error;
     } catch (const InputError& cause) {
       out.put(Class::input).put_text(cause.what());
+    } catch (const Cancelled& cause) {
+      out.put(Class::cancelled).put_text(cause.what());
     } catch (const JobError& cause) {
       out.put(Class::job).put_text(cause.what());
     } catch (const std::bad_alloc&) {

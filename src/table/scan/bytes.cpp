@@ -10,6 +10,7 @@
 #include <cstring>
 #include <system_error>
 
+#include "base/control_scope.h"
 #include "base/descriptor.h"
 #include "table/status.h"
 
@@ -81,6 +82,7 @@ arrow::Result<std::shared_ptr<arrow::Buffer>> ByteReader::fetch(std::int64_t off
 }
 
 std::shared_ptr<arrow::Buffer> ByteReader::read(std::int64_t offset, std::int64_t size) const {
+  throw_if_cancelled();
   return checked<InputError>(fetch(offset, size), bytes_.failure());
 }
 
@@ -88,6 +90,7 @@ std::shared_ptr<arrow::Buffer> ByteReader::map(std::int64_t offset, std::int64_t
   constexpr std::int64_t kShortestMapping = std::int64_t{1} << 18;
   size = available(offset, size);
   if (bytes_.held || size < kShortestMapping) return read(offset, size);
+  throw_if_cancelled();
   const std::int64_t first = bytes_.spill_offset + offset;
   const std::int64_t skipped = first % sysconf(_SC_PAGESIZE);
   void* start = mmap(nullptr, skipped + size, PROT_READ, MAP_PRIVATE, descriptor(), first - skipped);

@@ -2,6 +2,7 @@
 
 #include <arrow/io/compressed.h>
 #include <arrow/util/compression.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <array>
@@ -9,6 +10,7 @@
 #include <filesystem>
 #include <system_error>
 
+#include "base/control_scope.h"
 #include "table/keys/hash.h"
 #include "table/status.h"
 
@@ -19,10 +21,22 @@ using namespace std::string_view_literals;
 
 constexpr std::int64_t kMagicBytes = 8;
 
+// A pipe may stay silent for ever, which must not keep the job from stopping.
+void wait_for_bytes(const Descriptor& descriptor) {
+  constexpr int kMilliseconds = 100;
+  if (job_control().stop == nullptr) return;
+  pollfd watched{descriptor.number(), POLLIN, 0};
+  for (int ready = 0; ready == 0 || (ready < 0 && errno == EINTR);) {
+    throw_if_cancelled();
+    ready = poll(&watched, 1, kMilliseconds);
+  }
+}
+
 // Short only at the end, however a pipe delivers its bytes.
 std::string_view read_block(const Descriptor& descriptor, std::span<char> block, const std::string& failure) {
   std::size_t filled = 0;
   while (filled < block.size()) {
+    wait_for_bytes(descriptor);
     const ssize_t count = read(descriptor.number(), &block[filled], block.size() - filled);
     if (count == 0) break;
     if (count < 0 && errno != EINTR) fail<InputError>("{}: {}", failure, std::generic_category().message(errno));
@@ -66,6 +80,7 @@ Bytes decompress(const Bytes& bytes, arrow::Compression::type compression, Spool
       checked(arrow::io::CompressedInputStream::Make(codec.get(), std::make_shared<ByteReader>(bytes)), failure);
   std::shared_ptr<arrow::Buffer> block;
   return spool.keep(bytes.name, [&] {
+    throw_if_cancelled();
     block = checked<InputError>(stream->Read(kBlockBytes), failure);
     return std::string_view(*block);
   });

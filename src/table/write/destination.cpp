@@ -7,6 +7,7 @@
 
 #include "base/atomic_file.h"
 #include "base/atomic_folder.h"
+#include "base/control_scope.h"
 #include "fanfold/trace.h"
 #include "table/write/resume_record.h"
 
@@ -169,6 +170,7 @@ void Destination::mark_finished_by_guest(std::uint32_t partition, std::span<cons
 }
 
 void Destination::publish(std::string_view summary) {
+  throw_if_cancelled();
   const trace::Scope publishing(kPublish);
   const Stamp stamp{facts_digest_, bytes_written_, std::string(summary)};
   if (folder_) {

@@ -4,6 +4,7 @@
 #include <arrow/io/interfaces.h>
 #include <arrow/util/compression.h>
 
+#include "base/control_scope.h"
 #include "fanfold/trace.h"
 #include "table/status.h"
 #include "table/write/checksum.h"
@@ -123,6 +124,7 @@ TableWriter::~TableWriter() = default;
 
 TableWriter::Step TableWriter::prepare(std::shared_ptr<arrow::RecordBatch> batch,
                                        std::optional<std::uint32_t> partition) {
+  throw_if_cancelled();
   const trace::Scope preparing(kEncode);
   return [&file = *state_->file, step = state_->encoder->prepare(std::move(batch), partition)] {
     trace::Scope writing(kWrite);
