@@ -6,5 +6,9 @@ from ._errors import Error as Error
 from ._errors import InputError as InputError
 from ._errors import InternalError as InternalError
 from ._errors import JobError as JobError
+from ._functions import LibraryFunction as LibraryFunction
+from ._functions import functions as functions
+from ._run import run as run
+from ._runners import join as join
 
 __version__: str = _native.version

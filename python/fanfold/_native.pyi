@@ -1,8 +1,9 @@
 """The extension module, with a section for each file of src/python/."""
 
 import enum
+from typing import TypeAlias
 
-from ._progress import Watcher  # noqa: F401
+from ._progress import Watcher
 
 version: str
 
@@ -77,6 +78,53 @@ class Gang:
     def ranks(self) -> int: ...
 
 # scripts.cpp
+
+class RunOptions:
+    file: str
+    text: str | None
+    library: list[str]
+    threads: int
+    memory: int
+    seed: int | None
+    fuse: bool
+    overwrite: bool
+    explain: bool
+    statistics: int | None
+    trace: TraceOptions
+    ranks: int
+    runners: RunnerOptions
+    resume: bool
+    def add_argument(self, name: str, value: str, /) -> None: ...
+
+class PollerChanges:
+    policy: PollerPolicy | None
+    initial: int | None
+    least: int | None
+    most: int | None
+    target: float | None
+    cooldown: float | None
+    dry_run: bool | None
+    def apply_to(self, pollers: PollerOptions, /) -> None: ...
+
+_Entries: TypeAlias = list[tuple[str, str, str | None, str]]
+
+def run(options: RunOptions, gang: Gang | None, watcher: Watcher) -> None: ...
+def check(options: RunOptions, /) -> list[str]: ...
+def join(
+    job_file: str,
+    wait: float,
+    threads: int,
+    trace: TraceOptions,
+    pollers: PollerChanges,
+    needs_folder: bool,
+    watcher: Watcher,
+) -> None: ...
+def library_function(name: str, /) -> tuple[str, str, str, _Entries, _Entries]: ...
+def library_functions() -> list[tuple[str, str, str, _Entries, _Entries]]: ...
+
+# process.cpp
+
+def running_jobs() -> int: ...
 
 # tables.cpp
 

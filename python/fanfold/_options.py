@@ -3,16 +3,19 @@
 import numbers
 import operator
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, TypeAlias, TypedDict, TypeVar
 
 from . import _native
 from ._errors import InputError
 
-type Path = str | os.PathLike[str]
-type Columns = str | Sequence[str]
-type Size = int | str
-type Scalar = bool | int | float | str
+Path: TypeAlias = str | os.PathLike[str]
+Columns: TypeAlias = str | Sequence[str]
+Size: TypeAlias = int | str
+Scalar: TypeAlias = bool | int | float | str
+Arguments: TypeAlias = Mapping[str, Scalar | Path] | Sequence[Scalar | Path]
+T = TypeVar("T")
 
 MOST_THREADS = 4096
 MOST_RANKS = 256
@@ -34,7 +37,7 @@ def text(value: object, keyword: str) -> str:
 def texts(value: object, keyword: str) -> list[str]:
     if value is None:
         return []
-    items = list(value) if isinstance(value, Iterable) and not isinstance(value, str | bytes) else [value]
+    items: list[Any] = list(value) if isinstance(value, Iterable) and not isinstance(value, str | bytes) else [value]
     for item in items:
         if not isinstance(item, str):
             raise wrong_type(keyword, "a string or a list of them", item)
@@ -78,7 +81,7 @@ def real(value: object, keyword: str) -> float:
     return float(value)
 
 
-def choice[T](value: object, keyword: str, choices: Mapping[str, T]) -> T:
+def choice(value: object, keyword: str, choices: Mapping[str, T]) -> T:
     if not isinstance(value, str) or value not in choices:
         raise InputError(f"{keyword} takes one of {', '.join(choices)}, but was given {value!r}")
     return choices[value]
@@ -119,6 +122,33 @@ def literal(value: Any, keyword: str) -> str:
     if isinstance(value, os.PathLike):
         return path(value, keyword)
     raise wrong_type(keyword, "a number, a boolean, a string or a path", value)
+
+
+def flag(value: object, keyword: str) -> bool:
+    """Refuses such as "no", which would count as true."""
+    if value is not None and not isinstance(value, int) and getattr(value, "dtype", None) != "bool":
+        raise wrong_type(keyword, "True or False", value)
+    return bool(value)
+
+
+def script(value: object, keyword: str) -> tuple[str, str | None]:
+    """The file and the text. A string is DML if it could be, and names no file."""
+    if isinstance(value, str) and re.search(r"[(=\n]", value):
+        is_file = "\n" not in value and (os.path.exists(value) or value.endswith(".dml"))
+        if not is_file:
+            return "", value
+    if value is None or not (file := path(value, keyword)):
+        raise InputError(f"{keyword} takes DML or the path of a script, but was given {value!r}")
+    return file, None
+
+
+def arguments(args: object) -> dict[str, str]:
+    """What `$name` stands for, from a dict, or `$1`, `$2`, ... from a list."""
+    if isinstance(args, list | tuple):
+        args = dict(enumerate(args, 1))
+    if not isinstance(args, Mapping | None):
+        raise wrong_type("args", "a dict or a list", args)
+    return {str(name): literal(value, f"args[{name!r}]") for name, value in (args or {}).items()}
 
 
 def refuse_unknown(function: str, keywords: Iterable[str], *known: type) -> None:

@@ -4,9 +4,9 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import nullcontext
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
-type Progress = bool | Callable[[str, int, int], object] | None
+Progress: TypeAlias = bool | Callable[[str, int, int], object] | None
 
 _UNITS = {"filter": "cycles"}
 

@@ -11,7 +11,10 @@ namespace fanfold::python {
 namespace nb = nanobind;
 
 // Each adds one file's part of the module.
+void bind_process(nb::module_& module);
 void bind_options(nb::module_& module);
+void bind_scripts(nb::module_& module);
+void bind_ensemble(nb::module_& module);
 
 void bind_gang(nb::module_& module);
 

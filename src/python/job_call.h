@@ -68,7 +68,4 @@ auto call_job(nb::handle watcher, Job job) {
 // JobCall does this itself.
 void refuse_after_fork();
 
-// Once, on import.
-void watch_exit_and_fork();
-
 }  // namespace fanfold::python

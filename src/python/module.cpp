@@ -3,7 +3,6 @@
 
 #include "fanfold/error.h"
 #include "python/bindings.h"
-#include "python/job_call.h"
 
 namespace fanfold::python {
 namespace {
@@ -49,8 +48,9 @@ NB_MODULE(_native, module) {
   nb::set_leak_warnings(false);
   nb::register_exception_translator(translate);
   module.attr("version") = FANFOLD_VERSION;
-  watch_exit_and_fork();
+  bind_process(module);
   bind_options(module);
+  bind_scripts(module);
 
   bind_gang(module);
 }

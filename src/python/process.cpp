@@ -107,7 +107,12 @@ void refuse_after_fork() {
   has_run_job = true;
 }
 
-void watch_exit_and_fork() {
+void bind_process(nb::module_& module) {
+  // Those that have been left to end by themselves count too.
+  module.def("running_jobs", [] {
+    const std::scoped_lock lock(process.mutex);
+    return process.jobs.size();
+  });
   pthread_atfork(nullptr, nullptr, [] { was_forked_after_job = has_run_job; });
   nb::module_::import_("atexit").attr("register")(nb::cpp_function(stop_all_jobs));
 }

@@ -2,9 +2,9 @@ find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 include(GNUInstallDirs)
 
-# The recorder is compiled once, for both the layer and libfanfold_trace. It cannot see `base`.
+# The recorder is compiled once, for both the layer and libfanfold_trace, but for events.cpp. It cannot see `base`.
 file(GLOB recorder_sources CONFIGURE_DEPENDS record/*.cpp)
-list(FILTER recorder_sources EXCLUDE REGEX "/(autostart|control).cpp$")
+list(FILTER recorder_sources EXCLUDE REGEX "/(autostart|control|events).cpp$")
 add_library(trace_recorder OBJECT ${recorder_sources})
 target_include_directories(trace_recorder PRIVATE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
 set_target_properties(trace_recorder PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
@@ -12,10 +12,12 @@ set_target_properties(trace_recorder PROPERTIES POSITION_INDEPENDENT_CODE ON CXX
 fanfold_layer(trace USES base SEES nlohmann_json::nlohmann_json Threads::Threads)
 get_target_property(layer_sources fanfold_trace SOURCES)
 list(FILTER layer_sources EXCLUDE REGEX "/trace/record/[^/]*$")
-set_target_properties(fanfold_trace PROPERTIES SOURCES "${layer_sources};$<TARGET_OBJECTS:trace_recorder>")
+set_target_properties(fanfold_trace PROPERTIES SOURCES "${layer_sources};record/events.cpp;$<TARGET_OBJECTS:trace_recorder>")
 add_subdirectory(report/page)
 
-add_library(trace_library SHARED record/autostart.cpp record/control.cpp $<TARGET_OBJECTS:trace_recorder>)
+add_library(trace_library SHARED record/autostart.cpp record/control.cpp record/events.cpp
+  $<TARGET_OBJECTS:trace_recorder>)
+target_compile_definitions(trace_library PRIVATE FANFOLD_TRACE_LIBRARY)
 target_include_directories(trace_library PRIVATE ${PROJECT_SOURCE_DIR}/src PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(trace_library PRIVATE Threads::Threads)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/record/exports.map)

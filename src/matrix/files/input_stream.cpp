@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <system_error>
 
+#include "base/control_scope.h"
 #include "base/error.h"
 #include "base/suggest.h"
 
@@ -54,6 +55,7 @@ std::FILE* open_to_read(const std::string& path) {
 InputStream::InputStream(std::string path) : path_(std::move(path)), file_(open_to_read(path_)) {}
 
 std::size_t InputStream::read(std::span<char> bytes) {
+  throw_if_cancelled();
   const std::size_t count = std::fread(bytes.data(), 1, bytes.size(), file_);
   if (std::ferror(file_) != 0) cannot_read(path_, errno);
   return count;

@@ -53,8 +53,12 @@ constinit std::atomic<TraceFile*> active_file = nullptr;
 constinit std::atomic<std::uint64_t> thread_serials = 0;
 pthread_key_t thread_end;
 bool has_thread_end = false;
-// In a shared library any other model costs a call, which may allocate.
-[[gnu::tls_model("initial-exec")]] constinit thread_local ThisThread this_thread;
+// In a shared library any other model costs a call, which may allocate. This one needs static room for all of the
+// library's thread-local data, which the Python module has too much of. In a program, the linker picks a faster one.
+#ifdef FANFOLD_TRACE_LIBRARY
+[[gnu::tls_model("initial-exec")]]
+#endif
+constinit thread_local ThisThread this_thread;
 
 // Runs `action` on the writer that belongs to this depth of signal handlers. False if they are too deep.
 template <class Action>
