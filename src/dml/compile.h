@@ -73,6 +73,8 @@ class ExportedFunction {
   // `name` is "file.dml:name", "file.dml" if that defines one function, a script builtin of `library`, or a bundled
   // function.
   static ExportedFunction find(const std::string& name, Library library = {});
+  // `name` may be empty if the script defines one function.
+  static ExportedFunction find_in(SourceFile script, const std::string& name, Library library = {});
 
   [[nodiscard]] const Signature& signature() const;
   [[nodiscard]] Workspace& workspace() const;

@@ -43,12 +43,20 @@ const FunctionDefinition& choose_function(const Module& module, const std::strin
   const std::vector<std::string> names = module.function_names();
   if (names.empty()) fail<InputError>("`{}` defines no function", path);
   if (name.empty() && names.size() > 1) {
+    if (!exists(path)) fail<InputError>("`{}` defines {}: choose one by its name", path, listed(names));
     fail<InputError>("`{}` defines {}: choose one, as in `{}:{}`", path, listed(names), path, names.front());
   }
   const FunctionDefinition* definition = module.find(name.empty() ? names.front() : name);
   if (definition == nullptr)
     fail<InputError>("`{}` has no function `{}`; {}", path, name, near_name_or_all(name, names, "functions in it"));
   return *definition;
+}
+
+ScriptFunction function_in(SourceFile script, const std::string& name, Modules& modules) {
+  const Module& module = modules.load(std::move(script));
+  const FunctionDefinition& definition = choose_function(module, name);
+  check_functions(module, modules, {});
+  return {&module, &definition};
 }
 
 ScriptFunction find_function(const std::string& name, Modules& modules) {
@@ -60,11 +68,8 @@ ScriptFunction find_function(const std::string& name, Modules& modules) {
 
   const std::size_t colon = name.rfind(':');
   const bool names_function = colon != std::string::npos && name.find('/', colon) == std::string::npos && !exists(name);
-  const Module& module = modules.load(read_script(names_function ? name.substr(0, colon) : name));
-  const std::string function = names_function ? name.substr(colon + 1) : "";
-  const FunctionDefinition& definition = choose_function(module, function);
-  check_functions(module, modules, {});
-  return {&module, &definition};
+  if (!names_function) return function_in(read_script(name), "", modules);
+  return function_in(read_script(name.substr(0, colon)), name.substr(colon + 1), modules);
 }
 
 // An entry function takes only matrices, so a number is taken out of its cell before anything reads it.
@@ -89,15 +94,24 @@ struct ExportedFunction::State {
   Workspace workspace;
   ScriptFunction function;
   Signature signature;
+
+  static ExportedFunction found_by(Library library, FunctionRef<ScriptFunction(Modules&)> find) {
+    auto state = std::make_shared<State>(std::move(library));
+    state->function = find(state->workspace.modules_);
+    state->signature = signature_of(*state->function.definition);
+    ExportedFunction found;
+    found.state_ = std::move(state);
+    return found;
+  }
 };
 
 ExportedFunction ExportedFunction::find(const std::string& name, Library library) {
-  auto state = std::make_shared<State>(std::move(library));
-  state->function = find_function(name, state->workspace.modules_);
-  state->signature = signature_of(*state->function.definition);
-  ExportedFunction found;
-  found.state_ = std::move(state);
-  return found;
+  return State::found_by(std::move(library), [&](Modules& modules) { return find_function(name, modules); });
+}
+
+ExportedFunction ExportedFunction::find_in(SourceFile script, const std::string& name, Library library) {
+  return State::found_by(std::move(library),
+                         [&](Modules& modules) { return function_in(std::move(script), name, modules); });
 }
 
 const Signature& ExportedFunction::signature() const { return state_->signature; }

@@ -19,8 +19,13 @@
 namespace fanfold {
 namespace {
 
+bool reads_memory(const ApplyOptions& options) {
+  return options.table || std::ranges::any_of(options.with, [](const auto& table) { return table.rows != nullptr; });
+}
+
 void check_options(const ApplyOptions& options) {
   if (options.by.empty()) fail<InputError>("--by must name at least one column");
+  jobs::check_input_and_output(options, reads_memory(options));
   if (options.wide && !options.per_row.empty()) fail<InputError>("--wide and --per-row cannot be used together");
   if (!options.long_returns.empty() && (options.wide || !options.per_row.empty())) {
     fail<InputError>("--long and {} cannot be used together", options.wide ? "--wide" : "--per-row");
@@ -47,7 +52,7 @@ JobFacts given_in(const ApplyOptions& options) {
   std::vector<std::string> arguments;
   for (const auto& [parameter, argument] : options.arguments) arguments.push_back(text("{}={}", parameter, argument));
   std::vector<std::string> with;
-  for (const auto& [name, path, rows] : options.with) with.push_back(name.empty() ? path : text("{}={}", name, path));
+  for (const ApplyOptions::Table& table : options.with) with.push_back(jobs::flag_text_of(table));
   return {{"the function", options.function},
           {"--arg", jobs::fact_of(arguments)},
           {"--with", jobs::fact_of(with)},
@@ -120,7 +125,8 @@ void fold_and_write(jobs::TableRank& rank, jobs::ApplyInput& input, jobs::FoldJo
   // Whatever reads a stream may well show it on the terminal that the bar is on, or that groups have printed to.
   rank.liaison().flush();
   rank.all().barrier();
-  if (!destination.is_stream()) reporter.progress().begin("write", output.rows(totals.tally()));
+  if (!destination.is_stream() || job.options.receiver.take)
+    reporter.progress().begin("write", output.rows(totals.tally()));
   output.write(results.store(), totals.tally());
 }
 
@@ -129,8 +135,11 @@ ApplyReport run_job(jobs::TableRank& rank, ApplyOptions options) {
   jobs::Reporter& reporter = rank.reporter();
   jobs::Call call(options);
   rank.require_same(jobs::facts_of_scripts(call));
-  jobs::RankDestination destination(rank, jobs::destination_of(options, /*partitioned=*/false));
-  table::Dataset dataset(options.inputs, rank.scan_options(options.csv), reporter.warn());
+  jobs::RankDestination destination(rank, options, /*partitioned=*/false);
+  if (reads_memory(options)) destination.forgo_resuming();
+  const auto opened =
+      jobs::open_dataset(options.inputs, options.table.get(), rank.scan_options(options.csv), reporter.warn());
+  table::Dataset& dataset = *opened;
   jobs::check_apart(dataset, options, reporter.warn());
   respell_columns(options, dataset);
   const std::vector<jobs::SideTable> sides = jobs::open_side_tables(options, rank);

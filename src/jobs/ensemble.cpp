@@ -19,6 +19,7 @@
 #include "jobs/ensemble/script_model.h"
 #include "jobs/ensemble/script_runner.h"
 #include "jobs/ensemble/sources.h"
+#include "table/write/receiver.h"
 
 namespace fanfold {
 namespace {
@@ -44,17 +45,21 @@ void check_options(const EnsembleOptions& options) {
   if (options.ranks < 1 || options.ranks > EnsembleOptions::kMostRanks)
     fail<InputError>("--ranks takes a number from 1 to {}, not {}", EnsembleOptions::kMostRanks, options.ranks);
   tasks::check_options(options.runners);
-  if (options.observations.empty()) fail<InputError>("--observations must name a table");
+  if (options.observations.empty() && !options.observed) fail<InputError>("--observations must name a table");
+  if (!options.observations.empty() && options.observed)
+    fail<InputError>("the observations are either a file or a table, but not both");
+  if (options.receiver.take) table::refuse_file_options(options.output, options.format, options.compression);
   if (const std::string& job_file = options.runners.job_file;
       !job_file.empty() && !options.output.empty() && lies_within(job_file, options.output))
     fail<InputError>("--job-file `{}` is where the output goes; name another file", job_file);
   if (!options.external) {
-    if (options.model.empty()) fail<InputError>("no model: give MODEL.dml, or --external for a program of your own");
-    if (!options.output.empty() && lies_within(options.model, options.output))
+    if (options.model.empty() && options.source.empty())
+      fail<InputError>("no model: give MODEL.dml, or --external for a program of your own");
+    if (!options.output.empty() && options.source.empty() && lies_within(options.model, options.output))
       fail<InputError>("the output `{}` would replace the model; write it elsewhere", options.output);
     return;
   }
-  if (!options.model.empty() || !options.arguments.empty() || !options.library.empty())
+  if (!options.model.empty() || !options.source.empty() || !options.arguments.empty() || !options.library.empty())
     fail<InputError>("with --external the model is your own program, so leave out MODEL, --arg and --library");
   if (options.runners.job_file.empty()) fail<InputError>("--external needs --job-file, through which runners join");
   if ((options.gang != nullptr ? options.gang->ranks() : options.ranks) > 1)
@@ -69,7 +74,8 @@ jobs::EnsembleBrief brief_of(const EnsembleOptions& options, JobFacts& facts) {
                             .syncs = options.sync,
                             .is_external = options.external};
   if (options.external) return brief;
-  brief.model = {dml::read_script(options.model), options.arguments, dml::Library::of(options.library).trees()};
+  brief.model = {options.source.empty() ? dml::read_script(options.model) : SourceFile{"<source>", options.source},
+                 options.arguments, dml::Library::of(options.library).trees()};
   const jobs::ScriptModel model(brief.model);
   brief.working_folder = std::filesystem::current_path();
   brief.scripts_digest = table::digest_of(model.facts());
@@ -102,9 +108,12 @@ class Root {
     report_ = {.members = options_.members, .cycles = observations.cycles()};
 
     const bool to_stream = options_.output.empty() || options_.output == "-" || is_device(options_.output);
-    table::Destination destination(
-        {options_.output, options_.format, options_.compression, options_.overwrite, options_.resume && !to_stream});
-    const std::optional<std::string> finished = destination.begin(facts);
+    std::optional<table::Destination> destination;
+    if (!options_.receiver.take) {
+      destination.emplace(table::DestinationOptions{options_.output, options_.format, options_.compression,
+                                                    options_.overwrite, options_.resume && !to_stream});
+    }
+    const std::optional<std::string> finished = destination ? destination->begin(facts) : std::nullopt;
     open_folder(to_stream, root.may_have_others(), facts);
     if (finished) {
       jobs::read_stamp(*finished, report_);
@@ -114,7 +123,7 @@ class Root {
       root.start_runners(brief.bytes());
       jobs::Estimates estimates;
       add_time(report_.seconds, [&] { estimates = filter(root.transport(), observations, std::move(kept)); });
-      jobs::publish_estimates(estimates, destination, reporter_.warn(), report_);
+      jobs::publish_estimates(estimates, destination, options_.receiver, reporter_.warn(), report_);
     }
     if (folder_) folder_->discard();
     report_.warnings = reporter_.warnings();

@@ -15,6 +15,7 @@ namespace {
 
 void check_options(const ShuffleOptions& options) {
   if (options.by.empty()) fail<InputError>("--by must name at least one column");
+  jobs::check_input_and_output(options, options.table != nullptr);
   if (options.partitions < 0 || options.partitions > ShuffleOptions::kMostPartitions) {
     fail<InputError>("--partitions takes a number from 1 to {}, not {}", ShuffleOptions::kMostPartitions,
                      options.partitions);
@@ -53,7 +54,7 @@ void shuffle_rows(jobs::TableRank& rank, const jobs::ShuffleInput& input, jobs::
                               .is_whole = std::bind_front(&jobs::ShuffleInput::is_whole, &input),
                               .partitions = partitions,
                               .unwanted = destination.finished_earlier(partitions),
-                              .all_to_first_rank = !destination.is_folder(),
+                              .all_to_first_rank = destination.all_to_first_rank(),
                               .memory = shares.chunk_memory,
                               .spill_folder = rank.budget().spill_folder,
                               .ranks_in_process = rank.budget().ranks_in_process});
@@ -73,8 +74,11 @@ void shuffle_rows(jobs::TableRank& rank, const jobs::ShuffleInput& input, jobs::
 // Every rank runs it. The steps that find mistakes come before those that take time.
 ShuffleReport run_job(jobs::TableRank& rank, const ShuffleOptions& options) {
   jobs::Reporter& reporter = rank.reporter();
-  jobs::RankDestination destination(rank, jobs::destination_of(options, /*partitioned=*/true));
-  table::Dataset dataset(options.inputs, rank.scan_options(options.csv), reporter.warn());
+  jobs::RankDestination destination(rank, options, /*partitioned=*/true);
+  if (options.table) destination.forgo_resuming();
+  const auto opened =
+      jobs::open_dataset(options.inputs, options.table.get(), rank.scan_options(options.csv), reporter.warn());
+  table::Dataset& dataset = *opened;
   jobs::check_apart(dataset, options, reporter.warn());
   const jobs::ShuffleInput input(dataset, options, reporter.warn());
   jobs::ShuffleOutput output(destination, input, options, rank);
@@ -94,6 +98,7 @@ ShuffleReport run_job(jobs::TableRank& rank, const ShuffleOptions& options) {
     reporter.end_phase("publish");
   }
   jobs::read_summary(earlier.value_or(jobs::summary_of({output.files()})), {&report.files});
+  if (options.receiver.take) report.files = 0;
 
   const std::uint32_t partitions = input.placement().outcomes();
   JobStatistics& statistics = report.statistics = rank.statistics(output.partitions());

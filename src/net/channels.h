@@ -17,6 +17,7 @@ inline constexpr Channel kTasks = 6;
 inline constexpr Channel kTaskReplies = 7;
 inline constexpr Channel kBriefs = 8;
 inline constexpr Channel kStates = 9;
+inline constexpr Channel kCarriedRows = 10;
 inline constexpr Channel kClocks = 15;
 
 inline constexpr Channel kPerJob = 16;

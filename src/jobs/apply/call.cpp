@@ -56,8 +56,13 @@ Value parse_literal(const Input& input, const std::string& literal, const std::s
 
 }  // namespace
 
-Call::Call(const ApplyOptions& options)
-    : function_(dml::ExportedFunction::find(options.function, dml::Library::of(options.library))) {
+dml::ExportedFunction find_function(const ApplyOptions& options) {
+  dml::Library library = dml::Library::of(options.library);
+  if (options.source.empty()) return dml::ExportedFunction::find(options.function, std::move(library));
+  return dml::ExportedFunction::find_in({"<source>", options.source}, options.function, std::move(library));
+}
+
+Call::Call(const ApplyOptions& options) : function_(find_function(options)) {
   bind_arguments(options.arguments);
   const auto holds_models = [](const ApplyOptions::Table& table) { return table.name.empty(); };
   if (std::ranges::none_of(options.with, holds_models)) require_all_bound("");

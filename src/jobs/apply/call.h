@@ -51,6 +51,9 @@ struct Term {
   std::size_t level = 0;
 };
 
+// Throws InputError.
+dml::ExportedFunction find_function(const ApplyOptions& options);
+
 // A function with its parameters bound. The constructor checks what it can without the tables, and bind_to_tables
 // settles the rest.
 class Call {

@@ -52,13 +52,12 @@ Values distinct_values(const table::Dataset& dataset, const std::string& column,
   const table::KeyCodec codec(scan.fields());
   std::vector<Values> found(share_for_reading(scan, {.memory = memory}, 1).readers);
   table::Crew* const crew = dataset.crew();
-  const std::int64_t first = crew != nullptr ? scan.first_piece_of(crew->rank(), crew->ranks()) : 0;
-  const std::int64_t end = crew != nullptr ? scan.first_piece_of(crew->rank() + 1, crew->ranks()) : scan.piece_count();
-  parallel_for_on_workers(end - first, static_cast<int>(found.size()), [&](std::int64_t turn, int worker) {
+  const auto pieces = crew != nullptr ? scan.pieces_of(crew->rank(), crew->ranks()) : scan.pieces_of(0, 1);
+  parallel_for_on_workers(std::ssize(pieces), static_cast<int>(found.size()), [&](std::int64_t turn, int worker) {
     if (crew != nullptr) crew->throw_if_stopped();
     table::EncodedKeys key;
     std::string cell;
-    scan.read(first + turn, [&](std::int64_t /*first_row*/, const arrow::ArrayVector& columns) {
+    scan.read(pieces[turn], [&](std::int64_t /*first_row*/, const arrow::ArrayVector& columns) {
       const arrow::Array& cells = *columns.front();
       const table::CellPrinter print = table::cell_printer(cells);
       for (std::int64_t row = 0; row < cells.length(); ++row) {

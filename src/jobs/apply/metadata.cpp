@@ -95,8 +95,7 @@ std::string describe_as_json(const Call& call, const ApplyOptions& options, Shap
     description["time"] = {{"column", options.time}, {"every", options.every}, {"fill", Json::object()}};
     for (const auto& [column, value] : options.fills) description["time"]["fill"][column] = value;
   }
-  for (const auto& [name, path, rows] : options.with)
-    description["with"].push_back(name.empty() ? path : name + "=" + path);
+  for (const ApplyOptions::Table& table : options.with) description["with"].push_back(flag_text_of(table));
   for (const dml::Module* module : call.workspace().dependencies()) {
     const auto& [name, content] = *module->script.file;
     if (module->origin == dml::Origin::library)

@@ -8,13 +8,16 @@
 #include <algorithm>
 #include <bit>
 #include <deque>
+#include <ranges>
 
 #include "base/error.h"
 #include "base/parallel.h"
 #include "fanfold/trace.h"
+#include "jobs/apply/carried_rows.h"
 #include "jobs/apply/metadata.h"
 #include "jobs/common/record_batches.h"
 #include "table/keys/hash.h"
+#include "table/memory/own_copy.h"
 
 namespace fanfold::jobs {
 namespace {
@@ -24,16 +27,31 @@ const trace::Name kPart("finish partition");
 constexpr std::int64_t kInputRowsPerFile = std::int64_t{1} << 20;
 constexpr std::int64_t kMostParts = 1024;
 
-// Stretches of the input. Those of a single file are short, because they only share out the work.
-std::vector<std::int64_t> cut_into_parts(const table::Scan& input, bool is_folder) {
+// The rows at which stretches of the input start. Those of a single file are short, because they only share out the
+// work. Those of a folder must not depend on how a table in memory was cut into blocks.
+std::vector<std::int64_t> cut_into_parts(const table::Scan& input, bool is_in_memory, bool is_folder) {
   const std::int64_t least_rows =
       std::max(is_folder ? kInputRowsPerFile : 2 * table::kBatchRows, input.rows() / kMostParts);
-  std::vector<std::int64_t> first_pieces{0};
-  for (std::int64_t piece = 1; piece < input.piece_count(); ++piece) {
-    if (input.first_row(piece) - input.first_row(first_pieces.back()) >= least_rows) first_pieces.push_back(piece);
+  std::vector<std::int64_t> first_rows{0};
+  if (is_in_memory && is_folder) {
+    while (first_rows.back() + least_rows < input.rows()) first_rows.push_back(first_rows.back() + least_rows);
+    return first_rows;
   }
-  first_pieces.push_back(input.piece_count());
-  return first_pieces;
+  for (std::int64_t piece = 1; piece < input.piece_count(); ++piece) {
+    if (input.first_row(piece) - first_rows.back() >= least_rows) first_rows.push_back(input.first_row(piece));
+  }
+  return first_rows;
+}
+
+// The pieces that have any of the rows from `begin` to before `end`.
+void read_pieces(const table::Scan& input, std::int64_t begin, std::int64_t end, table::Scan::Consume consume) {
+  const auto pieces = std::views::iota(std::int64_t{0}, input.piece_count());
+  const auto later =
+      std::ranges::partition_point(pieces, [&](std::int64_t at) { return input.first_row(at) <= begin; });
+  for (auto piece = std::max<std::int64_t>(later - pieces.begin() - 1, 0);
+       piece < input.piece_count() && input.first_row(piece) < end; ++piece) {
+    input.read(piece, consume);
+  }
 }
 
 Shape shape_for(const ApplyOptions& options, const table::OutputForm& destination) {
@@ -61,31 +79,47 @@ class Output::Writing {
   [[nodiscard]] const std::shared_ptr<arrow::Schema>& schema() const { return schema_; }
 
   void write_groups(shuffle::PartitionReader& reader, table::TableWriter& writer, int lanes) const {
-    write_records(reader, writer, lanes, batch_rows_, [&](std::span<const shuffle::Record> records) {
-      ResultDecoder decoder(output_.call_.kept_outputs().size(), records.size());
-      std::vector<std::string_view> keys;
-      for (const shuffle::Record record : records) {
-        keys.push_back(reader.layout().key(record));
-        decoder.add(reader.layout().tail(record), static_cast<std::int64_t>(table::load_word(record)));
-      }
-      return complete(output_.key_codec_.decode(keys), decoder.results());
-    });
+    write_records(reader, writer, lanes, batch_rows_,
+                  [&](std::span<const shuffle::Record> records) { return batch_of_groups(records); });
   }
 
-  void emit_rows(std::uint32_t part, shuffle::PartitionReader& reader, OrderedWriter::Emit emit) const {
-    for (std::int64_t piece = output_.first_pieces_[part]; piece < output_.first_pieces_[part + 1]; ++piece) {
-      output_.whole_input_->read(piece, [&](std::int64_t first_row, const arrow::ArrayVector& columns) {
-        const auto step = static_cast<std::int64_t>(batch_rows_);
-        for (std::int64_t first = 0; first < columns.front()->length(); first += step) {
-          arrow::ArrayVector slices;
-          for (const auto& column : columns) slices.push_back(column->Slice(first, step));
-          emit(join_with_results(first_row + first, std::move(slices), reader));
+  void emit_groups(shuffle::PartitionReader& reader, OrderedWriter::Emit emit) const {
+    for (shuffle::CopiedRecords batch(batch_rows_); next_batch(reader, batch);) emit(batch_of_groups(batch.records()));
+  }
+
+  void emit_rows(std::uint32_t part, std::optional<CarriedRows>& carried, shuffle::PartitionReader& reader,
+                 OrderedWriter::Emit emit) const {
+    const table::Scan& input = *output_.whole_input_;
+    const std::vector<std::int64_t>& starts = output_.routing_.first_rows;
+    const std::int64_t end = part + 1 < starts.size() ? starts[part + 1] : input.rows();
+    const auto join = [&](std::int64_t first_row, const arrow::ArrayVector& columns) {
+      const auto step = static_cast<std::int64_t>(batch_rows_);
+      const std::int64_t beyond = std::min(columns.front()->length(), end - first_row);
+      for (std::int64_t first = std::max<std::int64_t>(starts[part] - first_row, 0); first < beyond; first += step) {
+        arrow::ArrayVector slices;
+        for (const auto& column : columns) {
+          slices.push_back(column->Slice(first, std::min(step, beyond - first)));
+          // The caller may change its table later, and a writer must not count all of it as waiting.
+          if (output_.input_is_in_memory_ && !carried) slices.back() = table::own_copy(slices.back());
         }
-      });
-    }
+        emit(join_with_results(first_row + first, std::move(slices), reader));
+      }
+    };
+    carried ? carried->read(part, join) : read_pieces(input, starts[part], end, join);
   }
 
  private:
+  [[nodiscard]] BatchPointer batch_of_groups(std::span<const shuffle::Record> records) const {
+    const shuffle::RecordLayout& layout = output_.routing_.layout;
+    ResultDecoder decoder(output_.call_.kept_outputs().size(), records.size());
+    std::vector<std::string_view> keys;
+    for (const shuffle::Record record : records) {
+      keys.push_back(layout.key(record));
+      decoder.add(layout.tail(record), static_cast<std::int64_t>(table::load_word(record)));
+    }
+    return complete(output_.key_codec_.decode(keys), decoder.results());
+  }
+
   // The reader has a record for each row that was not dropped, in order.
   BatchPointer join_with_results(std::int64_t first_row, arrow::ArrayVector columns,
                                  shuffle::PartitionReader& reader) const {
@@ -144,18 +178,15 @@ Output::Output(RankDestination& destination, table::Dataset& dataset, const Appl
       rank_(rank),
       reporter_(rank.reporter()),
       shape_(shape_for(options, destination)),
-      description_(describe_as_json(call, options, shape_)) {
+      description_(describe_as_json(call, options, shape_)),
+      input_is_in_memory_(dataset.is_in_memory()),
+      input_is_spread_(dataset.is_spread()) {
   if (shape_ == Shape::per_row) {
     std::vector<table::ColumnRequest> all;
     for (const std::string& name : dataset.column_names()) all.push_back({name, table::Reading::exact});
     whole_input_ = dataset.scan(all);
     if (whole_input_->rows() != input.rows()) fail<InputError>("the input changed while it was being read");
-    first_pieces_ = cut_into_parts(*whole_input_, destination.is_folder());
-    std::vector<std::int64_t> first_rows{0};
-    for (std::size_t part = 1; part + 1 < first_pieces_.size(); ++part) {
-      first_rows.push_back(whole_input_->first_row(first_pieces_[part]));
-    }
-    routing_ = ResultRouting::by_row(std::move(first_rows));
+    routing_ = ResultRouting::by_row(cut_into_parts(*whole_input_, input_is_in_memory_, destination.is_folder()));
   } else {
     const std::int64_t files = destination.is_folder() ? std::min(input.rows() / kInputRowsPerFile, kMostParts) : 1;
     const auto route = shape_ == Shape::long_rows ? ResultRouting::by_key_and_position : ResultRouting::by_key;
@@ -174,19 +205,24 @@ std::int64_t Output::rows(const Tally& tally) const {
 }
 
 void Output::write(shuffle::ChunkStore& store, const Tally& tally) const {
+  Budget budget = rank_.budget_of_process();
+  std::optional<CarriedRows> carried;
+  if (whole_input_ && input_is_spread_) {
+    budget.memory /= 2;
+    carried.emplace(*whole_input_, routing_, destination_.all_to_first_rank(), budget, rank_);
+  }
   const shuffle::PartitionRange range = store.range();
   if (range.size() == 0) return;
-  const Budget budget = rank_.budget_of_process();
   const Writing writing(*this, tally);
   const table::TableLayout layout{
       .schema = writing.schema(),
       .row_group_bytes = row_group_bytes(rank_.memory_of_job(), writing.schema()->num_fields())};
   const std::int64_t rows = this->rows(tally);
-  const std::int64_t files = destination_.is_folder() ? routing_.parts : 1;
+  const std::int64_t files = destination_.has_part_files() ? routing_.parts : 1;
 
   // The parts of a single file share its writer, and each keeps batches that wait for their turn.
   // While one thread encodes a row group, the others can get the next one ready.
-  const bool takes_turns = whole_input_ && !destination_.is_folder();
+  const bool takes_turns = !destination_.has_part_files() && (whole_input_ || destination_.is_folder());
   const std::size_t parked_bytes = takes_turns ? std::min(budget.memory / 8, 2 * layout.row_group_bytes) : 0;
   const std::size_t memory = (budget.memory - parked_bytes) / std::min<std::int64_t>(budget.ranks_in_process, files);
   const std::size_t waiting_bytes = memory / 8 / thread_count();
@@ -202,21 +238,24 @@ void Output::write(shuffle::ChunkStore& store, const Tally& tally) const {
 
   std::optional<table::TableWriter> whole;
   std::optional<OrderedWriter> ordered;
-  if (!destination_.is_folder())
-    ordered.emplace(whole.emplace(destination_.open_whole(layout, rows)), waiting_bytes, parked_bytes);
+  if (!destination_.has_part_files())
+    ordered.emplace(whole.emplace(destination_.open_whole(layout, rows, range)), waiting_bytes, parked_bytes);
   parallel_for_on_workers(range.size(), shares.workers, [&](std::int64_t turn, int worker) {
     const std::uint32_t part = range.first + turn;
     const trace::Scope finishing(kPart, part);
     shuffle::PartitionReader& reader = readers[worker];
     const auto open = [&]() -> auto& { return reader.open(store.extents(part)), reader; };
-    if (whole && whole_input_) {
-      ordered->write_part(part, std::nullopt, [&](OrderedWriter::Emit emit) { writing.emit_rows(part, open(), emit); });
+    if (takes_turns) {
+      const auto label = destination_.is_folder() ? std::optional(part) : std::nullopt;
+      ordered->write_part(turn, label, [&](OrderedWriter::Emit emit) {
+        whole_input_ ? writing.emit_rows(part, carried, open(), emit) : writing.emit_groups(open(), emit);
+      });
     } else if (whole) {
       writing.write_groups(open(), *whole, shares.lanes);
     } else {
       table::TableWriter writer = destination_.open_part(table::part_stem(part), layout, rows / files);
       if (whole_input_) {
-        writing.emit_rows(part, open(), [&](BatchPointer batch) { writer.write(std::move(batch)); });
+        writing.emit_rows(part, carried, open(), [&](BatchPointer batch) { writer.write(std::move(batch)); });
       } else {
         writing.write_groups(open(), writer, shares.lanes);
       }

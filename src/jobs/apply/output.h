@@ -21,7 +21,7 @@ class Output {
   [[nodiscard]] const ResultRouting& routing() const { return routing_; }
 
   [[nodiscard]] std::int64_t rows(const Tally& tally) const;
-  // The parts that this rank's store has. `tally` is the whole job's.
+  // The parts that this rank's store has. All ranks call it at once. `tally` is the whole job's.
   void write(shuffle::ChunkStore& store, const Tally& tally) const;
 
  private:
@@ -38,7 +38,8 @@ class Output {
   Shape shape_;
   std::string description_;
   std::optional<table::Scan> whole_input_;  // for per_row, which reads the input again rather than hold it
-  std::vector<std::int64_t> first_pieces_;  // of each of its parts, and then the end
+  bool input_is_in_memory_;
+  bool input_is_spread_;
   ResultRouting routing_;
 };
 

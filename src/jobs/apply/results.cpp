@@ -98,7 +98,7 @@ Results::Results(net::Transport& transport, RankDestination& destination, const 
       shuffler_(transport, {.layout = routing.layout,
                             .is_whole = check_of(routing, keys, totals.tally().extents.size()),
                             .partitions = routing.parts,
-                            .all_to_first_rank = !destination.is_folder(),
+                            .all_to_first_rank = destination.all_to_first_rank(),
                             .memory = budget.memory,
                             .spill_folder = budget.spill_folder,
                             .ranks_in_process = budget.ranks_in_process,

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "jobs/apply/metadata.h"
 #include "jobs/common/job_setup.h"
+#include "table/memory/blocks.h"
 
 namespace fanfold::jobs {
 namespace {
@@ -46,6 +47,10 @@ std::optional<ModelFile> read_description(const SideTable& side, const ApplyOpti
 
 }  // namespace
 
+std::string flag_text_of(const ApplyOptions::Table& table) {
+  return text("{}{}{}", table.name, table.name.empty() ? "" : "=", table.rows ? "(in memory)" : table.path);
+}
+
 bool is_same_name(std::string_view left, std::string_view right) {
   return arrow::internal::AsciiEqualsCaseInsensitive(left, right);
 }
@@ -71,7 +76,8 @@ std::vector<SideTable> open_side_tables(const ApplyOptions& options, TableRank& 
     if (!name.empty() && std::ranges::count(sides, name, &SideTable::name) > 0) {
       fail<InputError>("--with: two tables are named `{}`", name);
     }
-    SideTable side{name, path, std::make_unique<table::Dataset>(std::array{path}, reading, rank.reporter().warn())};
+    SideTable side{name, rows ? rows->state().name() : path,
+                   open_dataset(std::array{path}, rows.get(), reading, rank.reporter().warn())};
     side.dataset->require_apart_from(options.output);
     side.keys = columns_named(*side.dataset, options.by, "--with needs the columns of --by");
     if (side.holds_models()) side.description = read_description(side, options);

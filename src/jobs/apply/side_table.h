@@ -22,7 +22,7 @@ struct SideTable {
   [[nodiscard]] std::optional<std::string> find_column(const std::string& column) const;
 
   std::string name;
-  std::string path;
+  std::string path;  // or what a table in memory is called
   std::unique_ptr<table::Dataset> dataset;
   std::vector<std::string> keys;  // --by, as it spells them
   std::optional<ModelFile> description;
@@ -30,6 +30,9 @@ struct SideTable {
 
 // Throws InputError for one that lacks a key column, or is a result in a shape that holds no models.
 std::vector<SideTable> open_side_tables(const ApplyOptions& options, TableRank& rank);
+
+// "future=promos.csv"
+std::string flag_text_of(const ApplyOptions::Table& table);
 
 // Whether two names differ at most in the case of ASCII letters.
 bool is_same_name(std::string_view left, std::string_view right);

@@ -8,11 +8,31 @@
 #include "base/error.h"
 #include "base/paths.h"
 #include "table/cell_text.h"
+#include "table/memory/blocks.h"
+#include "table/write/receiver.h"
 
 namespace fanfold::jobs {
 
-table::DestinationOptions destination_of(const TableJobOptions& options, bool partitioned) {
-  return {options.output, options.format, options.compression, options.overwrite, options.resume, partitioned};
+void check_input_and_output(const TableJobOptions& options, bool reads_memory) {
+  if (options.table && !options.inputs.empty()) fail<InputError>("the input is either files or a table, but not both");
+  if (!options.table && options.inputs.empty()) fail<InputError>("there is no input");
+  if (options.receiver.take) table::refuse_file_options(options.output, options.format, options.compression);
+  if (options.resume && options.receiver.take)
+    fail<InputError>("--resume is for an output in files, but none is named");
+  if (options.resume && reads_memory) {
+    fail<InputError>("--resume cannot tell whether a table in memory has changed; write the table to a file first");
+  }
+}
+
+std::string fact_of_output(const TableJobOptions& options) {
+  if (!options.receiver.take) return options.output;
+  return options.receiver.by_partition ? "partitions in memory" : "a table in memory";
+}
+
+std::unique_ptr<table::Dataset> open_dataset(std::span<const std::string> paths, const MemoryTable* rows,
+                                             const table::ScanOptions& options, const table::Warn& warn) {
+  if (rows != nullptr) return std::make_unique<table::Dataset>(rows->state(), options, warn);
+  return std::make_unique<table::Dataset>(paths, options, warn);
 }
 
 void check_apart(const table::Dataset& dataset, const TableJobOptions& options, const table::Warn& warn) {

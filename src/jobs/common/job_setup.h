@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -9,12 +10,17 @@
 
 #include "fanfold/table_job.h"
 #include "table/scan/dataset.h"
-#include "table/write/destination.h"
 
 // The steps with which the jobs that shuffle a table begin and end.
 namespace fanfold::jobs {
 
-table::DestinationOptions destination_of(const TableJobOptions& options, bool partitioned);
+// Throws InputError unless there is one input and one output, and they allow for --resume if that is set.
+void check_input_and_output(const TableJobOptions& options, bool reads_memory);
+std::string fact_of_output(const TableJobOptions& options);
+
+// Of `rows` if there are any, and otherwise of `paths`.
+std::unique_ptr<table::Dataset> open_dataset(std::span<const std::string> paths, const MemoryTable* rows,
+                                             const table::ScanOptions& options, const table::Warn& warn);
 
 // Throws InputError if the output would replace an input, and warns if it would become one.
 void check_apart(const table::Dataset& dataset, const TableJobOptions& options, const table::Warn& warn);

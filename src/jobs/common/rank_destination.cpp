@@ -8,6 +8,7 @@
 
 #include "base/atomic_folder.h"
 #include "jobs/common/agreement.h"
+#include "table/write/receiver.h"
 
 namespace fanfold::jobs {
 namespace {
@@ -69,10 +70,16 @@ void OutputOwner::take_note(net::WireReader& note) {
   destination->mark_finished_by_guest(partition, files, guest_file);
 }
 
-RankDestination::RankDestination(TableRank& rank, const table::DestinationOptions& options) : rank_(rank) {
+RankDestination::RankDestination(TableRank& rank, const TableJobOptions& options, bool partitioned) : rank_(rank) {
+  if (options.receiver.take) {
+    receiver_ = &options.receiver;
+    choose({.target = receiver_->by_partition ? Target::folder : Target::stream, .format = "arrow"});
+    return;
+  }
   net::WireWriter writer;
   if (rank.is_root()) {
-    own_ = &rank.owner().destination.emplace(options);
+    own_ = &rank.owner().destination.emplace(table::DestinationOptions{
+        options.output, options.format, options.compression, options.overwrite, options.resume, partitioned});
     writer.put_text(own_->choice().path).put(own_->choice().target).put_text(own_->choice().format);
   }
   const net::Buffer message = rank.all().broadcast(0, writer.bytes());
@@ -86,6 +93,7 @@ RankDestination::RankDestination(TableRank& rank, const table::DestinationOption
 
 std::optional<std::string> RankDestination::begin(const JobFacts& facts) {
   rank_.require_same(facts);
+  if (receiver_ != nullptr) return std::nullopt;
   net::WireWriter writer;
   if (own_ != nullptr) {
     const std::optional<std::string> summary = own_->begin(facts);
@@ -157,16 +165,19 @@ table::TableWriter RankDestination::open_part(const std::string& stem, const tab
   return {name, std::move(sink), format(), layout, rows};
 }
 
-table::TableWriter RankDestination::open_whole(const table::TableLayout& layout, std::int64_t rows) {
+table::TableWriter RankDestination::open_whole(const table::TableLayout& layout, std::int64_t rows,
+                                               shuffle::PartitionRange parts) {
+  if (receiver_ != nullptr) return table::writer_for(*receiver_, layout.schema, parts.first, parts.end);
   if (own_ == nullptr) bug("a single file is written by another rank than the first");
   return own_->open_whole(layout, rows);
 }
 
+void RankDestination::forgo_resuming() {
+  if (own_ != nullptr) rank_.owner().is_abandoned = true;
+}
+
 void RankDestination::abandon() {
-  if (own_ != nullptr) {
-    rank_.owner().is_abandoned = true;
-    return;
-  }
+  if (own_ != nullptr || receiver_ != nullptr) return forgo_resuming();
   rank_.liaison().send_note(net::WireWriter().put(Note::abandoned).bytes());
   rank_.liaison().flush();
 }

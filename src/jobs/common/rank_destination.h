@@ -25,12 +25,20 @@ struct OutputOwner {
 
 // A table::Destination, which describes the methods, as one rank sees it. Rank 0 has the real one, with the lock and
 // the resume record. The others are its guests: they write parts and what they save into a folder of this run's own,
-// and tell rank 0, which moves the parts into place and records them.
+// and tell rank 0, which moves the parts into place and records them. With a receiver there is no real one, and the
+// form is that of a folder or a stream.
 class RankDestination : public table::OutputForm {
  public:
   // All ranks call these two at once. begin() first makes sure that they have the same facts.
-  RankDestination(TableRank& rank, const table::DestinationOptions& options);
+  RankDestination(TableRank& rank, const TableJobOptions& options, bool partitioned);
   [[nodiscard]] std::optional<std::string> begin(const JobFacts& facts);
+
+  // Whether each part has a writer of its own, from open_part(). If not, a rank's parts take turns at open_whole()'s.
+  [[nodiscard]] bool has_part_files() const { return is_folder() && receiver_ == nullptr; }
+  // Ranks in one process share a receiver, which must get the parts in order.
+  [[nodiscard]] bool all_to_first_rank() const {
+    return !is_folder() || (receiver_ != nullptr && rank_.place().ranks_in_process > 1);
+  }
 
   // Which of the partitions an earlier run finished, or nothing if none.
   [[nodiscard]] std::vector<bool> finished_earlier(std::uint32_t partitions) const;
@@ -41,11 +49,14 @@ class RankDestination : public table::OutputForm {
   void mark_finished(std::uint32_t partition, std::span<const table::WrittenFile> files = {});
   [[nodiscard]] table::TableWriter open_part(const std::string& stem, const table::TableLayout& layout,
                                              std::int64_t rows);
-  // For rank 0 alone.
-  [[nodiscard]] table::TableWriter open_whole(const table::TableLayout& layout, std::int64_t rows);
+  // For a rank that has any `parts`.
+  [[nodiscard]] table::TableWriter open_whole(const table::TableLayout& layout, std::int64_t rows,
+                                              shuffle::PartitionRange parts);
 
   // For a failure that resuming could not cure, which the caller then throws: has all that the job left removed.
   void abandon();
+  // For a job that could not be resumed whatever its failure, to the same effect.
+  void forgo_resuming();
   // All ranks call these two at once.
   void publish(std::string_view summary);
   [[nodiscard]] std::uint64_t bytes_written() const;
@@ -54,6 +65,7 @@ class RankDestination : public table::OutputForm {
   void move_in_as_guest();
 
   TableRank& rank_;
+  const TableReceiver* receiver_ = nullptr;
   table::Destination* own_ = nullptr;  // on rank 0
   std::vector<table::SavedPartition> kept_;
   std::string guest_folder_;

@@ -67,14 +67,13 @@ TableRank::TableRank(const JobRank& rank, const TableJobOptions& options, Output
 }
 
 table::ScanOptions TableRank::scan_options(const CsvOptions& csv) {
-  return {csv, budget_.spill_folder, budget_.memory, ranks() > 1 ? this : nullptr};
+  return {csv, budget_.spill_folder, budget_.memory, ranks() > 1 ? this : nullptr, rank_.ranks_in_process == 1};
 }
 
 void TableRank::read_share(const table::Scan& scan, int readers, Insert insert) {
-  const std::int64_t first = scan.first_piece_of(rank(), ranks());
-  const std::int64_t pieces = scan.first_piece_of(rank() + 1, ranks()) - first;
-  parallel_for_on_workers(pieces, readers, [&](std::int64_t turn, int worker) {
-    scan.read(first + turn, [&](std::int64_t first_row, const arrow::ArrayVector& columns) {
+  const std::vector<std::int64_t> pieces = scan.pieces_of(rank(), ranks());
+  parallel_for_on_workers(std::ssize(pieces), readers, [&](std::int64_t turn, int worker) {
+    scan.read(pieces[turn], [&](std::int64_t first_row, const arrow::ArrayVector& columns) {
       throw_if_stopped();
       insert(first_row, columns, worker);
       reporter_.add_rows_read(columns.front()->length());
@@ -108,9 +107,9 @@ table::InputFile TableRank::open(const std::string& path, table::Spool& spool) {
 void run_table_job(const char* name, const TableJobOptions& options, int ranks, JobFacts given,
                    FunctionRef<void(TableRank&)> job) {
   given.insert(given.begin(), {{"the command", name},
-                               {"the input", fact_of(options.inputs)},
+                               {"the input", options.table ? "in memory" : fact_of(options.inputs)},
                                {"--by", fact_of(options.by)},
-                               {"-o", options.output},
+                               {"-o", fact_of_output(options)},
                                {"--format", options.format},
                                {"--compression", options.compression}});
   std::ranges::move(table::facts_of(options.csv), std::back_inserter(given));

@@ -9,6 +9,8 @@
 #include "base/memory.h"
 #include "base/paths.h"
 #include "base/spill_file.h"
+#include "table/memory/blocks.h"
+#include "table/memory/open_blocks.h"
 #include "table/numbers.h"
 #include "table/scan/column_names.h"
 #include "table/scan/input_paths.h"
@@ -18,18 +20,12 @@
 namespace fanfold::jobs {
 namespace {
 
-Observations read_binary(const table::InputFile& file, table::Spool& spool, const EnsembleOptions& options,
-                         const table::Warn& warn) {
-  table::OpenedSource opened =
-      file.format == table::Format::parquet ? table::open_parquet(file, spool) : table::open_ipc(file, spool);
-  std::ranges::for_each(opened.warnings, warn);
+Observations read_columns(const table::DatasetFile& only, const EnsembleOptions& options, const table::Warn& warn) {
+  const std::vector<std::string>& names = *only.column_names;
   Observations read;
   std::vector<table::ColumnRequest> requests;
-  for (const std::size_t column : chosen_columns(opened.column_names, options, file.bytes.name, warn))
-    requests.push_back({read.columns.emplace_back(opened.column_names[column]), table::Reading::numeric});
-  const table::DatasetFile only{.name = file.bytes.name,
-                                .source = std::move(opened.source),
-                                .column_names = std::make_shared<std::vector<std::string>>(opened.column_names)};
+  for (const std::size_t column : chosen_columns(names, options, only.name, warn))
+    requests.push_back({read.columns.emplace_back(names[column]), table::Reading::numeric});
   const table::Scan scan({&only, 1}, requests, options.csv, warn, nullptr);
   for (const auto& field : scan.fields()) {
     if (table::holds_numbers(*field->type())) continue;
@@ -50,6 +46,34 @@ Observations read_binary(const table::InputFile& file, table::Spool& spool, cons
     });
   }
   return read;
+}
+
+Observations read_binary(const table::InputFile& file, table::Spool& spool, const EnsembleOptions& options,
+                         const table::Warn& warn) {
+  table::OpenedSource opened =
+      file.format == table::Format::parquet ? table::open_parquet(file, spool) : table::open_ipc(file, spool);
+  std::ranges::for_each(opened.warnings, warn);
+  return read_columns({.name = file.bytes.name,
+                       .source = std::move(opened.source),
+                       .column_names = std::make_shared<std::vector<std::string>>(opened.column_names)},
+                      options, warn);
+}
+
+void append(Observations& all, const Observations& own, const std::string& name) {
+  if (all.columns.empty()) all.columns = own.columns;
+  if (own.columns != all.columns) {
+    fail<InputError>("{} has the columns {}, but the files before it have {}", name, table::list_of(own.columns),
+                     table::list_of(all.columns));
+  }
+  all.cells.insert(all.cells.end(), own.cells.begin(), own.cells.end());
+}
+
+Observations read_blocks(const table::Blocks& blocks, const EnsembleOptions& options, const table::Warn& warn) {
+  Observations all;
+  for (const table::DatasetFile& block : table::open_blocks(blocks, nullptr))
+    append(all, read_columns(block, options, warn), block.name);
+  if (all.cells.empty()) fail<InputError>("{} has no rows, so there is no cycle to run", blocks.name());
+  return all;
 }
 
 }  // namespace
@@ -77,6 +101,7 @@ std::vector<std::size_t> chosen_columns(std::span<const std::string> names, cons
 }
 
 Observations Observations::read(const EnsembleOptions& options, const table::Warn& warn) {
+  if (options.observed) return read_blocks(options.observed->state(), options, warn);
   table::Spool spool(spill_folder(""), default_memory_limit());
   Observations all;
   for (const table::InputPath& input : table::expand_inputs({&options.observations, 1}, warn)) {
@@ -85,12 +110,7 @@ Observations Observations::read(const EnsembleOptions& options, const table::War
     const table::InputFile file = table::InputFile::open(input.path, spool);
     const Observations own = table::is_delimited(file.format) ? read_delimited_observations(file, spool, options, warn)
                                                               : read_binary(file, spool, options, warn);
-    if (all.columns.empty()) all.columns = own.columns;
-    if (own.columns != all.columns) {
-      fail<InputError>("{} has the columns {}, but the files before it have {}", file.bytes.name,
-                       table::list_of(own.columns), table::list_of(all.columns));
-    }
-    all.cells.insert(all.cells.end(), own.cells.begin(), own.cells.end());
+    append(all, own, file.bytes.name);
   }
   if (all.cells.empty()) fail<InputError>("`{}` has no rows, so there is no cycle to run", options.observations);
   return all;

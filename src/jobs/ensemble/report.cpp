@@ -14,6 +14,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "jobs/common/job_setup.h"
+#include "table/write/receiver.h"
 
 namespace fanfold {
 namespace jobs {
@@ -49,8 +50,8 @@ void warn_of_nan(const Estimates& estimates, const table::Warn& warn) {
 
 }  // namespace
 
-void publish_estimates(const Estimates& estimates, table::Destination& destination, const table::Warn& warn,
-                       EnsembleReport& report) {
+void publish_estimates(const Estimates& estimates, std::optional<table::Destination>& destination,
+                       const TableReceiver& receiver, const table::Warn& warn, EnsembleReport& report) {
   const std::int64_t rows = estimates.cycles();
   warn_of_nan(estimates, warn);
   report.log_likelihood = estimates.at(rows - 1, Estimates::kLogLikelihood);
@@ -60,11 +61,13 @@ void publish_estimates(const Estimates& estimates, table::Destination& destinati
 
   const std::shared_ptr<arrow::RecordBatch> batch = table_of(estimates);
   const table::TableLayout layout{.schema = batch->schema()};
-  table::TableWriter writer = destination.is_folder() ? destination.open_part(table::part_stem(0), layout, rows)
-                                                      : destination.open_whole(layout, rows);
+  table::TableWriter writer = !destination               ? table::writer_for(receiver, layout.schema)
+                              : destination->is_folder() ? destination->open_part(table::part_stem(0), layout, rows)
+                                                         : destination->open_whole(layout, rows);
   writer.write(batch);
   writer.finish();
-  destination.publish(
+  if (!destination) return;
+  destination->publish(
       summary_of({std::bit_cast<std::int64_t>(report.log_likelihood), std::bit_cast<std::int64_t>(report.least_ess)}));
 }
 

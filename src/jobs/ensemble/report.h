@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "fanfold/ensemble_job.h"
@@ -10,8 +11,9 @@
 namespace fanfold::jobs {
 
 // Writes the table, and publishes it with what read_stamp needs. Adds the filter's figures to `report`.
-void publish_estimates(const Estimates& estimates, table::Destination& destination, const table::Warn& warn,
-                       EnsembleReport& report);
+// Without a destination, the table goes to `receiver`.
+void publish_estimates(const Estimates& estimates, std::optional<table::Destination>& destination,
+                       const TableReceiver& receiver, const table::Warn& warn, EnsembleReport& report);
 // For a resumed job that had already published its output.
 void read_stamp(const std::string& summary, EnsembleReport& report);
 

@@ -37,7 +37,7 @@ ShuffleOutput::ShuffleOutput(RankDestination& destination, const ShuffleInput& i
       reporter_(rank.reporter()),
       layout_(input.table_layout(destination.is_folder() ? rank.least_memory() : rank.memory_of_job())),
       volumes_(input.placement().outcomes()) {
-  if (options.hive && !destination.is_folder()) fail<InputError>("--hive writes folders, so it needs -o FOLDER/");
+  if (options.hive && !destination.has_part_files()) fail<InputError>("--hive writes folders, so it needs -o FOLDER/");
   // Row groups of a single file run on from one partition to the next.
   if (!destination.is_folder() && volumes_.size() > 1) layout_.sorted_by.clear();
   destination.check_can_hold(*layout_.schema);
@@ -100,7 +100,7 @@ ShuffleOutput::Files ShuffleOutput::write_folders(std::uint32_t partition, shuff
 }
 
 void ShuffleOutput::write(shuffle::ChunkStore& store) {
-  const Budget budget = destination_.is_folder() ? rank_.budget() : rank_.budget_of_process();
+  const Budget budget = destination_.all_to_first_rank() ? rank_.budget_of_process() : rank_.budget();
   const shuffle::PartitionRange range = store.range();
   if (range.size() == 0) return;
   shuffle::Volume all;
@@ -112,7 +112,7 @@ void ShuffleOutput::write(shuffle::ChunkStore& store) {
   }
 
   // The workers of a single file share one writer, and each keeps batches that wait for their turn instead.
-  const bool is_folder = destination_.is_folder();
+  const bool is_folder = destination_.has_part_files();
   const std::size_t writer_bytes = destination_.writer_bytes(layout_, is_folder ? largest_bytes : all.bytes);
   const std::size_t waiting_bytes = std::min<std::size_t>(largest_bytes, budget.memory / 8 / thread_count());
   const std::size_t memory =
@@ -125,7 +125,7 @@ void ShuffleOutput::write(shuffle::ChunkStore& store) {
   std::optional<table::TableWriter> whole;
   std::optional<OrderedWriter> ordered;
   if (!is_folder) {
-    whole.emplace(destination_.open_whole(layout_, static_cast<std::int64_t>(all.rows)));
+    whole.emplace(destination_.open_whole(layout_, static_cast<std::int64_t>(all.rows), range));
     ordered.emplace(*whole, waiting_bytes);
   }
   std::vector<shuffle::PartitionReader> readers;

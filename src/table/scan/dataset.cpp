@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "fanfold/trace.h"
+#include "table/memory/open_blocks.h"
 #include "table/scan/open_files.h"
 
 namespace fanfold::table {
@@ -70,7 +71,17 @@ Dataset::Dataset(std::span<const std::string> inputs, const ScanOptions& options
   std::erase_if(files_,
                 [](const DatasetFile& file) { return file.column_names->empty() && file.folder_values.empty(); });
   if (files_.empty()) fail<InputError>("{} is empty: it has no header to name its columns", first_name);
+  settle_names();
+}
 
+Dataset::Dataset(const Blocks& blocks, const ScanOptions& options, Warn warn)
+    : crew_(options.crew), warn_(without_repeats(std::move(warn))) {
+  const trace::Scope opening(kOpen);
+  files_ = open_blocks(blocks, options.ranks_are_apart ? crew_ : nullptr);
+  settle_names();
+}
+
+void Dataset::settle_names() {
   std::set<std::vector<std::string>*> lists;
   for (const DatasetFile& file : files_) {
     if (lists.insert(file.column_names.get()).second) names_.add_file(*file.column_names);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,7 +16,7 @@ struct ColumnRequest {
   Reading reading;
 };
 
-// What a dataset keeps of each of its files.
+// What a dataset keeps of each of its files, or of its blocks in memory.
 struct DatasetFile {
   std::string path;
   std::string name;  // for messages
@@ -24,6 +25,7 @@ struct DatasetFile {
   std::unique_ptr<Source> source;
   std::shared_ptr<std::vector<std::string>> column_names;  // shared by files that have the same
   std::vector<FolderValue> folder_values;
+  std::optional<int> holder;  // the only rank that can read it, if not all can
 };
 
 }  // namespace fanfold::table

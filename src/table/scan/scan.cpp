@@ -97,10 +97,17 @@ arrow::ArrayVector Scan::conform(const File& file, const arrow::ArrayVector& fou
   return columns;
 }
 
-std::int64_t Scan::first_piece_of(int rank, int ranks) const {
+std::vector<std::int64_t> Scan::pieces_of(int rank, int ranks) const {
   std::vector<std::int64_t> costs;
   for (const Piece& piece : pieces_) costs.push_back(piece.in_file.decoded_bytes + piece.in_file.rows);
-  return static_cast<std::int64_t>(first_of_share(costs, rank, ranks));
+  const std::size_t first = first_of_share(costs, rank, ranks);
+  const std::size_t end = first_of_share(costs, rank + 1, ranks);
+  std::vector<std::int64_t> own;
+  for (std::size_t at = 0; at < pieces_.size(); ++at) {
+    const std::optional<int> holder = files_[pieces_[at].file].input->holder;
+    if (holder ? holder == rank : first <= at && at < end) own.push_back(static_cast<std::int64_t>(at));
+  }
+  return own;
 }
 
 void Scan::read(std::int64_t piece_number, Consume consume) const {

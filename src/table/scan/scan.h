@@ -35,8 +35,8 @@ class Scan {
   [[nodiscard]] std::int64_t piece_count() const { return std::ssize(pieces_); }
   [[nodiscard]] std::int64_t first_row(std::int64_t piece) const { return pieces_[piece].first_row; }
 
-  // Where a rank's stretch of the pieces starts, and so where the one before ends. Stretches are about equal in size.
-  [[nodiscard]] std::int64_t first_piece_of(int rank, int ranks) const;
+  // Those that a rank is to read, in order: the ones that it alone holds, or else a stretch as large as the others'.
+  [[nodiscard]] std::vector<std::int64_t> pieces_of(int rank, int ranks) const;
 
   // An estimate of the columns' decoded size, from the files alone.
   [[nodiscard]] std::uint64_t decoded_bytes() const { return decoded_bytes_; }

@@ -94,9 +94,10 @@ class Surveyor {
       parallel_for_in_order(std::ssize(chosen), [&](std::int64_t at) {
         const std::size_t first = std::max(own_first, starts[at]);
         const std::size_t end = std::min(own_end, starts[at + 1]);
-        if (first >= end) return;
-        const std::string found = files_[chosen[at]].source->survey_some(holding_of(chosen[at]).columns,
-                                                                         first - starts[at], end - first, *crew_);
+        const DatasetFile& file = files_[chosen[at]];
+        if (file.holder ? file.holder != crew_->rank() : first >= end) return;
+        const std::string found =
+            file.source->survey_some(holding_of(chosen[at]).columns, first - starts[at], end - first, *crew_);
         const std::scoped_lock lock(mutex);
         findings.put(chosen[at]).put_text(found);
       });

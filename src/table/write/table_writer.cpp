@@ -118,6 +118,10 @@ TableWriter::TableWriter(std::string name, std::unique_ptr<ByteSink> sink, const
   state.encoder = encoder_for(format, layout, rows, state.stream);
 }
 
+TableWriter::TableWriter(std::unique_ptr<Encoder> encoder) : state_(std::make_unique<State>()) {
+  state_->encoder = std::move(encoder);
+}
+
 TableWriter::TableWriter(TableWriter&& other) noexcept = default;
 TableWriter& TableWriter::operator=(TableWriter&& other) noexcept = default;
 TableWriter::~TableWriter() = default;
@@ -126,7 +130,9 @@ TableWriter::Step TableWriter::prepare(std::shared_ptr<arrow::RecordBatch> batch
                                        std::optional<std::uint32_t> partition) {
   throw_if_cancelled();
   const trace::Scope preparing(kEncode);
-  return [&file = *state_->file, step = state_->encoder->prepare(std::move(batch), partition)] {
+  Step step = state_->encoder->prepare(std::move(batch), partition);
+  if (!state_->file) return step;
+  return [&file = *state_->file, step = std::move(step)] {
     trace::Scope writing(kWrite);
     step();
     writing.close_with(file.take_news());
@@ -138,6 +144,7 @@ WrittenFile TableWriter::finish() {
   const std::unique_ptr<State> state = std::move(state_);
   trace::Scope writing(kWrite);
   state->encoder->finish();
+  if (!state->file) return {};
   check(state->stream->Close(), kCannotWrite);
   state->file->throw_any_failure();
   state->sink->finish(state->file->size());

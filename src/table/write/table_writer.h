@@ -12,6 +12,7 @@
 
 namespace fanfold::table {
 
+class Encoder;
 struct OutputFormat;
 
 struct SortedColumn {
@@ -49,6 +50,8 @@ class TableWriter {
 
   TableWriter(std::string name, std::unique_ptr<ByteSink> sink, const OutputFormat& format, const TableLayout& layout,
               std::int64_t rows);
+  // For an encoder that writes no file.
+  explicit TableWriter(std::unique_ptr<Encoder> encoder);
   TableWriter(TableWriter&& other) noexcept;
   TableWriter& operator=(TableWriter&& other) noexcept;
   ~TableWriter();
