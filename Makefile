@@ -39,7 +39,7 @@ lint: build ## clang-format, clang-tidy, ruff and mypy; FILES="a.cpp b.py" check
 format: ## rewrite the code in the project's layout; takes FILES too
 	@$(IN_ENV) python tools/lint.py --format $(FILES)
 
-bench: program ## fanfold beside its peers; BENCH="--help" lists the options
+bench: program python ## fanfold beside its peers; BENCH="--help" lists the options
 	@$(IN_ENV) tools/build release trace_event task_queue states_model
 	@peers=$$(tools/environment bench/environment.yml) && $(IN_ENV) "$$peers/bin/python" -m bench $(BENCH)
 

@@ -15,6 +15,7 @@ from bench import (
     events,
     expressions,
     forecasts,
+    frames,
     groups,
     models,
     parfor,
@@ -30,6 +31,7 @@ from bench.contest import Options, report
 
 USUAL_WORKLOADS = {
     "groups": groups.measure,
+    "frames": frames.measure,
     "scoring": scoring.measure,
     "forecasts": forecasts.measure,
     "events": events.measure,

@@ -29,3 +29,9 @@ class InternalError(Error):
     """A bug in fanfold."""
 
     __module__ = "fanfold"
+
+
+class JobWarning(UserWarning):
+    """What the program would warn of: groups that failed, nulls that became NaN, skewed keys."""
+
+    __module__ = "fanfold"

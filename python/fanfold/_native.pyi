@@ -1,7 +1,7 @@
 """The extension module, with a section for each file of src/python/."""
 
 import enum
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from ._progress import Watcher
 
@@ -126,7 +126,85 @@ def library_functions() -> list[tuple[str, str, str, _Entries, _Entries]]: ...
 
 def running_jobs() -> int: ...
 
+# rows.cpp
+
+class Rows:
+    @staticmethod
+    def joined(parts: list[Rows], /) -> Rows: ...
+    @staticmethod
+    def from_ipc(ipc: bytes, /) -> Rows: ...
+    def as_ipc(self) -> bytes: ...
+    def stream(self) -> object: ...
+    def schema(self) -> object: ...
+    def count(self) -> int: ...
+    def nbytes(self) -> int: ...
+    def columns(self) -> list[tuple[str, str]]: ...
+    def metadata(self) -> dict[str, str]: ...
+    def cell(self, row: int, column: int, /) -> str | None: ...
+
 # tables.cpp
+
+class MemoryTable:
+    def __init__(self, *, name: str = "the table", memory: int = 0, spill_dir: str = "") -> None: ...
+    def add(self, number: int, capsule: object, held: bool) -> None: ...
+
+def fail_next_job(gang: Gang, cause: str, /) -> None: ...
+
+class TableJobOptions:
+    inputs: list[str]
+    csv: CsvOptions
+    by: list[str]
+    output: str
+    format: str
+    compression: str
+    overwrite: bool
+    resume: bool
+    threads: int
+    memory: int
+    spill_dir: str
+    quiet: bool
+    trace: TraceOptions
+    def set_table(self, table: MemoryTable, /) -> None: ...
+
+class ApplyOptions(TableJobOptions):
+    function: str
+    source: str
+    library: list[str]
+    order_by: list[str]
+    time: str
+    every: str
+    drop_nulls: bool
+    wide: bool
+    long_returns: list[str]
+    per_row: list[str]
+    strict: bool
+    group_timeout: float
+    seed: int | None
+    fuse: bool
+    ranks: int
+    explain: bool
+    stats: bool
+    def parameter_types(self) -> dict[str, str]: ...
+    def add_argument(self, name: str, text: str, /) -> None: ...
+    def add_fill(self, column: str, value: str, /) -> None: ...
+    def add_file(self, name: str, path: str, /) -> None: ...
+    def add_table(self, name: str, table: MemoryTable, /) -> None: ...
+
+class ShuffleOptions(TableJobOptions):
+    partitions: int
+    hash: str
+    hive: bool
+    sort: bool
+    columns: list[str]
+    ranks: int
+    def add_sort_column(self, name: str, descending: bool, /) -> None: ...
+
+class TableJob:
+    def __init__(
+        self, options: ApplyOptions | ShuffleOptions, gang: Gang | None, by_partition: bool | None, watcher: Watcher
+    ) -> None: ...
+    def next(self) -> tuple[int, Rows] | dict[str, Any]: ...
+    def cancel(self) -> None: ...
 
 # program.cpp
 

@@ -17,6 +17,8 @@ void bind_scripts(nb::module_& module);
 void bind_ensemble(nb::module_& module);
 
 void bind_gang(nb::module_& module);
+void bind_rows(nb::module_& module);
+void bind_tables(nb::module_& module);
 
 // Messages quote the user's files, so bytes that are not UTF-8 are shown as escapes.
 nb::str to_python(std::string_view text);

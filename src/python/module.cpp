@@ -53,4 +53,5 @@ NB_MODULE(_native, module) {
   bind_scripts(module);
 
   bind_gang(module);
+  bind_tables(module);
 }
