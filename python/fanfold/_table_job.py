@@ -197,7 +197,7 @@ class Parts(Generic[Report]):
         assert self.report is not None
         if self._speaks and not self._quiet:
             for warning in self.report.warnings:
-                warnings.warn(warning, JobWarning, skip_file_prefixes=(os.path.dirname(__file__),))
+                warnings.warn(warning, JobWarning, stacklevel=3)
         return self.report
 
     def _finish(self, entries: dict[str, Any]) -> None:

@@ -1,14 +1,10 @@
 """What the tests of `fanfold.apply` and `fanfold.shuffle` share."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
-import pytest
-
-release_only = pytest.mark.skipif("san/" in os.environ.get("FANFOLD_PROGRAM", ""), reason="the module has no sanitizer")
 
 OLS = {"by": "store", "args": {"X": ["price", "promo"], "y": "units"}}
 OLS_FLAGS = ["--by", "store", "--arg", "X=price,promo", "--arg", "y=units"]

@@ -15,9 +15,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import fanfold as ff
-from tests.python.frames import OLS, OLS_FLAGS, TOTAL, release_only, sales
+from tests.python.frames import OLS, OLS_FLAGS, TOTAL, sales
 
-pytestmark = [release_only, pytest.mark.filterwarnings("error::fanfold.JobWarning")]
+pytestmark = [pytest.mark.usefixtures("in_own_folder"), pytest.mark.filterwarnings("error::fanfold.JobWarning")]
 
 SALES = sales()
 ONE = pa.table({"k": [1], "x": [1.0]})
@@ -50,9 +50,9 @@ def test_coefficients_are_those_of_numpy():
         ({"order_by": ["region", "price"], "memory": "1MiB"}, ["--order-by", "region,price"]),
     ],
 )
-def test_results_and_their_metadata_are_the_programs(fanfold, tmp_path, keywords, flags):
+def test_results_and_their_metadata_are_the_programs(program, tmp_path, keywords, flags):
     pq.write_table(SALES, tmp_path / "sales.parquet")
-    fanfold("apply", "ols", "sales.parquet", *OLS_FLAGS, *flags, "-o", "out.arrow")
+    program("apply", "ols", "sales.parquet", *OLS_FLAGS, *flags, "-o", "out.arrow")
     expected = pa.ipc.open_file(tmp_path / "out.arrow").read_all()
     for data in (SALES, tmp_path / "sales.parquet", [str(tmp_path / "sales.parquet")]):
         assert ff.apply("ols", data, **OLS, **keywords).to_arrow().equals(expected, check_metadata=True)

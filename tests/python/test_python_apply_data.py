@@ -13,9 +13,9 @@ import pytest
 
 import fanfold as ff
 from fanfold import _apply, _native, _shuffle
-from tests.python.frames import OLS, TOTAL, cut, on_ranks, release_only, sales, streamed
+from tests.python.frames import OLS, TOTAL, cut, on_ranks, sales, streamed
 
-pytestmark = [release_only, pytest.mark.filterwarnings("error::fanfold.JobWarning")]
+pytestmark = [pytest.mark.usefixtures("in_own_folder"), pytest.mark.filterwarnings("error::fanfold.JobWarning")]
 
 SALES = sales(150_000)
 BY_REGION = {"by": ["region", "store"], "args": {"X": ["price", "promo"], "y": "units"}}

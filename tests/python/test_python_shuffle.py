@@ -12,9 +12,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import fanfold as ff
-from tests.python.frames import cut, release_only, sales, streamed
+from tests.python.frames import cut, sales, streamed
 
-pytestmark = [release_only, pytest.mark.filterwarnings("error::fanfold.JobWarning")]
+pytestmark = [pytest.mark.usefixtures("in_own_folder"), pytest.mark.filterwarnings("error::fanfold.JobWarning")]
 
 SALES = sales(100_000, stores=6)
 COPY = "f = function(Matrix[Double] X) return (Matrix[Double] same) { same = X }"
@@ -29,9 +29,9 @@ COPY = "f = function(Matrix[Double] X) return (Matrix[Double] same) { same = X }
         ({"hash": "iceberg", "columns": ["row", "region"]}, ["--hash", "iceberg", "--columns", "row,region"]),
     ],
 )
-def test_partitions_are_the_programs_files(fanfold, tmp_path, keywords, flags):
+def test_partitions_are_the_programs_files(program, tmp_path, keywords, flags):
     pq.write_table(SALES, tmp_path / "sales.parquet")
-    fanfold("shuffle", "sales.parquet", "--by", "store", "--partitions", 9, *flags, "--format", "arrow", "-o", "out/")
+    program("shuffle", "sales.parquet", "--by", "store", "--partitions", 9, *flags, "--format", "arrow", "-o", "out/")
     expected = [pa.ipc.open_file(path).read_all() for path in sorted((tmp_path / "out").glob("part-*"))]
     assert any(len(table) == 0 for table in expected)
     for data in (tmp_path / "sales.parquet", cut(SALES, 3, 77_777), streamed(SALES, 1000)):

@@ -7,6 +7,7 @@
 #include <arrow/ipc/writer.h>
 #include <arrow/record_batch.h>
 
+#include "base/control_scope.h"
 #include "base/parallel.h"
 #include "table/scan/batch_size.h"
 #include "table/status.h"
@@ -47,6 +48,7 @@ class BlockSource : public Source {
 
   void read(const Piece& piece, std::span<const Column> columns, Consume consume) const override {
     if (!listed_.block) bug("a rank reads a block that another holds");
+    throw_if_cancelled();
     const Stretch& stretch = listed_.block->stretches[piece.index];
     for (const arrow::ArrayVector& batch : stretch.batches) {
       arrow::ArrayVector wanted;
@@ -73,6 +75,7 @@ class BlockSource : public Source {
     const Projection projection(columns);
     std::vector<Piece> pieces(stretches.size());
     parallel_for(std::ssize(stretches), [&](std::int64_t at) {
+      throw_if_cancelled();
       const Stretch& stretch = stretches[at];
       std::int64_t bytes = 0;
       for (const int field : projection.fields()) {
