@@ -67,7 +67,7 @@ def _set_function(options: _native.ApplyOptions, function: object, chosen: str) 
         name = f"./{name}"
     if re.search(r"[(){}=]", name) and ".dml" not in name and not os.path.exists(name):
         raise InputError(
-            f"function: {name!r} is neither a name, a file nor a definition; pass a name such as 'ols' with args={{...}},"
+            f"function: {name!r} is neither a name, a file nor a definition; pass a name such as 'ols' with args,"
             " or source such as 'f = function(Matrix[Double] X) return (Double s) { s = sum(X) }'"
         )
     options.function = f"{name}:{chosen}" if chosen else name
@@ -158,7 +158,7 @@ def parts(
         _set_function(options, function, _options.text(keywords.get("function_name"), "function_name"))
         _add_arguments(options, args)
         _add_second_tables(options, keywords.get("with_"), keywords.get("gang"))
-        _table_job.set_data(options, data, keywords.get("gang"), keeps_index=False)
+        _table_job.set_data(options, data, keywords, keeps_index=False)
     return Parts(options, by_partition, keywords, ApplyReport)
 
 

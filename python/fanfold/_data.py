@@ -7,6 +7,7 @@ from typing import Any, Protocol, TypeAlias
 
 from . import _native, _options
 from ._errors import InputError
+from ._progress import Watcher
 from ._table import Table
 
 
@@ -37,7 +38,8 @@ def _is_path(value: object) -> bool:
 def _is_frame(value: object) -> bool:
     if _is_a(value, "polars", "Series") or _is_a(value, "pandas", "Series") or _is_a(value, "pyarrow", "ChunkedArray"):
         return False
-    return hasattr(type(value), "__arrow_c_stream__") or _is_a(value, "polars", "LazyFrame")
+    is_lazy = _is_a(value, "polars", "LazyFrame") or _is_a(value, "pyarrow.dataset", "Dataset", "Scanner")
+    return is_lazy or hasattr(type(value), "__arrow_c_stream__")
 
 
 def _refusal(value: object, keyword: str) -> TypeError:
@@ -70,6 +72,8 @@ def _stream_of(frame: Any, name: str, keeps_index: bool) -> tuple[object, bool]:
     elif _is_a(frame, "polars", "LazyFrame"):
         batches = frame.collect_batches() if hasattr(frame, "collect_batches") else None
         frame = batches if hasattr(batches, "__arrow_c_stream__") else frame.collect()
+    elif _is_a(frame, "pyarrow.dataset", "Dataset", "Scanner"):
+        frame = (frame.scanner() if hasattr(frame, "scanner") else frame).to_reader()
     held = isinstance(frame, Table) or _is_a(frame, "polars", "DataFrame")
     return frame.__arrow_c_stream__(), held or _is_a(frame, "pyarrow", "Table", "RecordBatch")
 
@@ -88,6 +92,7 @@ def opened(
     spill_dir: str = "",
     gang: _native.Gang | None = None,
     keeps_index: bool = False,
+    watcher: Watcher | None = None,
 ) -> list[str] | _native.MemoryTable:
     """Reads streams to their end. In a gang, the rows of each rank come after those of the ranks before it."""
     if isinstance(data, _native.MemoryTable):
@@ -109,7 +114,7 @@ def opened(
         elif _is_frame(item):
             capsule, held = _stream_of(item, name, keeps_index)
             # Nothing holds the tables of a generator, once it has gone on.
-            table.add(first + blocks, capsule, held and isinstance(items, list | tuple))
+            table.add(first + blocks, capsule, held and isinstance(items, list | tuple), watcher)
             blocks += 1
         else:
             raise _refusal(item, keyword)

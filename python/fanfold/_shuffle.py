@@ -104,7 +104,7 @@ def parts(
         options.hash = _options.text(keywords.get("hash"), "hash") or "fanfold"
         options.hive = switch(keywords, "hive")
         options.ranks = _options.ranks(keywords.get("ranks"))
-        _table_job.set_data(options, data, keywords.get("gang"), keeps_index=True)
+        _table_job.set_data(options, data, keywords, keeps_index=True)
     return Parts(options, by_partition, keywords, ShuffleReport)
 
 

@@ -107,11 +107,23 @@ def _check_stats_json(options: _native.TableJobOptions, path: str) -> None:
         raise InputError(f"stats_json would replace `{path}`, which holds no statistics; name another file")
 
 
-def set_data(options: _native.TableJobOptions, data: object, gang: _native.Gang | None, keeps_index: bool) -> None:
+def _watcher(options: _native.TableJobOptions, keywords: Mapping[str, Any]) -> Watcher:
+    gang = keywords.get("gang")
+    return Watcher(keywords.get("progress"), options.quiet or (gang is not None and gang.rank != 0))
+
+
+def set_data(options: _native.TableJobOptions, data: object, keywords: Mapping[str, Any], keeps_index: bool) -> None:
     """The last step before the job, since it may use up a stream."""
-    source = _data.opened(
-        data, "data", memory=options.memory, spill_dir=options.spill_dir, gang=gang, keeps_index=keeps_index
-    )
+    with _watcher(options, keywords) as watcher:
+        source = _data.opened(
+            data,
+            "data",
+            memory=options.memory,
+            spill_dir=options.spill_dir,
+            gang=keywords.get("gang"),
+            keeps_index=keeps_index,
+            watcher=watcher,
+        )
     if isinstance(source, list):
         options.inputs = source
     else:
@@ -147,7 +159,7 @@ class Parts(Generic[Report]):
         self._stats = switch(keywords, "stats")
         self._stats_json = _options.path(keywords.get("stats_json"), "stats_json")
         self._lock = threading.RLock()
-        self._watcher = Watcher(keywords.get("progress"), options.quiet or not self._speaks)
+        self._watcher = _watcher(options, keywords)
         self._job: _native.TableJob | None = _native.TableJob(
             options, gang, None if options.output else by_partition, self._watcher
         )

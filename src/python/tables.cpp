@@ -17,7 +17,7 @@ namespace {
 
 using namespace nb::literals;
 
-void add_block(const TableHandle& handle, std::int64_t number, nb::handle capsule, bool held) {
+void add_block(const TableHandle& handle, std::int64_t number, nb::handle capsule, bool held, nb::handle watcher) {
   auto* given = static_cast<ArrowArrayStream*>(PyCapsule_GetPointer(capsule.ptr(), "arrow_array_stream"));
   if (given == nullptr) {
     PyErr_Clear();
@@ -27,7 +27,7 @@ void add_block(const TableHandle& handle, std::int64_t number, nb::handle capsul
     if (left->release != nullptr) left->release(left);
     delete left;
   });
-  call_job(nb::none(), [table = handle.table, number, stream, held](Host& host) {
+  call_job(watcher, [table = handle.table, number, stream, held](Host& host) {
     table->add(number, stream.get(), held ? MemoryTable::Rows::held : MemoryTable::Rows::streamed, host.control());
   });
 }
@@ -199,7 +199,7 @@ void bind_tables(nb::module_& module) {
             new (handle) TableHandle{std::make_shared<MemoryTable>(MemoryTable::Options{name, memory, spill_dir})};
           },
           nb::kw_only(), "name"_a = MemoryTable::Options().name, "memory"_a = 0, "spill_dir"_a = "")
-      .def("add", add_block, "number"_a, "capsule"_a, "held"_a);
+      .def("add", add_block, "number"_a, "capsule"_a, "held"_a, "watcher"_a = nb::none());
   module.def("fail_next_job", fail_next_job);
   bind_common_options(module);
   bind_apply_options(module);

@@ -13,9 +13,9 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from frames import OLS, OLS_FLAGS, TOTAL, sales
 
 import fanfold as ff
-from tests.python.frames import OLS, OLS_FLAGS, TOTAL, sales
 
 pytestmark = [pytest.mark.usefixtures("in_own_folder"), pytest.mark.filterwarnings("error::fanfold.JobWarning")]
 
@@ -72,6 +72,14 @@ def test_a_result_serves_as_models_with_its_columns_and_levels(tmp_path):
     assert scored[0].select(SALES.column_names).equals(SALES)
     residuals = pl.from_arrow(scored[0]).group_by("store", "region").agg((pl.col("units") - pl.col("prediction")).sum())
     np.testing.assert_allclose(residuals["units"], 0, atol=1e-9)
+
+
+def test_models_that_have_lost_their_metadata_are_warned_of():
+    models = ff.apply("ols", SALES, **OLS)
+    keywords = {"by": "store", "args": {"X": ["price", "promo"]}, "per_row": "prediction"}
+    with pytest.warns(ff.JobWarning, match="the table of models` does not record"):
+        scored = ff.apply("olsPredict", SALES, with_=models.to_polars(), **keywords)
+    assert rows_of(scored) == rows_of(ff.apply("olsPredict", SALES, with_=models, **keywords))
 
 
 def test_a_named_table():

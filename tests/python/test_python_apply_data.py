@@ -1,6 +1,8 @@
 """Tables in memory as input: where they come from, how they are cut into blocks, and which rank holds which."""
 
 import gc
+import signal
+import threading
 import weakref
 
 import duckdb
@@ -8,12 +10,14 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.dataset
 import pyarrow.parquet as pq
 import pytest
+from frames import OLS, TOTAL, cut, on_ranks, sales, streamed
+from hosting import wait_for_no_jobs
 
 import fanfold as ff
 from fanfold import _apply, _native, _shuffle
-from tests.python.frames import OLS, TOTAL, cut, on_ranks, sales, streamed
 
 pytestmark = [pytest.mark.usefixtures("in_own_folder"), pytest.mark.filterwarnings("error::fanfold.JobWarning")]
 
@@ -41,6 +45,7 @@ FORMS = {
     "pandas index": lambda: SALES.to_pandas().astype({"region": "category"}).set_index("region"),
     "duckdb": lambda: duckdb.connect().from_arrow(SALES),
     "reader": lambda: streamed(SALES, 999),
+    "dataset": lambda: pyarrow.dataset.dataset(SALES),
     "batch": lambda: SALES.to_batches()[0],
     "slices": lambda: cut(SALES, 0, 1, 1, 70_003),
     "generator": lambda: (pl.from_arrow(block) for block in cut(SALES, 13, 100_000)),
@@ -137,6 +142,24 @@ def test_a_stream_is_let_go_of_beyond_its_share_of_memory():
     result = ff.apply(TOTAL, reader, by="k", args={"X": "x"}, memory="32MiB")
     assert result.to_polars()["s"].to_list() == [500 * sum(range(40))] * 100
     assert max(held) < 12
+
+
+def test_ctrl_c_ends_the_wait_for_a_stream():
+    release = threading.Event()
+
+    def stalled():
+        yield from SALES.slice(0, 10).to_batches()
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        release.wait(120)
+
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            ff.apply("ols", pa.RecordBatchReader.from_batches(SALES.schema, stalled()), **OLS)
+    finally:
+        signal.signal(signal.SIGINT, before)
+        release.set()
+    wait_for_no_jobs()
 
 
 @pytest.fixture(scope="module")

@@ -10,9 +10,10 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from frames import cut, sales, streamed
+from hosting import wait_for_no_jobs
 
 import fanfold as ff
-from tests.python.frames import cut, sales, streamed
 
 pytestmark = [pytest.mark.usefixtures("in_own_folder"), pytest.mark.filterwarnings("error::fanfold.JobWarning")]
 
@@ -117,6 +118,7 @@ def test_closing_stops_the_job_and_keeps_what_was_given():
     dropped = next(ff.shuffle(SALES, by="row", partitions=50))
     assert len(first) > 0
     assert first.to_arrow().equals(dropped.to_arrow())
+    wait_for_no_jobs()
 
 
 def test_a_table_goes_to_files(tmp_path):

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <unordered_map>
 
 #include "base/counted.h"
@@ -21,6 +22,9 @@
 namespace fanfold::table {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
+constexpr std::chrono::milliseconds kReportInterval{250};
 constexpr std::int64_t kStretchRows = 2 * kBatchRows;
 constexpr std::int64_t kShareOfMemory = 8;
 // What describes an array, which counts in a stream of tiny batches.
@@ -81,12 +85,16 @@ class Blocks::Intake {
       rows_ += rows;
       const std::int64_t overhead = std::ssize(open_.batches) * std::ssize(columns) * kBytesOfAnyArray;
       if (open_.rows >= kStretchRows || open_.bytes + overhead >= kBatchBytes) close_stretch();
-      throw_if_stopped();
+      heed_control();
     }
   }
 
-  void throw_if_stopped() const {
-    if (control_.progress) control_.progress("read", rows_, 0);
+  // A stream's length is unknown, so the total is 0. One that ends at once shows no progress.
+  void heed_control() {
+    if (const Clock::time_point now = Clock::now(); control_.progress && now - last_report_ >= kReportInterval) {
+      control_.progress("read", rows_, 0);
+      last_report_ = now;
+    }
     if (control_.stop != nullptr && *control_.stop) throw Cancelled("cancelled");
   }
 
@@ -147,6 +155,7 @@ class Blocks::Intake {
   Stretch open_;
   std::int64_t rows_ = 0;
   bool spills_ = false;
+  Clock::time_point last_report_ = Clock::now();
   std::int64_t room_taken_ = 0;
   std::unordered_map<const std::uint8_t*, std::int64_t> counted_;
 };
@@ -175,7 +184,7 @@ void Blocks::add(std::int64_t number, ArrowArrayStream* stream, MemoryTable::Row
   const auto reader = checked<InputError>(arrow::ImportRecordBatchReader(stream), failure);
   Intake intake(*this, reader->schema(), control);
   while (true) {
-    intake.throw_if_stopped();
+    intake.heed_control();
     arrow::Result<std::shared_ptr<arrow::RecordBatch>> batch = reader->Next();
     if (const arrow::Status status = batch.ok() && *batch ? (*batch)->Validate() : batch.status(); !status.ok()) {
       check<InputError>(status,
