@@ -5,6 +5,8 @@ from ._apply import ApplyReport as ApplyReport
 from ._apply import apply as apply
 from ._arguments import cat as cat
 from ._arguments import pattern as pattern
+from ._ensemble import EnsembleReport as EnsembleReport
+from ._ensemble import ensemble as ensemble
 from ._errors import Cancelled as Cancelled
 from ._errors import Error as Error
 from ._errors import InputError as InputError

@@ -122,6 +122,40 @@ def join(
 def library_function(name: str, /) -> tuple[str, str, str, _Entries, _Entries]: ...
 def library_functions() -> list[tuple[str, str, str, _Entries, _Entries]]: ...
 
+# ensemble.cpp
+
+class EnsembleOptions:
+    model: str
+    source: str
+    external: bool
+    library: list[str]
+    members: int
+    seed: int
+    batch: int
+    observations: str
+    columns: list[str]
+    has_header: bool | None
+    csv: CsvOptions
+    output: str
+    format: str
+    compression: str
+    overwrite: bool
+    resume: bool
+    state_dir: str
+    sync: bool
+    threads: int
+    memory: int
+    asks_peers: bool
+    runners: RunnerOptions
+    ranks: int
+    quiet: bool
+    trace: TraceOptions
+    def add_argument(self, name: str, value: str, /) -> None: ...
+    def set_table(self, table: MemoryTable, /) -> None: ...
+
+def rows_of_numbers(cells: bytes, rows: int, /) -> Rows: ...
+def ensemble(options: EnsembleOptions, gang: Gang | None, watcher: Watcher) -> tuple[dict[str, Any], list[Rows]]: ...
+
 # process.cpp
 
 def running_jobs() -> int: ...

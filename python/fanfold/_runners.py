@@ -127,9 +127,10 @@ def join(
 
 def join_invited(invitation: str, **keywords: Unpack[JoinKeywords]) -> None:
     """As `join`, with a job file's text. Where the job's folder does not exist, it works in its own."""
-    # A file in memory leaves no secret behind when the runner is killed.
-    with open(os.memfd_create("fanfold-job"), "w", encoding="utf-8") as file:
-        os.fchmod(file.fileno(), 0o600)
+    import tempfile
+
+    # A file with no name leaves no secret behind when the runner is killed.
+    with tempfile.TemporaryFile("w", encoding="utf-8") as file:
         file.write(invitation)
         file.flush()
         _join(f"/proc/self/fd/{file.fileno()}", {"wait": 0, **keywords}, needs_folder=False)

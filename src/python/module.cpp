@@ -51,6 +51,7 @@ NB_MODULE(_native, module) {
   bind_process(module);
   bind_options(module);
   bind_scripts(module);
+  bind_ensemble(module);
 
   bind_gang(module);
   bind_tables(module);

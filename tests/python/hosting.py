@@ -12,6 +12,7 @@ from rank_processes import wait_until
 from fanfold import _native
 
 ENDLESS = "i = 0; while (i >= 0) { i = i + 1 }"
+WHILE_HELD = 'while (as.scalar(read("held.csv", format="csv")) == 1) { print("held") }'
 
 
 def model(step="", more=""):
