@@ -1,6 +1,7 @@
 #include <map>
 #include <set>
 
+#include "ir/entry.h"
 #include "ir/estimate.h"
 #include "ir/passes.h"
 #include "ir/walk.h"
@@ -41,7 +42,9 @@ class Inference {
   explicit Inference(Program& program) : program_(program), summaries_(program.functions.size()) {
     for (const Index columns : program.entry_columns) {
       summaries_[program.entry].parameters.push_back(
-          {.type = Type::matrix, .cols = Token::of_number(static_cast<double>(columns))});
+          columns == kAnyValue
+              ? Estimate{.type = Type::any}
+              : Estimate{.type = Type::matrix, .cols = Token::of_number(static_cast<double>(columns))});
     }
   }
 

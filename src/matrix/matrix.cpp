@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "base/error.h"
+#include "matrix/borrowed.h"
 #include "matrix/sparse/csr.h"
 #include "matrix/split/split.h"
 
@@ -22,12 +23,25 @@ void check_shape(Index rows, Index cols, Index most_cells) {
 
 }  // namespace
 
+// A borrowed matrix has these too, with no entries: its `dense_cells` are known from the start.
 struct Matrix::SparseCells {
+  static Matrix borrow(Index rows, Index cols, const double* borrowed) {
+    check_shape(rows, cols, Index{1} << 50);
+    auto cells = std::make_unique<SparseCells>(sparse::Csr{nullptr, uninitialized(0, 1)});
+    cells->dense_cells = borrowed;
+    return Matrix(new (arena::allocate(bytes_for(0))) Header{1, rows, cols, true, false, cells.release()});
+  }
+  friend Matrix borrow_cells(Index rows, Index cols, const double* cells) { return borrow(rows, cols, cells); }
+
   sparse::Csr csr;
   std::mutex mutex;
   std::optional<Matrix> dense;
   std::atomic<const double*> dense_cells = nullptr;
 };
+
+Matrix borrow_cells(Index rows, Index cols, const double* cells);
+
+Matrix borrowed_matrix(Index rows, Index cols, const double* cells) { return borrow_cells(rows, cols, cells); }
 
 Matrix Matrix::uninitialized(Index rows, Index cols) {
   check_shape(rows, cols, Index{1} << 50);
@@ -84,6 +98,7 @@ const double* Matrix::expanded() const {
 }
 
 double Matrix::sparse_cell(Index row, Index col) const {
+  if (!is_sparse()) return expanded()[(row * cols()) + col];
   const sparse::Csr& stored = csr();
   const sparse::Column* last = stored.columns() + stored.starts()[row + 1];
   const sparse::Column* found = std::lower_bound(stored.columns() + stored.starts()[row], last, col);
@@ -92,10 +107,10 @@ double Matrix::sparse_cell(Index row, Index col) const {
 
 void Matrix::own_dense_cells() {
   Matrix copy = uninitialized(rows(), cols());
-  if (is_indirect()) {
+  if (is_sparse()) {
     sparse::expand_rows(csr(), cols(), 0, rows(), copy.own_cells());
   } else {
-    std::copy_n(own_cells(), size(), copy.own_cells());
+    std::copy_n(data(), size(), copy.own_cells());
   }
   *this = std::move(copy);
 }

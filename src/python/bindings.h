@@ -20,6 +20,9 @@ void bind_gang(nb::module_& module);
 void bind_rows(nb::module_& module);
 void bind_tables(nb::module_& module);
 
+void bind_program(nb::module_& module);
+void bind_trace(nb::module_& module);
+
 // Messages quote the user's files, so bytes that are not UTF-8 are shown as escapes.
 nb::str to_python(std::string_view text);
 

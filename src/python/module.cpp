@@ -55,4 +55,7 @@ NB_MODULE(_native, module) {
 
   bind_gang(module);
   bind_tables(module);
+
+  bind_program(module);
+  bind_trace(module);
 }

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "fanfold/trace.h"
+#include "jobs/common/recording.h"
 #include "trace/record/folder.h"
 #include "trace/record/recording.h"
 #include "trace/record/system.h"
@@ -45,6 +46,8 @@ trace::Settings settings_of(const TraceOptions& options) {
   return settings;
 }
 
+}  // namespace
+
 bool start_recording(const TraceOptions& options, const TraceIdentity& identity) {
   static std::mutex starting;
   const std::scoped_lock lock(starting);
@@ -68,8 +71,6 @@ void stop_recording(int exit_status) {
   watch_activity(nullptr);
   trace::stop(exit_status);
 }
-
-}  // namespace
 
 std::pair<std::string, std::int64_t> trace_folder_and_zero(const TraceOptions& options) {
   const trace::Settings settings = settings_of(options);
