@@ -1,6 +1,5 @@
 """`fanfold.ensemble`."""
 
-import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -225,5 +224,5 @@ def ensemble(
     if shows_stats:
         print(report.statistics_text.rstrip("\n"), file=sys.stderr)
     for warning in [] if options.quiet else report.warnings:
-        warnings.warn(warning, JobWarning, skip_file_prefixes=(os.path.dirname(__file__),))
+        warnings.warn(warning, JobWarning, stacklevel=2)
     return Table(parts, report) if parts else report

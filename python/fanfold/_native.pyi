@@ -52,7 +52,6 @@ class TraceOptions:
     save_at: float | None
 
 def parse_size(size: str, asker: str, /) -> int: ...
-def parse_column_list(columns: str, asker: str, /) -> list[str]: ...
 
 # gang.cpp
 

@@ -62,11 +62,6 @@ def paths(value: object, keyword: str) -> list[str]:
     return [path(item, keyword) for item in several]
 
 
-def columns(value: Columns | None, keyword: str) -> list[str]:
-    """A string is a column list as on the command line, and a list holds exact names."""
-    return _native.parse_column_list(value, keyword) if isinstance(value, str) else texts(value, keyword)
-
-
 def whole(value: Any, keyword: str, least: int, most: int) -> int:
     if isinstance(value, bool) or not hasattr(value, "__index__"):
         raise wrong_type(keyword, "a whole number", value)
@@ -180,16 +175,17 @@ def csv_options(keywords: Mapping[str, Any]) -> _native.CsvOptions:
         if len(mark) != 1 or not mark.isascii() or mark in '"\r\n\0':
             raise InputError(f"delimiter takes one ASCII character other than a quote, but was given {delimiter!r}")
         csv.delimiter = mark
-    if keywords.get("decimal_comma") and keywords.get("decimal_point"):
+    comma, point = (flag(keywords.get(keyword), keyword) for keyword in ("decimal_comma", "decimal_point"))
+    if comma and point:
         raise InputError("decimal_comma excludes decimal_point")
-    if keywords.get("decimal_comma") or keywords.get("decimal_point"):
-        csv.decimal_mark = "," if keywords.get("decimal_comma") else "."
+    if comma or point:
+        csv.decimal_mark = "," if comma else "."
     if (order := keywords.get("date_order")) is not None:
         orders = {name: _native.DateOrder[name] for name in ("dmy", "mdy", "ymd")}
         csv.date_order = choice(text(order, "date_order").lower(), "date_order", orders)
     csv.encoding = text(keywords.get("encoding"), "encoding")
     csv.skip_lines = whole(keywords.get("skip_lines", 0), "skip_lines", 0, 2**63 - 1)
-    csv.text_columns = columns(keywords.get("text"), "text")
+    csv.text_columns = texts(keywords.get("text"), "text")
     if keywords.get("null") is not None:
         csv.nulls = texts(keywords["null"], "null")
     return csv

@@ -1,7 +1,9 @@
 """Shows a job's progress and the lines that it prints."""
 
+import functools
 import os
 import sys
+import warnings
 from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any, Self, TypeAlias
@@ -23,9 +25,8 @@ def _on_terminal() -> bool:
         return False
 
 
+@functools.cache
 def _bar_class() -> Any:
-    import warnings
-
     with warnings.catch_warnings():
         # Without ipywidgets, a notebook gets a bar of text, and would be told so.
         warnings.filterwarnings("ignore", "IProgress not found")

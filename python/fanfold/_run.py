@@ -7,6 +7,7 @@ from . import _native, _options
 from ._errors import InputError
 from ._progress import Watcher
 from ._runners import RunnerKeywords, runner_options
+from ._table_job import preparing
 
 _COSTLIEST_BY_DEFAULT = 10
 
@@ -70,28 +71,31 @@ def run(
     """
     _options.refuse_unknown("run", runners, RunnerKeywords)
     options = _native.RunOptions()
-    options.file, options.text = _options.script(script, "script")
-    for name, value in _options.arguments(args).items():
-        options.add_argument(name, value)
-    options.library = _options.paths(library, "library")
-    if _options.flag(check, "check"):
+    with preparing(gang):
+        options.file, options.text = _options.script(script, "script")
+        for name, value in _options.arguments(args).items():
+            options.add_argument(name, value)
+        options.library = _options.paths(library, "library")
+        only_checks = _options.flag(check, "check")
+        if seed is not None:
+            options.seed = _options.whole(seed, "seed", -(2**63), 2**63 - 1)
+        options.explain = _options.flag(explain, "explain")
+        if stats is not False:
+            options.statistics = (
+                _COSTLIEST_BY_DEFAULT if stats is True else _options.whole(stats, "stats", 0, 2**31 - 1)
+            )
+        options.fuse = not _options.flag(no_fuse, "no_fuse")
+        options.overwrite = _options.flag(overwrite, "overwrite")
+        options.threads = _options.threads(threads)
+        options.ranks = _options.ranks(ranks)
+        options.memory = _options.size(memory)
+        options.trace = _options.trace_options(trace, trace_save_at)
+        options.resume = _options.flag(resume, "resume")
+        options.runners = runner_options(runners)
+        given = [keyword for keyword, value in runners.items() if value is not None]
+        if given and not options.runners.job_file:
+            raise InputError(f"{given[0]} needs job_file")
+    if only_checks:
         return _native.check(options)
-
-    if seed is not None:
-        options.seed = _options.whole(seed, "seed", -(2**63), 2**63 - 1)
-    options.explain = _options.flag(explain, "explain")
-    if stats is not False:
-        options.statistics = _COSTLIEST_BY_DEFAULT if stats is True else _options.whole(stats, "stats", 0, 2**31 - 1)
-    options.fuse = not _options.flag(no_fuse, "no_fuse")
-    options.overwrite = _options.flag(overwrite, "overwrite")
-    options.threads = _options.threads(threads)
-    options.ranks = _options.ranks(ranks)
-    options.memory = _options.size(memory)
-    options.trace = _options.trace_options(trace, trace_save_at)
-    options.resume = _options.flag(resume, "resume")
-    options.runners = runner_options(runners)
-    given = [keyword for keyword, value in runners.items() if value is not None]
-    if given and not options.runners.job_file:
-        raise InputError(f"{given[0]} needs job_file")
     _native.run(options, gang, Watcher(False))
     return None

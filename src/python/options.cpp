@@ -2,8 +2,9 @@
 #include <nanobind/stl/vector.h>
 
 #include "base/memory.h"
+#include "fanfold/csv_options.h"
 #include "fanfold/runners.h"
-#include "fanfold/table_job.h"
+#include "fanfold/trace_options.h"
 #include "python/bindings.h"
 
 namespace fanfold::python {
@@ -61,8 +62,6 @@ void bind_options(nb::module_& module) {
       .def_rw("folder", &TraceOptions::folder)
       .def_rw("save_at", &TraceOptions::save_at);
   module.def("parse_size", [](const std::string& size, const std::string& asker) { return parse_size(size, asker); });
-  module.def("parse_column_list",
-             [](const std::string& list, const std::string& asker) { return parse_column_list(list, asker); });
 }
 
 }  // namespace fanfold::python

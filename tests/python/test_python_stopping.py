@@ -1,4 +1,4 @@
-"""Ctrl-C. Each job here would run for ever or for hours, so that it has ended shows that it was stopped."""
+"""Ctrl-C. Each job here would run for ever, so that it has ended shows that it was stopped."""
 
 import fcntl
 import os
