@@ -35,8 +35,8 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 }  // namespace
 
 nb::str to_python(std::string_view text) {
-  PyObject* decoded = PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace");
-  if (decoded == nullptr) throw nb::python_error();
+  const nb::handle decoded = nb::detail::type_caster<std::string>::from_cpp(text, nb::rv_policy::copy, nullptr);
+  if (!decoded.is_valid()) throw nb::python_error();
   return nb::steal<nb::str>(decoded);
 }
 
