@@ -11,6 +11,7 @@
 #include "base/standing_thread.h"
 #include "python/bindings.h"
 #include "python/datum.h"
+#include "python/descriptions.h"
 #include "python/job_call.h"
 
 namespace fanfold::python {
@@ -112,19 +113,7 @@ void compile(Program* self, std::string file, std::optional<std::string> text, s
   new (self) Program(options);
 }
 
-nb::list rows_of(const std::vector<FunctionDescription::Entry>& entries) {
-  nb::list rows;
-  for (const auto& [name, type, default_text, meaning] : entries)
-    rows.append(nb::make_tuple(name, type, default_text, meaning));
-  return rows;
-}
-
-nb::list describe(const Program& program) {
-  nb::list rows;
-  for (const auto& [name, summary, details, parameters, results] : program.functions())
-    rows.append(nb::make_tuple(name, summary, details, rows_of(parameters), rows_of(results)));
-  return rows;
-}
+nb::list describe(const Program& program) { return rows_of(program.functions()); }
 
 // The libraries' destructors would pull the ground from under a call that still runs, for a daemon thread or for
 // nobody.

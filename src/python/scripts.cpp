@@ -6,6 +6,7 @@
 #include "fanfold/functions.h"
 #include "fanfold/run.h"
 #include "jobs/join.h"
+#include "python/descriptions.h"
 #include "python/gang.h"
 #include "python/job_call.h"
 #include "python/process.h"
@@ -64,18 +65,6 @@ void join(const std::string& job_file, double wait, int threads, const TraceOpti
   });
 }
 
-nb::list rows_of(const std::vector<FunctionDescription::Entry>& entries) {
-  nb::list rows;
-  for (const auto& [name, type, default_text, meaning] : entries)
-    rows.append(nb::make_tuple(name, type, default_text, meaning));
-  return rows;
-}
-
-nb::tuple row_of(const FunctionDescription& function) {
-  const auto& [name, summary, details, parameters, results] = function;
-  return nb::make_tuple(name, summary, details, rows_of(parameters), rows_of(results));
-}
-
 void bind_run(nb::module_& module) {
   using Text = const std::string&;
   nb::class_<RunOptions>(module, "RunOptions")
@@ -125,11 +114,7 @@ void bind_scripts(nb::module_& module) {
   bind_run(module);
   bind_join(module);
   module.def("library_function", [](const std::string& name) { return row_of(library_function(name)); });
-  module.def("library_functions", [] {
-    nb::list rows;
-    for (const FunctionDescription& function : library_functions()) rows.append(row_of(function));
-    return rows;
-  });
+  module.def("library_functions", [] { return rows_of(library_functions()); });
 }
 
 }  // namespace fanfold::python
