@@ -65,13 +65,30 @@ def _from_pandas(frame: Any, name: str, keeps_index: bool) -> Any:
         raise InputError(f"cannot read {name}: {'; '.join(map(str, error.args))}") from error
 
 
+def _from_polars(frame: Any, name: str) -> Any:
+    """Polars exports two kinds of columns in forms of its own: objects as their addresses, and 128-bit integers."""
+    polars = sys.modules["polars"]
+    try:
+        types = {column: str(kind) for column, kind in frame.collect_schema().items()}
+        for column, kind in types.items():
+            if kind == "Object":
+                raise InputError(f"column `{column}` of {name} holds Python objects; drop it or convert it")
+        wide = {column: polars.Decimal(38, 0) for column, kind in types.items() if kind in ("Int128", "UInt128")}
+        frame = frame.cast(wide) if wide else frame
+        if isinstance(frame, polars.DataFrame):
+            return frame
+        batches = frame.collect_batches() if hasattr(frame, "collect_batches") else None
+        return batches if hasattr(batches, "__arrow_c_stream__") else frame.collect()
+    except polars.exceptions.PolarsError as error:
+        raise InputError(f"cannot read {name}: {error}") from error
+
+
 def _stream_of(frame: Any, name: str, keeps_index: bool) -> tuple[object, bool]:
     """The capsule, and whether its rows are in memory in any case."""
     if _is_a(frame, "pandas", "DataFrame"):
         frame = _from_pandas(frame, name, keeps_index)
-    elif _is_a(frame, "polars", "LazyFrame"):
-        batches = frame.collect_batches() if hasattr(frame, "collect_batches") else None
-        frame = batches if hasattr(batches, "__arrow_c_stream__") else frame.collect()
+    elif _is_a(frame, "polars", "DataFrame", "LazyFrame"):
+        frame = _from_polars(frame, name)
     elif _is_a(frame, "pyarrow.dataset", "Dataset", "Scanner"):
         frame = (frame.scanner() if hasattr(frame, "scanner") else frame).to_reader()
     held = isinstance(frame, Table) or _is_a(frame, "polars", "DataFrame")

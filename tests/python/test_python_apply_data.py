@@ -40,6 +40,7 @@ def with_region_as(table, convert):
 FORMS = {
     "polars": lambda: pl.from_arrow(SALES),
     "polars categories": lambda: pl.from_arrow(SALES).cast({"region": pl.Categorical}),
+    "wide integers": lambda: pl.from_arrow(SALES).cast({"store": pl.Int128}),
     "lazy": lambda: pl.from_arrow(SALES).lazy().filter(pl.col("row") >= 0),
     "pandas": SALES.to_pandas,
     "pandas index": lambda: SALES.to_pandas().astype({"region": "category"}).set_index("region"),
@@ -87,6 +88,7 @@ def breaking_off():
         (lambda: [SALES, SALES.set_column(1, "price", SALES["region"])], "double in block 0 .* string in block 1"),
         (lambda: pa.RecordBatchReader.from_batches(SALES.schema, breaking_off()), "after 1,000 rows.*line went dead"),
         (lambda: pd.DataFrame({"store": [1, "a"]}), "cannot read the table.*column store"),
+        (lambda: pl.DataFrame({"o": [object()]}), "column `o` of the table holds Python objects"),
         (lambda: pl.LazyFrame({"store": ["a"]}).cast(pl.Int8), "cannot read the table.*conversion"),
     ],
 )
