@@ -24,7 +24,7 @@ using trace::Analysis;
 struct TraceHandle {
   template <class Report>
   auto report(Report make) const {
-    return call_job(nb::none(), [shared = analysis, make](Host& /*host*/) { return make(*shared); });
+    return call_job(nb::none(), [shared = analysis, make = std::move(make)](Host& /*host*/) { return make(*shared); });
   }
 
   std::shared_ptr<const Analysis> analysis;

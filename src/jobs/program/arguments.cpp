@@ -120,7 +120,7 @@ class Converter {
           auto [column, sum] = *entry;
           if (column < 0 || column >= given.cols)
             malformed(text("it has {}, but an entry at index {}", counted(given.cols, "column"), column));
-          while (++entry != entries.end() && entry->first == column) sum += entry->second;
+          for (++entry; entry != entries.end() && entry->first == column; ++entry) sum += entry->second;
           writer.add(column, sum);
         }
         writer.end_row();
