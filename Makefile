@@ -1,8 +1,9 @@
 # Each target sets up whatever it needs. Environments, caches and data live in ~/.cache/fanfold (FANFOLD_BUILD_CACHE).
 IN_ENV := tools/in-env
 TEST_JOBS ?= 2
+PREFIX ?= $(HOME)/.local
 
-.PHONY: build program python demo test test-asan test-tsan lint format bench check-systemds clean help
+.PHONY: build program python demo install wheel test test-installs test-asan test-tsan lint format bench check-systemds clean help
 .NOTPARALLEL:
 
 build: ## build/bin/fanfold and the unit tests
@@ -17,9 +18,19 @@ python: ## the Python package alone, in build/python
 demo: program ## one delay model per aircraft, on the 2013 New York flights
 	@$(IN_ENV) python -m demo
 
+install: ## the program, libraries, headers and CMake package, under PREFIX (~/.local)
+	@$(IN_ENV) tools/build release fanfold jobs_library ensemble_library
+	@$(IN_ENV) cmake --install build --prefix "$(PREFIX)"
+
+wheel: ## a wheel in dist/ for Python 3.11 and later, which needs no conda
+	@$(IN_ENV) python -m tools.wheel dist
+
 test: build ## all tests; PYTEST="-k solve" narrows the Python ones
 	@$(IN_ENV) ctest --test-dir build --output-on-failure --parallel $(TEST_JOBS)
 	@$(IN_ENV) pytest -n $(TEST_JOBS) $(PYTEST)
+
+test-installs: build ## also the slow installs: pip's from git, and the wheel beside PyPI's pyarrow, Numba and Ray
+	@FANFOLD_TEST_INSTALLS=1 $(IN_ENV) pytest tests/install $(PYTEST)
 
 test-asan: ## the tests under AddressSanitizer and UndefinedBehaviorSanitizer
 test-tsan: ## the tests under ThreadSanitizer
@@ -47,7 +58,7 @@ check-systemds: program ## SystemDS's script builtins on fanfold and on SystemDS
 	@$(IN_ENV) python -m bench.agreement $(CHECK)
 
 clean: ## remove the build folders
-	rm -rf build build-asan build-tsan
+	rm -rf build build-asan build-tsan build-pip dist
 
 help: ## this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' Makefile

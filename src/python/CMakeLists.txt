@@ -1,9 +1,10 @@
-find_package(Python 3.12 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module Development.SABIModule)
 find_package(nanobind CONFIG REQUIRED HINTS ${Python_SITELIB}/nanobind/cmake)
 
 set(package ${PROJECT_BINARY_DIR}/python/fanfold)
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-nanobind_add_module(_native NB_DOMAIN fanfold NB_SUPPRESS_WARNINGS NOMINSIZE NOSTRIP ${sources})
+# From Python 3.12 on it keeps to the stable ABI, so that one wheel serves every later version.
+nanobind_add_module(_native STABLE_ABI NB_DOMAIN fanfold NB_SUPPRESS_WARNINGS NOMINSIZE NOSTRIP ${sources})
 target_link_libraries(_native PRIVATE fanfold_jobs fanfold_trace)
 set_source_files_properties(module.cpp PROPERTIES COMPILE_DEFINITIONS FANFOLD_VERSION="${PROJECT_VERSION}")
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
@@ -24,3 +25,5 @@ foreach(entry ${entries})
   cmake_path(GET entry FILENAME name)
   file(CREATE_LINK ${entry} ${package}/${name} SYMBOLIC)
 endforeach()
+
+include(package.cmake)

@@ -93,7 +93,7 @@ Datum Lender::lend(nb::handle value) {
   if (value.is_none()) return {};
   if (PyBool_Check(object)) return {object == Py_True};
   if (PyLong_Check(object)) return {nb::cast<std::int64_t>(value)};
-  if (PyFloat_Check(object)) return {PyFloat_AS_DOUBLE(object)};
+  if (PyFloat_Check(object)) return {PyFloat_AsDouble(object)};
   if (PyUnicode_Check(object)) return {nb::cast<std::string>(value)};
   if (PyTuple_Check(object)) {
     return {CsrMatrix{nb::cast<std::int64_t>(value[0]), nb::cast<std::int64_t>(value[1]), indices_of(value[2]),

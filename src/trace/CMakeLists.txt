@@ -18,7 +18,7 @@ add_subdirectory(report/page)
 add_library(trace_library SHARED record/autostart.cpp record/control.cpp record/events.cpp
   $<TARGET_OBJECTS:trace_recorder>)
 target_compile_definitions(trace_library PRIVATE FANFOLD_TRACE_LIBRARY)
-target_include_directories(trace_library PRIVATE ${PROJECT_SOURCE_DIR}/src PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(trace_library PRIVATE ${PROJECT_SOURCE_DIR}/src PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(trace_library PRIVATE Threads::Threads)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/record/exports.map)
 set_target_properties(trace_library PROPERTIES

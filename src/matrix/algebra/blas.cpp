@@ -19,8 +19,11 @@ void* open_without_threads() {
   CPU_SET(sched_getcpu(), &current);
   const bool narrowed =
       sched_getaffinity(0, sizeof allowed, &allowed) == 0 && sched_setaffinity(0, sizeof current, &current) == 0;
-  void* library = dlopen(FANFOLD_OPENBLAS, RTLD_LAZY | RTLD_LOCAL);
-  if (library == nullptr) library = dlopen("libopenblas.so.0", RTLD_LAZY | RTLD_LOCAL);
+  void* library = nullptr;
+  // The Python package has a copy of its own: the thread count belongs to the library, which NumPy may be using too.
+  for (const char* file : {"libfanfold_openblas.so", FANFOLD_OPENBLAS, "libopenblas.so.0"}) {
+    if (library == nullptr) library = dlopen(file, RTLD_LAZY | RTLD_LOCAL);
+  }
   if (narrowed) sched_setaffinity(0, sizeof allowed, &allowed);
   if (library == nullptr) fail<JobError>("cannot load OpenBLAS: {}", dlerror());
   return library;
