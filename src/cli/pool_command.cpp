@@ -1,0 +1,21 @@
+#include "cli/pool_command.h"
+
+#include <CLI/CLI.hpp>
+
+#include "cli/dispatch.h"
+
+namespace fanfold::cli {
+
+std::vector<Command> add_pool_subcommands(CLI::App& pool) {
+  pool.description("Share a machine or a Ray cluster among gangs, with queues, priorities and preemption");
+  pool.require_subcommand(0, 1);
+  std::vector<Command> commands;
+  return commands;
+}
+
+Command add_pool_command(CLI::App& program) {
+  CLI::App* pool = program.add_subcommand("pool");
+  return {pool, [pool, commands = add_pool_subcommands(*pool)] { return execute_chosen(*pool, commands); }};
+}
+
+}  // namespace fanfold::cli

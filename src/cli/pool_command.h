@@ -1,0 +1,14 @@
+#pragma once
+
+#include <vector>
+
+#include "cli/commands.h"
+
+// The files pool_*.cpp also make the program `fanfold-pool`, so they may use nothing of `jobs`.
+namespace fanfold::cli {
+
+Command add_pool_command(CLI::App& program);
+// Declares `serve`, `submit` and the rest.
+std::vector<Command> add_pool_subcommands(CLI::App& pool);
+
+}  // namespace fanfold::cli
