@@ -10,6 +10,7 @@ behind even if the process that started it is killed. This module does not impor
 import contextlib
 import ctypes
 import json
+import logging
 import os
 import secrets
 import shutil
@@ -26,6 +27,7 @@ from unittest import mock
 LOOPBACK = "127.0.0.1"
 NODE_LABEL = "test-node"  # each node has it, with its number from 0
 PR_SET_CHILD_SUBREAPER = 36
+TOKEN = secrets.token_hex(32)  # one for all clusters, since a driver remembers the first
 
 # Ray reads some of these as it is imported.
 STAY_LOCAL = {
@@ -52,7 +54,7 @@ class LocalCluster:
 
             if ray_constants.ENABLE_RAY_CLUSTER:
                 raise RuntimeError("Ray was imported before the cluster's variables were set, and would leave loopback")
-            ray.init(self.address, _node_ip_address=LOOPBACK, log_to_driver=False, logging_level="error")
+            ray.init(self.address, _node_ip_address=LOOPBACK, log_to_driver=False, logging_level=logging.ERROR)
             try:
                 yield
             finally:
@@ -65,7 +67,7 @@ def local_cluster(cpus: Sequence[int], store_bytes: int = 256 * 2**20) -> Iterat
     folder = tempfile.mkdtemp(prefix="ray", dir="/tmp")  # short, because the paths of sockets are limited
     # Without this file Ray asks cloud metadata addresses who hosts it, even with statistics off.
     Path(folder, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
-    variables = {**STAY_LOCAL, "RAY_TMPDIR": folder, "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex(32)}
+    variables = {**STAY_LOCAL, "RAY_TMPDIR": folder, "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": TOKEN}
     environment = {
         **os.environ,
         **variables,

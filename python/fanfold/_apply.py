@@ -139,6 +139,18 @@ def _set_own(options: _native.ApplyOptions, keywords: Mapping[str, Any]) -> None
         options.seed = _options.seed(keywords["seed"])
 
 
+def checked_options(
+    function: object, by: object, args: object, output: object, keywords: Mapping[str, Any]
+) -> _native.ApplyOptions:
+    """All but the tables."""
+    options = _native.ApplyOptions()
+    _table_job.set_common(options, by, output, keywords)
+    _set_own(options, keywords)
+    _set_function(options, function, _options.text(keywords.get("function_name"), "function_name"))
+    _add_arguments(options, args)
+    return options
+
+
 def parts(
     function: _options.Path,
     data: _data.Data,
@@ -151,12 +163,8 @@ def parts(
 ) -> Parts[ApplyReport]:
     """Starts an `apply`, whose parts are those of a folder if `by_partition`, and otherwise stretches of one table."""
     _options.refuse_unknown("apply", keywords, ApplyKeywords)
-    options = _native.ApplyOptions()
     with _table_job.preparing(keywords.get("gang")):
-        _table_job.set_common(options, by, output, keywords)
-        _set_own(options, keywords)
-        _set_function(options, function, _options.text(keywords.get("function_name"), "function_name"))
-        _add_arguments(options, args)
+        options = checked_options(function, by, args, output, keywords)
         _add_second_tables(options, keywords.get("with_"), keywords.get("gang"))
         _table_job.set_data(options, data, keywords, keeps_index=False)
     return Parts(options, by_partition, keywords, ApplyReport)

@@ -83,16 +83,28 @@ def _from_polars(frame: Any, name: str) -> Any:
         raise InputError(f"cannot read {name}: {error}") from error
 
 
-def _stream_of(frame: Any, name: str, keeps_index: bool) -> tuple[object, bool]:
-    """The capsule, and whether its rows are in memory in any case."""
+def _as_streaming(frame: Any, name: str, keeps_index: bool) -> Any:
     if _is_a(frame, "pandas", "DataFrame"):
         frame = _from_pandas(frame, name, keeps_index)
     elif _is_a(frame, "polars", "DataFrame", "LazyFrame"):
         frame = _from_polars(frame, name)
     elif _is_a(frame, "pyarrow.dataset", "Dataset", "Scanner"):
         frame = (frame.scanner() if hasattr(frame, "scanner") else frame).to_reader()
+    return frame
+
+
+def _stream_of(frame: Any, name: str, keeps_index: bool) -> tuple[object, bool]:
+    """The capsule, and whether its rows are in memory in any case."""
+    frame = _as_streaming(frame, name, keeps_index)
     held = isinstance(frame, Table) or _is_a(frame, "polars", "DataFrame")
     return frame.__arrow_c_stream__(), held or _is_a(frame, "pyarrow", "Table", "RecordBatch")
+
+
+def as_arrow(frame: Any, name: str) -> Any:
+    """A pyarrow.Table with the columns that `apply` would see."""
+    import pyarrow
+
+    return pyarrow.table(_as_streaming(frame, name, keeps_index=False))
 
 
 def is_table(value: object) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, Self, TypeAlias, Unpack, overload
+from typing import Any, Literal, Self, TypeAlias, Unpack, overload
 
 from . import _data, _native, _options, _table_job
 from ._errors import InputError
@@ -80,6 +80,24 @@ def _add_sort_columns(options: _native.ShuffleOptions, given: object) -> None:
         options.add_sort_column(name, _options.choice(direction, f"the direction of `{name}`", _IS_DESCENDING))
 
 
+def checked_options(
+    by: object, partitions: object, sort: object, output: object, keywords: Mapping[str, Any]
+) -> _native.ShuffleOptions:
+    """All but the table."""
+    options = _native.ShuffleOptions()
+    _table_job.set_common(options, by, output, keywords)
+    options.partitions = 0 if partitions is None else _options.whole(partitions, "partitions", 1, MOST_PARTITIONS)
+    options.sort = _options.flag(sort, "sort")
+    _add_sort_columns(options, keywords.get("sort_by"))
+    options.columns = names(keywords.get("columns"), "columns")
+    if keywords.get("columns") is not None and not options.columns:
+        raise InputError("columns names no column; leave it out to keep all")
+    options.hash = _options.text(keywords.get("hash"), "hash") or "fanfold"
+    options.hive = switch(keywords, "hive")
+    options.ranks = _options.ranks(keywords.get("ranks"))
+    return options
+
+
 def parts(
     data: _data.Data,
     *,
@@ -92,18 +110,8 @@ def parts(
 ) -> Parts[ShuffleReport]:
     """Starts a `shuffle`, whose parts are its partitions if `by_partition`, and otherwise stretches of all in turn."""
     _options.refuse_unknown("shuffle", keywords, ShuffleKeywords)
-    options = _native.ShuffleOptions()
     with _table_job.preparing(keywords.get("gang")):
-        _table_job.set_common(options, by, output, keywords)
-        options.partitions = 0 if partitions is None else _options.whole(partitions, "partitions", 1, MOST_PARTITIONS)
-        options.sort = _options.flag(sort, "sort")
-        _add_sort_columns(options, keywords.get("sort_by"))
-        options.columns = names(keywords.get("columns"), "columns")
-        if keywords.get("columns") is not None and not options.columns:
-            raise InputError("columns names no column; leave it out to keep all")
-        options.hash = _options.text(keywords.get("hash"), "hash") or "fanfold"
-        options.hive = switch(keywords, "hive")
-        options.ranks = _options.ranks(keywords.get("ranks"))
+        options = checked_options(by, partitions, sort, output, keywords)
         _table_job.set_data(options, data, keywords, keeps_index=True)
     return Parts(options, by_partition, keywords, ShuffleReport)
 
