@@ -34,7 +34,9 @@ bool was_forked_after_job = false;
 
 void end_at_once_if_busy(int status, void* /*argument*/) {
   if (presences == 0) return;
-  std::fflush(nullptr);
+  // Not all streams: a job that is stuck in a read holds the lock of its own.
+  std::fflush(stdout);
+  std::fflush(stderr);
   _exit(status);
 }
 
