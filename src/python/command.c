@@ -1,4 +1,4 @@
-// The `fanfold` that pip puts on PATH. It replaces itself with the program inside the package, which finds its libraries
+// What pip puts on PATH. It replaces itself with the program of its name inside the package, which finds its libraries
 // by paths from there. An entry point in Python would add the interpreter's start-up to every command and rank.
 #include <errno.h>
 #include <glob.h>
@@ -11,11 +11,10 @@
 // From the folder of this file: an environment, --user or --prefix; --target; --home.
 static const char* const kPlaces[] = {"../lib*/python3*/*-packages", "..", "../lib*/python"};
 
-// The own folder as a pattern that matches only itself.
-static int read_own_folder(char* pattern) {
+// The own path as a pattern that matches only itself.
+static int read_own_path(char* pattern) {
   char path[PATH_MAX] = {0};
   if (readlink("/proc/self/exe", path, sizeof path - 1) < 0) return 0;
-  *strrchr(path, '/') = '\0';
   for (const char* each = path; *each != '\0'; ++each) {
     if (strchr("*?[\\", *each) != NULL) *pattern++ = '\\';
     *pattern++ = *each;
@@ -39,11 +38,11 @@ static const char* newest_of(const glob_t* found) {
 
 int main(int count, char** words) {
   (void)count;
-  char folder[2 * PATH_MAX];
-  const int knows_folder = read_own_folder(folder);
-  for (size_t place = 0; knows_folder && place < sizeof kPlaces / sizeof *kPlaces; ++place) {
+  char own[2 * PATH_MAX];
+  const char* name = read_own_path(own) ? strrchr(own, '/') : NULL;
+  for (size_t place = 0; name != NULL && place < sizeof kPlaces / sizeof *kPlaces; ++place) {
     char pattern[3 * PATH_MAX];
-    snprintf(pattern, sizeof pattern, "%s/%s/fanfold/bin/fanfold", folder, kPlaces[place]);
+    snprintf(pattern, sizeof pattern, "%.*s/%s/fanfold/bin%s", (int)(name - own), own, kPlaces[place], name);
     glob_t found;
     if (glob(pattern, 0, NULL, &found) != 0) continue;
     const char* program = newest_of(&found);

@@ -53,7 +53,7 @@ def libraries_behind(ours: list[Path], folder: Path) -> list[str]:
 def bundle_libraries(tree: Path, environment: Path) -> Bundle:
     package = tree / "fanfold"
     folder = package / "lib"
-    ours = [*package.glob("_native.*.so"), package / "bin/fanfold", *tree.glob("*.data/scripts/fanfold")]
+    ours = [*package.glob("_native.*.so"), *package.glob("bin/*"), *tree.glob("*.data/scripts/*")]
     new_names = {name: private_name(name) for name in libraries_behind(ours, environment / "lib")}
 
     (folder / "ucx").mkdir(parents=True)
