@@ -10,7 +10,7 @@ from typing import Any
 COMPILED_IN = {"cli11", "fast_float", "libboost-headers", "nanobind", "nlohmann_json"}
 HEADING = """\
 This wheel holds the following packages, as conda-forge built them. Their names and search paths have been changed, and
-their code has not. Each one's licence is in the folder of its name, and its conda-forge recipe names its sources.
+their code has not. Licence texts are in the folders of their names, and their conda-forge recipes name the sources.
 
 """
 
@@ -33,9 +33,9 @@ def copy_licences(libraries: list[Path], environment: Path, destination: Path) -
     destination.mkdir(parents=True)
     for package in packages:
         copy_texts(package, environment, destination / package["name"])
-    if missing := [package["name"] for package in packages if not (destination / package["name"]).exists()]:
+    if missing := [package["name"] for package in packages if not Path(package["extracted_package_dir"]).is_dir()]:
         print(
-            f"warning: conda's package cache has no licence text for {', '.join(missing)}, so the wheel only names "
+            f"warning: conda's package cache no longer holds {', '.join(missing)}, so the wheel only names "
             f"their licences. Before passing it on, delete {environment} and build it again",
             file=sys.stderr,
         )
