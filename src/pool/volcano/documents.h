@@ -42,8 +42,8 @@ struct Container {
 struct Pod {
   std::vector<Container> containers;
   std::optional<std::int64_t> grace_seconds;
-  Reference priority_class;  // none if `volcano.sh/task-priority` overrides it
-  bool has_own_priority = false;
+  Reference priority_class;
+  bool has_own_priority = false;  // from `volcano.sh/task-priority`, which overrides the class
 };
 
 struct Job {
