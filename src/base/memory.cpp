@@ -14,6 +14,7 @@
 
 #include "base/cgroup.h"
 #include "base/error.h"
+#include "base/machine_limits.h"
 
 namespace fanfold {
 namespace {
@@ -32,12 +33,7 @@ std::optional<double> bytes_in_unit(std::string_view unit) {
 }
 
 std::size_t allowed_memory() {
-  auto bytes = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  for (const std::string& folder : cgroup_folders("memory")) {
-    for (const char* file : {"/memory.max", "/memory.high", "/memory.limit_in_bytes"}) {
-      if (std::size_t limit = 0; std::ifstream(folder + file) >> limit) bytes = std::min(bytes, limit);
-    }
-  }
+  std::size_t bytes = machine_memory();
   // Stacks, libraries and allocators reserve far more address space than they use.
   if (rlimit space{}; getrlimit(RLIMIT_AS, &space) == 0) bytes = std::min<std::size_t>(bytes, space.rlim_cur / 4);
   return bytes;
@@ -66,9 +62,21 @@ std::string size_text(std::uint64_t bytes) {
   return text("{:.{}f} {}", number, number < 100 && number != std::floor(number) ? 1 : 0, kUnits.at(unit));
 }
 
-std::size_t default_memory_limit() {
+std::size_t machine_memory() {
+  auto bytes = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  for (const std::string& folder : cgroup_folders("memory")) {
+    for (const char* file : {"/memory.max", "/memory.high", "/memory.limit_in_bytes"}) {
+      if (std::size_t limit = 0; std::ifstream(folder + file) >> limit) bytes = std::min(bytes, limit);
+    }
+  }
+  return bytes;
+}
+
+std::size_t default_memory_limit() { return memory_limit_within(allowed_memory()); }
+
+std::size_t memory_limit_within(std::size_t allowed) {
   constexpr std::size_t kProgramBytes = 128 * kMiB;
-  return std::max(left_of(allowed_memory(), kProgramBytes) / 4 * 3, 16 * kMiB);
+  return std::max(left_of(allowed, kProgramBytes) / 4 * 3, 16 * kMiB);
 }
 
 // getrusage would count whatever the parent had before it started this program.

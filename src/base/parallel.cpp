@@ -21,6 +21,7 @@
 #include "base/cgroup.h"
 #include "base/control_scope.h"
 #include "base/error.h"
+#include "base/machine_limits.h"
 
 #ifdef FANFOLD_THREAD_SANITIZER
 #include <sanitizer/tsan_interface.h>
@@ -65,12 +66,6 @@ std::optional<double> cpu_quota(const std::string& folder) {
                       (std::ifstream(folder + "/cpu.cfs_period_us") >> period));
   if (!found || quota <= 0 || period <= 0) return std::nullopt;
   return quota / period;
-}
-
-double cgroup_cpus() {
-  double cpus = HUGE_VAL;
-  for (const std::string& folder : cgroup_folders("cpu")) cpus = std::min(cpus, cpu_quota(folder).value_or(HUGE_VAL));
-  return cpus;
 }
 
 // The caller's own stack may be any size, so jobs get threads whose stacks are known. None begins unless all can.
@@ -149,6 +144,12 @@ class PoolShare {
 };
 
 }  // namespace
+
+double cgroup_cpus() {
+  double cpus = HUGE_VAL;
+  for (const std::string& folder : cgroup_folders("cpu")) cpus = std::min(cpus, cpu_quota(folder).value_or(HUGE_VAL));
+  return cpus;
+}
 
 int available_cpus() {
   return static_cast<int>(std::min<double>(tbb::info::default_concurrency(), std::ceil(cgroup_cpus())));

@@ -35,6 +35,9 @@ struct Launch {
   std::vector<int> cpus;
   std::vector<int> gpus;
   double grace = 0;  // seconds from SIGTERM to SIGKILL
+  // The launch of its gang's rank 0, which is started first; -1 if that has ended, and 0 if there is no gang. A port is
+  // reserved for as long as that one runs, and replaces the port of FANFOLD_ROOT.
+  std::int64_t root = 0;
 };
 
 // Where tasks run. Tasks outlive this object and its process. One thread uses it, and no method waits for a task.
@@ -48,6 +51,8 @@ class Nodes {
 
   // Every process of the launch is gone, so its room is free.
   struct Ended {
+    // What cannot be executed has `exited`, with 126 or 127 as in a shell. `never_started` and `lost` are not the
+    // command's fault, and it may be started again.
     enum class How : std::uint8_t { exited, signalled, never_started, lost };
 
     std::int64_t launch = 0;
