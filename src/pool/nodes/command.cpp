@@ -97,6 +97,11 @@ std::vector<std::string> places_of(const Launch& launch) {
 
 }  // namespace
 
+Identity own_identity(mode_t umask) {
+  const std::set<gid_t> groups = own_groups();
+  return {geteuid(), getegid(), {groups.begin(), groups.end()}, umask};
+}
+
 void become_command(const Launch& launch, pid_t watcher, int complaints) {
   try {
     setsid();
