@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/restart.h"
 #include "base/staging_folder.h"
 
 namespace fanfold {
@@ -120,7 +121,7 @@ void AtomicFile::claim_hidden_name(FunctionRef<bool(const char* name)> create) {
 
 void AtomicFile::refuse_existing(const std::string& path) {
   const Target target = resolve(path);
-  if (fs::exists(target.status) && !target.is_stream()) already_exists(path);
+  if (fs::exists(target.status) && !target.is_stream() && !is_from_earlier_run(path)) already_exists(path);
 }
 
 bool AtomicFile::names_stream(const std::string& path) { return resolve(path).is_stream(); }
@@ -131,6 +132,8 @@ void AtomicFile::write(std::string_view bytes) {
 
 void AtomicFile::publish(Existing existing) {
   if (!is_stream()) {
+    mark_as_own(descriptor());
+    if (is_from_earlier_run(destination_)) existing = Existing::replace;
     // Network file systems report a full disk only now, and after a power cut the name must not outlive the data.
     if (!file_.sync()) cannot_write<JobError>(path_);
     bool named = hidden_name_.empty() && link_descriptor(descriptor(), destination_.c_str());

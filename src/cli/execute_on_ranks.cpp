@@ -12,6 +12,8 @@
 #include "cli/launcher.h"
 #include "cli/local_ranks.h"
 #include "cli/rank_flags.h"
+#include "cli/task_of_pool.h"
+#include "net/rendezvous/refusal.h"
 
 namespace fanfold::cli {
 namespace {
@@ -54,6 +56,7 @@ class RankProcess {
   void join(GangOptions options, const RankFlags& flags, const Launcher& launcher) {
     options.rank = launcher.rank;
     options.ranks = launcher.ranks;
+    shares_address_ = PoolTask::detect().has_value();
     options.root = variable("FANFOLD_ROOT");
     const bool over_mpi =
         flags.transport.empty() ? launcher.offers_mpi && options.root.empty() : flags.transport == "mpi";
@@ -74,7 +77,7 @@ class RankProcess {
   // The error is shown before the gang is left, because a launcher ends all ranks as soon as one exits with it.
   ExitStatus execute(RankedOptions options, FunctionRef<ExitStatus()> job) {
     try {
-      gang_->connect();
+      connect();
     } catch (...) {
       if (is_local_ && gang_->rank() != 0) return status_of(std::current_exception());
       others_.kill_all();
@@ -92,7 +95,22 @@ class RankProcess {
   }
 
  private:
+  // The commands of one task meet at the same address, where rank 0 may still be in the one before.
+  void connect() {
+    const auto began = std::chrono::steady_clock::now();
+    while (true) {
+      try {
+        return gang_->connect();
+      } catch (const net::Refusal&) {
+        const std::chrono::duration<double> waited = std::chrono::steady_clock::now() - began;
+        if (!shares_address_ || waited.count() > setup_timeout_) throw;
+      }
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    }
+  }
+
   void make_gang(GangOptions options) {
+    setup_timeout_ = options.setup_timeout;
     options.when_stuck = [this](const std::exception_ptr& error) {
       const ExitStatus status = error ? conclude(error) : ExitStatus::done;
       others_.kill_all();
@@ -135,6 +153,8 @@ class RankProcess {
   LocalRanks others_;
   std::unique_ptr<Gang> gang_;
   bool is_local_ = false;
+  bool shares_address_ = false;
+  double setup_timeout_ = 0;
   std::atomic<bool> is_connected_ = false;
 };
 
@@ -153,6 +173,22 @@ ExitStatus execute_under(const Launcher& launcher, const RankFlags& flags, Ranke
   });
 }
 
+// Only the ranks that are sure to be there found the gang. The others join it if they can.
+ExitStatus execute_with_surplus(const PoolTask& task, RankFlags flags, RankedOptions options,
+                                const std::vector<std::string>& inputs, FunctionRef<ExitStatus()> job) {
+  if (task.is_surplus() && options.runners != nullptr) return task.be_runner(options.threads, flags.gang.network);
+  if (task.is_surplus()) {
+    std::fprintf(stderr, "fanfold: rank %d has nothing to do: this job's ranks cannot come and go, so it runs on %d\n",
+                 task.rank, task.fixed_ranks);
+    return ExitStatus::done;
+  }
+  if (options.runners == nullptr && task.fixed_ranks == 1) return job();
+  if (options.runners != nullptr && !options.runners->root_works && options.runners->job_file.empty())
+    options.runners->job_file = job_file_of_task(task);
+  if (flags.ranks == task.ranks) flags.ranks = 0;
+  return execute_under({"the pool", task.rank, task.fixed_ranks, false}, flags, options, inputs, job);
+}
+
 }  // namespace
 
 ExitStatus execute_on_ranks(RankFlags flags, RankedOptions options, const std::vector<std::string>& inputs,
@@ -162,6 +198,13 @@ ExitStatus execute_on_ranks(RankFlags flags, RankedOptions options, const std::v
   if (is_joinable) {
     if (flags.gang.network.empty()) flags.gang.network = variable("FANFOLD_NETWORK");
     options.runners->network = flags.gang.network;
+  }
+  if (const std::optional<PoolTask> task = PoolTask::detect()) {
+    task->prepare_for_restarts();
+    const bool has_own_memory = options.memory > 0;
+    task->limit(options.threads, options.memory);
+    if (!has_own_memory && options.runners != nullptr) options.memory /= 2;  // there it is only the cache of states
+    if (task->is_elastic() && !flags.independent) return execute_with_surplus(*task, flags, options, inputs, job);
   }
   const std::optional<Launcher> launcher = flags.independent ? std::nullopt : Launcher::detect();
   if (launcher && launcher->ranks > 1) return execute_under(*launcher, flags, options, inputs, job);

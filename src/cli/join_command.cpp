@@ -1,11 +1,10 @@
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
-#include <atomic>
-#include <csignal>
 #include <memory>
 
 #include "cli/runner_flags.h"
+#include "cli/runner_signals.h"
 #include "jobs/join.h"
 
 namespace fanfold::cli {
@@ -17,19 +16,8 @@ Example:
   fanfold run -f search.dml --job-file search.job &
   fanfold join search.job)";
 
-std::atomic<bool> leaving = false;
-
-// A second signal of the same kind ends the process, which the job survives too.
-void leave_on_signals() {
-  struct sigaction action{};
-  action.sa_handler = [](int /*signal*/) { leaving = true; };
-  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
-  for (const int signal : {SIGTERM, SIGINT}) sigaction(signal, &action, nullptr);
-}
-
 ExitStatus execute(jobs::JoinSetup setup) {
-  leave_on_signals();
-  setup.leaving = &leaving;
+  setup.leaving = &leave_on_signals();
   setup.when_stuck = [](const std::exception_ptr& error) {
     _exit(static_cast<int>(error ? report(error) : ExitStatus::done));
   };

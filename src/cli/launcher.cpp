@@ -56,6 +56,11 @@ std::optional<Launcher> Launcher::detect() {
     const bool is_own = &convention == &kConventions.front();
     const bool is_half_set = is_own && !variable("FANFOLD_RANK").empty() && !variable("FANFOLD_ROOT").empty();
     if (variable(convention.ranks).empty() && !is_half_set) continue;
+    // A task of the pool may call mpirun.
+    if (is_own && variable("FANFOLD_POOL_RANKS") == "1" && variable(convention.ranks) == "1" &&
+        !variable("OMPI_COMM_WORLD_SIZE").empty()) {
+      continue;
+    }
     if (&convention == &kConventions.back() && is_slurm_shell()) continue;
     const int ranks = whole_number(convention.ranks, 1);
     const int rank = whole_number(convention.rank, 0);

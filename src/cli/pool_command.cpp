@@ -10,6 +10,7 @@ std::vector<Command> add_pool_subcommands(CLI::App& pool) {
   pool.description("Share a machine or a Ray cluster among gangs, with queues, priorities and preemption");
   pool.require_subcommand(0, 1);
   std::vector<Command> commands;
+  commands.push_back(add_pool_node_command(pool));
   return commands;
 }
 

@@ -8,6 +8,7 @@
 namespace fanfold::cli {
 
 Command add_pool_command(CLI::App& program);
+Command add_pool_node_command(CLI::App& pool);
 // Declares `serve`, `submit` and the rest.
 std::vector<Command> add_pool_subcommands(CLI::App& pool);
 

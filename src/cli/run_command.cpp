@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "cli/rank_flags.h"
 #include "cli/runner_flags.h"
+#include "cli/task_of_pool.h"
 #include "fanfold/run.h"
 
 namespace fanfold::cli {
@@ -146,6 +147,9 @@ Command add_run_command(CLI::App& program) {
             if (statistics->count() > 0) flags->options.statistics = flags->costliest;
             if (flags->check) return execute(*flags);
             RunnerOptions& runners = flags->options.runners;
+            const std::optional<PoolTask> task = PoolTask::detect();
+            if (task && task->is_elastic() && !flags->ranks.independent && runners.job_file.empty())
+              runners.job_file = job_file_of_task(*task);
             const bool is_elastic = !runners.job_file.empty();
             const auto checked = [&] {
               if (!is_elastic) refuse_runner_flags(*command);

@@ -7,6 +7,7 @@
 #include "base/counted.h"
 #include "base/error.h"
 #include "base/paths.h"
+#include "base/restart.h"
 #include "base/script_error.h"
 #include "fanfold/ensemble_job.h"
 #include "fanfold/gang.h"
@@ -148,6 +149,8 @@ class Root {
       folder_.emplace(path, options_.sync ? StateFolder::Outlives::power_cut : StateFolder::Outlives::kill, facts);
     } else if (options_.resume) {
       fail<InputError>("--resume needs -o with a file, or --state-dir");
+    } else if (const std::string path = lasting_name(text("-{:016x}.states", table::digest_of(facts))); !path.empty()) {
+      folder_.emplace(path, StateFolder::Outlives::kill, facts);
     } else if (may_have_others) {
       folder_.emplace(StateFolder::temporary(), StateFolder::Outlives::nothing, facts);
     }

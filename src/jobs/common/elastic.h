@@ -3,6 +3,7 @@
 #include <atomic>
 #include <exception>
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <system_error>
@@ -10,6 +11,7 @@
 #include "base/function_ref.h"
 #include "fanfold/runners.h"
 #include "jobs/common/ranks.h"
+#include "jobs/elastic/job_file.h"
 
 // Jobs with a root that hands out tasks, and runners that may join, leave or be killed. Their transports report a lost
 // runner as an event and go on, and reach runners that joined later, whose ranks are ranks() and above.
@@ -62,6 +64,9 @@ struct JoinSetup {
   bool is_library = false;
   std::function<void(std::exception_ptr)> when_stuck;  // as in GangOptions
   EnterFolder enter_folder = change_folder;
+  // In place of the job file and `wait`: where the job will be, and whether it is no use waiting for it any longer.
+  std::optional<JobAddress> address;
+  std::function<bool()> has_ended;
 };
 // Returns when the job has ended or the runner has left. Throws InputError for a bad job file or if it is refused, and
 // JobError if the job is not running or its root is lost. It installs no signal handler and never ends the process.

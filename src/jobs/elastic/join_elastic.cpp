@@ -11,6 +11,7 @@
 #include "net/channels.h"
 #include "net/gang/hosts.h"
 #include "net/rendezvous/membership.h"
+#include "net/rendezvous/refusal.h"
 #include "net/ucx/ucx_transport.h"
 #include "trace/record/recording.h"
 
@@ -19,25 +20,44 @@ namespace {
 
 bool is_leaving(const JoinSetup& setup) { return setup.leaving != nullptr && *setup.leaving; }
 
+std::unique_ptr<net::DrivenTransport> knock(const JoinSetup& setup, const JobAddress& address) {
+  GangOptions options{.secret = address.secret, .root = address.root, .network = address.network};
+  options.while_waiting = [&] {
+    if (is_leaving(setup)) throw JobError("the runner is leaving");
+  };
+  return net::join_over_ucx(options, setup.is_library ? net::version_identity() : net::build_identity());
+}
+
+// Null if the runner is to leave first, or the job is over. It may not have begun, or not take runners yet.
+std::unique_ptr<net::DrivenTransport> connect_to_address(const JoinSetup& setup) {
+  net::load_ucx();
+  std::string trouble;
+  for (auto pause = net::kSetupTick / 8; !is_leaving(setup); pause = std::min(2 * pause, 3 * net::kSetupTick)) {
+    if (setup.has_ended()) fail<JobError>("it has ended{}", trouble);
+    try {
+      return knock(setup, *setup.address);
+    } catch (const net::Refusal& refusal) {
+      trouble = text(", and {}", refusal.what());
+    } catch (const JobError&) {
+      trouble.clear();
+    }
+    std::this_thread::sleep_for(pause);
+  }
+  return nullptr;
+}
+
 // Null if the runner is to leave first. The file is read again and again, since a new job may replace a dead one's.
 std::unique_ptr<net::DrivenTransport> connect(const JoinSetup& setup) {
   if (!(setup.wait >= 0 && setup.wait <= 1e9)) fail<InputError>("--wait takes a number of seconds, not {}", setup.wait);
   const net::Deadline deadline = net::deadline_after(setup.wait);
-  GangOptions options;
-  options.while_waiting = [&] {
-    if (is_leaving(setup)) throw JobError("the runner is leaving");
-  };
   while (true) {
     std::string trouble = text("there is no job file `{}`: its job has ended, or has not started", setup.job_file);
     if (const std::optional<JobAddress> address = read_job_file(setup.job_file)) {
-      options.root = address->root;
-      options.secret = address->secret;
-      options.network = address->network;
       net::load_ucx();  // whose absence is no sign that the job has ended
       try {
-        return net::join_over_ucx(options, setup.is_library ? net::version_identity() : net::build_identity());
+        return knock(setup, *address);
       } catch (const JobError& error) {
-        trouble = text("the job of `{}` has ended, or cannot be reached at {}: {}", setup.job_file, options.root,
+        trouble = text("the job of `{}` has ended, or cannot be reached at {}: {}", setup.job_file, address->root,
                        error.what());
       }
     }
@@ -74,7 +94,7 @@ void take_part(const JoinSetup& setup, net::DrivenTransport& transport,
 }  // namespace
 
 void join_elastic(const JoinSetup& setup, FunctionRef<RunnerJob(std::string_view job)> job_of) {
-  const std::unique_ptr<net::DrivenTransport> transport = connect(setup);
+  const std::unique_ptr<net::DrivenTransport> transport = setup.address ? connect_to_address(setup) : connect(setup);
   if (!transport) return;
   try {
     take_part(setup, *transport, job_of);

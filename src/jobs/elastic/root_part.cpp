@@ -31,6 +31,7 @@ void RootPart::start_runners(std::string_view brief) {
   const auto [folder, zero] = trace_folder_and_zero(setup_.trace);
   const int on_host = setup_.gang != nullptr ? setup_.gang->state().neighbours.on_host : ranks();
   welcome_ = {setup_.job, std::string(brief), options_.pollers, on_host, net::Site::here().host, folder, zero};
+  if (address_) setup_.gang->state().takes_newcomers = true;
   if (address_ && !options_.job_file.empty()) file_.emplace(options_.job_file, *address_);
   for (net::Rank to = options_.root_works ? 0 : 1; to < ranks(); ++to) transport_.send(to, kBriefs, welcome_.message());
   if (ranks() > 1 || address_) doorkeeper_ = std::thread([this] { keep_door(); });

@@ -9,6 +9,7 @@
 #include <iterator>
 #include <random>
 
+#include "base/restart.h"
 #include "base/wire.h"
 #include "table/write/resume_record.h"
 
@@ -28,6 +29,11 @@ std::uint64_t checksum_of(std::string_view bytes) {
   table::Checksum checksum;
   checksum.add(bytes);
   return checksum.value();
+}
+
+std::uint64_t any_run() {
+  std::random_device entropy;
+  return std::uniform_int_distribution<std::uint64_t>()(entropy);
 }
 
 std::string content_of(const std::string& path) {
@@ -64,19 +70,27 @@ std::vector<std::int32_t> unpacked(std::span<const std::uint64_t> words) {
 Descriptor open_at(const std::string& path, std::uint64_t offset) {
   Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, kNewFileMode));
   if (!file || lseek(file.number(), static_cast<off_t>(offset), SEEK_SET) < 0) cannot_write<JobError>(path);
+  mark_as_own(file.number());
   return file;
 }
 
 }  // namespace
 
-Checkpoint::Checkpoint(std::string folder, const JobFacts& facts) : folder_(std::move(folder)) {
+Checkpoint::Checkpoint(std::string folder, const JobFacts& facts) : folder_(std::move(folder)), run_(any_run()) {
   // The final newline keeps a digest out of messages.
   constexpr std::size_t kLongestKept = 60;
   for (const auto& [name, value] : facts)
     facts_.push_back({name, value.size() <= kLongestKept ? value : text("{:016x}\n", checksum_of(value))});
-  std::random_device entropy;
-  run_ = std::uniform_int_distribution<std::uint64_t>()(entropy);
 }
+
+void Checkpoint::start_afresh() {
+  remove();
+  run_ = any_run();
+  cycles_ = 0;
+  estimates_checksum_.reset();
+}
+
+bool Checkpoint::is_own() const { return may_be_from_earlier_run(path_of(kCurrent)); }
 
 std::string Checkpoint::path_of(std::string_view name) const { return text("{}/ensemble.{}", folder_, name); }
 

@@ -26,12 +26,16 @@ class Checkpoint {
   Checkpoint(std::string folder, const JobFacts& facts);
 
   [[nodiscard]] bool exists() const;
+  // Whether this task has made it, before the pool started it again.
+  [[nodiscard]] bool is_own() const;
   // Throws InputError if it is damaged, or was made with other facts.
   FilterState load();
   // A kill, and if it `syncs` a power cut, leaves this one or the last. The estimates may only have grown since. Throws
   // JobError.
   void save(const FilterState& state, bool syncs);
   void remove() noexcept;
+  // Also forgets what a load() has read.
+  void start_afresh();
 
   // Throws the InputError that says why the job cannot be resumed.
   [[noreturn]] void refuse(std::string_view why) const;

@@ -60,18 +60,24 @@ StateFolder::~StateFolder() {
   rmdir(path_.c_str());
 }
 
+FilterState StateFolder::load() {
+  FilterState kept = checkpoint_.load();
+  try {
+    tasks::verify_states(states(), run(), checkpoint_.cycles(), kept.batching.batches());
+  } catch (const JobError& error) {
+    checkpoint_.refuse(error.what());
+  }
+  return kept;
+}
+
 std::optional<FilterState> StateFolder::begin(bool resume) {
   std::optional<FilterState> kept;
-  if (resume && checkpoint_.exists()) {
-    kept = checkpoint_.load();
-    try {
-      tasks::verify_states(states(), run(), checkpoint_.cycles(), kept->batching.batches());
-    } catch (const JobError& error) {
-      checkpoint_.refuse(error.what());
-    }
-  } else {
-    checkpoint_.remove();
+  try {
+    if ((resume || checkpoint_.is_own()) && checkpoint_.exists()) kept = load();
+  } catch (const InputError&) {
+    if (resume) throw;
   }
+  if (!kept) checkpoint_.start_afresh();
   remove_states(fs::path(states()).filename());
   if (std::error_code error; !fs::create_directory(states(), error) && error)
     cannot_write<InputError>(states(), error.value());

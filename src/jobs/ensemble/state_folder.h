@@ -38,6 +38,7 @@ class StateFolder {
   [[nodiscard]] std::string resume_hint() const;
 
  private:
+  FilterState load();
   void remove_states(const std::string& except) const noexcept;
 
   std::string path_;

@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "base/parallel.h"
+#include "base/restart.h"
 #include "jobs/host/job_host.h"
 #include "jobs/run/resume_record.h"
 #include "jobs/run/script.h"
@@ -74,6 +75,25 @@ void take_tasks(const RunnerPlace& place, Script& script) {
                                   {.slots = thread_count(), .pollers = place.pollers, .leaving = &place.leaving});
 }
 
+// A task of the pool keeps one unasked. It takes up only its own, and only if that still fits.
+void open_record(const Brief& brief, std::optional<ResumeRecord>& record) {
+  const RunOptions& options = brief.options;
+  const std::string path = options.runners.job_file + ".resume";
+  const auto open = [&] { record.emplace(path, facts_for_resuming(brief), any_seed(options)); };
+  if (options.resume) return open();
+  if (!expects_restarts()) return;
+  if (!may_be_from_earlier_run(path)) {
+    if (!fs::exists(path)) open();
+    return;
+  }
+  try {
+    open();
+  } catch (const InputError&) {
+    fs::remove(path);
+    open();
+  }
+}
+
 void be_root(const RunOptions& options, ElasticRoot& root, std::optional<Script>& compiled) {
   const dml::Library library = dml::Library::of(options.library);
   Brief brief{fs::current_path(), script_of(options), options};
@@ -82,8 +102,7 @@ void be_root(const RunOptions& options, ElasticRoot& root, std::optional<Script>
   brief.files = facts_of_files(script);
 
   std::optional<ResumeRecord> record;
-  if (options.resume)
-    record.emplace(options.runners.job_file + ".resume", facts_for_resuming(brief), any_seed(options));
+  open_record(brief, record);
   root.start_runners(net::view_of(brief.bytes()));
   if (record) record->start();
   const JobHost host(script.evaluated(), {}, record ? &*record : nullptr);
@@ -92,11 +111,16 @@ void be_root(const RunOptions& options, ElasticRoot& root, std::optional<Script>
                   .overwrite = options.overwrite,
                   .files_written = record ? record->files_written() : std::set<std::string>(),
                   .host = &host};
-  script.run_and_report(options, " of the root", [&] {
-    runtime::spread::ElasticLoops(root.transport(), options.runners, record ? &*record : nullptr)
-        .run_script(script.executable(), context);
-    return std::string();
-  });
+  try {
+    script.run_and_report(options, " of the root", [&] {
+      runtime::spread::ElasticLoops(root.transport(), options.runners, record ? &*record : nullptr)
+          .run_script(script.executable(), context);
+      return std::string();
+    });
+  } catch (...) {
+    if (record && !options.resume) record->remove();
+    throw;
+  }
   if (record) record->remove();
 }
 

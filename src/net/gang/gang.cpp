@@ -81,7 +81,7 @@ void Gang::connect(const std::string& root) {
   } else {
     if (!root.empty() && !state.listener) options.root = root;
     if (options.rank == 0) root_address();
-    state.transport = net::connect_over_ucx(options, std::move(state.listener));
+    state.transport = net::connect_over_ucx(options, std::move(state.listener), &state.takes_newcomers);
   }
   options.rank = state.transport->rank();
   options.ranks = state.transport->ranks();

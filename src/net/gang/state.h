@@ -16,6 +16,7 @@ struct Gang::State {
 
   GangOptions options;
   Descriptor listener;
+  std::atomic<bool> takes_newcomers = false;  // who would disturb the founders' first steps
   std::unique_ptr<net::DrivenTransport> transport;
   std::optional<net::Supervisor> supervisor;
   net::Neighbours neighbours;

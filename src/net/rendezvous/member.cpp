@@ -4,6 +4,7 @@
 
 #include "base/control_scope.h"
 #include "net/rendezvous/membership.h"
+#include "net/rendezvous/refusal.h"
 #include "net/wire.h"
 
 namespace fanfold::net {
@@ -92,8 +93,8 @@ class Member final : public Membership {
       WireReader reader(*message, 0);
       const auto step = reader.get<Step>();
       if (step == Step::refused && expected_ != Step::challenge) {
-        fail<InputError>("the job at {} refused {}: {}", options_.root,
-                         is_newcomer() ? "this runner" : text("rank {}", options_.rank), reader.get_text());
+        fail<Refusal>("the job at {} refused {}: {}", options_.root,
+                      is_newcomer() ? "this runner" : text("rank {}", options_.rank), reader.get_text());
       }
       if (expected_ == Step::joined) {
         take_news(step, reader);

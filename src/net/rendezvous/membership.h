@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <set>
 
@@ -43,9 +44,10 @@ class Membership {
   virtual void leave(const std::string& cause, Deadline deadline) = 0;
 };
 
-// `address` is what the others will be told of this rank.
+// `address` is what the others will be told of this rank. Newcomers are refused while `takes_newcomers` is false.
 std::unique_ptr<Membership> open_registry(const GangOptions& options, std::string address, Descriptor listener,
-                                          Membership::Listener& news);
+                                          Membership::Listener& news,
+                                          const std::atomic<bool>* takes_newcomers = nullptr);
 std::unique_ptr<Membership> apply_to_registry(const GangOptions& options, std::string build, std::string address,
                                               Membership::Listener& news);
 

@@ -20,8 +20,9 @@ constexpr std::size_t kMostRefusalsKept = 4;
 
 class Registry final : public Membership {
  public:
-  Registry(GangOptions options, std::string address, Descriptor listener, Listener& news)
-      : options_(std::move(options)), listener_(std::move(listener)), news_(news) {
+  Registry(GangOptions options, std::string address, Descriptor listener, Listener& news,
+           const std::atomic<bool>* takes_newcomers)
+      : options_(std::move(options)), listener_(std::move(listener)), news_(news), takes_newcomers_(takes_newcomers) {
     addresses_[0] = std::move(address);
   }
 
@@ -151,7 +152,8 @@ class Registry final : public Membership {
     }
     const std::string_view address = application.get_text();
     application.require(rank >= kNewcomer && rank < options_.ranks && !address.empty());
-    if (is_newcomer && !(options_.elastic && is_assembled_)) return refuse(visitor, "the job takes no more ranks");
+    const bool is_open = options_.elastic && is_assembled_ && (takes_newcomers_ == nullptr || *takes_newcomers_);
+    if (is_newcomer && !is_open) return refuse(visitor, "the job takes no more ranks");
     if (is_newcomer) rank = static_cast<Rank>(addresses_.size() + losses_.size());
     if (addresses_.contains(rank) || losses_.contains(rank))
       return refuse(visitor, text("the job already has a rank {}", rank));
@@ -215,6 +217,7 @@ class Registry final : public Membership {
   GangOptions options_;
   Descriptor listener_;
   Listener& news_;
+  const std::atomic<bool>* takes_newcomers_;
   std::string build_ = build_identity();
   Token job_nonce_ = random_token();
   std::list<Visitor> visitors_;
@@ -230,8 +233,8 @@ class Registry final : public Membership {
 }  // namespace
 
 std::unique_ptr<Membership> open_registry(const GangOptions& options, std::string address, Descriptor listener,
-                                          Membership::Listener& news) {
-  return std::make_unique<Registry>(options, std::move(address), std::move(listener), news);
+                                          Membership::Listener& news, const std::atomic<bool>* takes_newcomers) {
+  return std::make_unique<Registry>(options, std::move(address), std::move(listener), news, takes_newcomers);
 }
 
 }  // namespace fanfold::net

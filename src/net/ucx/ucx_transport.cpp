@@ -15,10 +15,12 @@ using namespace std::chrono_literals;
 // UCX carries the messages, and the rendezvous says who there is to send them to.
 class UcxTransport final : public DrivenTransport, private Membership::Listener {
  public:
-  UcxTransport(const GangOptions& options, const std::string& build, Descriptor listener)
+  UcxTransport(const GangOptions& options, const std::string& build, Descriptor listener,
+               const std::atomic<bool>* takes_newcomers = nullptr)
       : link_(options.network, options.elastic), is_elastic_(options.elastic), rank_timeout_(options.rank_timeout) {
-    membership_ = options.rank == 0 ? open_registry(options, link_.address(), std::move(listener), *this)
-                                    : apply_to_registry(options, build, link_.address(), *this);
+    membership_ = options.rank == 0
+                      ? open_registry(options, link_.address(), std::move(listener), *this, takes_newcomers)
+                      : apply_to_registry(options, build, link_.address(), *this);
     const Membership::Place place = membership_->assemble();
     link_.identify(place.rank, membership_->token());
     start_driving(link_, place.rank, place.ranks);
@@ -106,8 +108,9 @@ class UcxTransport final : public DrivenTransport, private Membership::Listener 
 
 }  // namespace
 
-std::unique_ptr<DrivenTransport> connect_over_ucx(const GangOptions& options, Descriptor listener) {
-  return std::make_unique<UcxTransport>(options, build_identity(), std::move(listener));
+std::unique_ptr<DrivenTransport> connect_over_ucx(const GangOptions& options, Descriptor listener,
+                                                  const std::atomic<bool>* takes_newcomers) {
+  return std::make_unique<UcxTransport>(options, build_identity(), std::move(listener), takes_newcomers);
 }
 
 void load_ucx() { ucx(); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 
 #include "fanfold/gang.h"
@@ -10,7 +11,8 @@ namespace fanfold::net {
 
 // Meets the other ranks at `options.root`, where rank 0 must be listening with `listener`, and returns once all have
 // come. Throws InputError if this rank is refused, and JobError at the deadline.
-std::unique_ptr<DrivenTransport> connect_over_ucx(const GangOptions& options, Descriptor listener);
+std::unique_ptr<DrivenTransport> connect_over_ucx(const GangOptions& options, Descriptor listener,
+                                                  const std::atomic<bool>* takes_newcomers = nullptr);
 
 // Throws JobError if it is not there.
 void load_ucx();

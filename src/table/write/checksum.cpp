@@ -14,9 +14,11 @@ struct Checksum::State {
   XXH3_state_t hash;
 };
 
-Checksum::Checksum() : state_(std::make_unique<State>()) { XXH3_64bits_reset(&state_->hash); }
+Checksum::Checksum() : state_(std::make_unique<State>()) { reset(); }
 
 Checksum::~Checksum() = default;
+
+void Checksum::reset() { XXH3_64bits_reset(&state_->hash); }
 
 void Checksum::add(std::string_view bytes) { XXH3_64bits_update(&state_->hash, bytes.data(), bytes.size()); }
 

@@ -12,6 +12,7 @@ class Checksum {
   Checksum();
   ~Checksum();
 
+  void reset();
   void add(std::string_view bytes);
   // Adds a stretch of a file. False if it cannot all be read.
   [[nodiscard]] bool add_from(int descriptor, std::uint64_t offset, std::uint64_t bytes);

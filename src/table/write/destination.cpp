@@ -8,6 +8,7 @@
 #include "base/atomic_file.h"
 #include "base/atomic_folder.h"
 #include "base/control_scope.h"
+#include "base/restart.h"
 #include "fanfold/trace.h"
 #include "table/write/resume_record.h"
 
@@ -83,6 +84,7 @@ Destination::Destination(DestinationOptions options) : options_(std::move(option
     file_staging_ = std::make_unique<StagingFolder>(file_path_, StagingFolder::Place::beside, path);
     record_ = std::make_unique<ResumeRecord>(*file_staging_, nullptr, path);
   }
+  options_.overwrite = options_.overwrite || is_from_earlier_run(stamped_path());
   // Whether a stamped output is this job's own is known only in begin().
   if (is_occupied() && !options_.overwrite && !(options_.resume && Stamp::of(stamped_path()))) already_exists(path);
   choose({path, target, options_.format, options_.compression});
@@ -110,8 +112,10 @@ std::optional<std::string> Destination::begin(JobFacts facts) {
                                {"--format", folder_ ? format().extension.substr(1) : options_.format},
                                {"--compression", options_.compression}});
   facts_digest_ = digest_of(facts);
-  if (const std::optional<Stamp> stamp = options_.resume ? own_stamp() : std::nullopt) {
+  const bool may_be_done = options_.resume || is_from_earlier_run(stamped_path());
+  if (const std::optional<Stamp> stamp = may_be_done ? own_stamp() : std::nullopt) {
     record_->begin(std::move(facts), /*resume=*/false);
+    if (is_from_earlier_run(stamped_path())) mark_as_own(stamped_path());
     bytes_written_ = stamp->bytes;
     return stamp->summary;
   }
@@ -174,7 +178,10 @@ void Destination::publish(std::string_view summary) {
   const trace::Scope publishing(kPublish);
   const Stamp stamp{facts_digest_, bytes_written_, std::string(summary)};
   if (folder_) {
-    folder_->publish(options_.overwrite, [&](int marker) { stamp.put_on(marker); });
+    folder_->publish(options_.overwrite, [&](int marker) {
+      stamp.put_on(marker);
+      mark_as_own(marker);
+    });
   } else {
     if (!file_) bug("a file is published before it is written");
     if (!is_stream()) stamp.put_on(file_->descriptor());

@@ -8,6 +8,7 @@
 #include <cstddef>
 #include <cstring>
 
+#include "base/restart.h"
 #include "table/write/checksum.h"
 
 namespace fanfold::table {
@@ -132,6 +133,7 @@ void Journal::start_attempt() {
 
 void Journal::create(const JobFacts& facts) {
   file_ = Descriptor(::open(path_.c_str(), O_RDWR | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, S_IRUSR | S_IWUSR));
+  mark_as_own(file_.number());
   std::string preamble(kMagic);
   put(preamble, kVersion);
   if (!file_ || !file_.write(preamble)) cannot_write<JobError>(shown_);

@@ -9,6 +9,7 @@
 
 #include "base/counted.h"
 #include "base/parallel.h"
+#include "base/restart.h"
 #include "table/write/checksum.h"
 
 namespace fanfold::table {
@@ -57,9 +58,11 @@ ResumeRecord::~ResumeRecord() {
 }
 
 void ResumeRecord::begin(JobFacts facts, bool resume) {
-  Journal::History history = resume && staging_.exists() ? journal_.open() : Journal::History();
+  const bool reads_journal = resume || may_be_from_earlier_run(staging_.path() + "/" + kJournalName);
+  Journal::History history = reads_journal && staging_.exists() ? journal_.open() : Journal::History();
   if (const std::string change = first_change(history.facts, facts); !history.finished.empty() && !change.empty()) {
-    fail<InputError>("cannot resume `{}`: {}; leave out --resume to start again", shown_, change);
+    if (resume) fail<InputError>("cannot resume `{}`: {}; leave out --resume to start again", shown_, change);
+    history = {};
   }
   facts_ = std::move(facts);
   kept_ = std::move(history.finished);

@@ -20,19 +20,12 @@ void carry_out(Request request, const std::string& folder, LocalNodes& nodes) {
   // Only root can become the submitter. Otherwise tasks are the Ray user's, as all that the submitter runs on Ray is.
   if (geteuid() != 0) launch.identity = own_identity(launch.identity.umask);
   switch (request.kind) {
-    case Request::Kind::start:
-      return nodes.start(launch);
-    case Request::Kind::adopt:
-      return nodes.adopt(launch);
-    case Request::Kind::stop:
-      return nodes.stop(launch.id);
-    case Request::Kind::root_has_ended:
-      return nodes.order(launch.id, Order::root_has_ended);
-    case Request::Kind::forget:
-      unlink(launch.log.c_str());
-      return nodes.forget(launch.id);
-    case Request::Kind::close:
-      return;
+    case Request::Kind::start: return nodes.start(launch);
+    case Request::Kind::adopt: return nodes.adopt(launch);
+    case Request::Kind::stop: return nodes.stop(launch.id);
+    case Request::Kind::root_has_ended: return nodes.order(launch.id, Order::root_has_ended);
+    case Request::Kind::forget: unlink(launch.log.c_str()); return nodes.forget(launch.id);
+    case Request::Kind::close: return;
   }
 }
 
