@@ -35,6 +35,10 @@ struct TableJobOptions {
   std::uint64_t memory = 0;  // in bytes; 0 is most of what the process may use
   std::string spill_dir;     // empty is the temporary folder
 
+  std::string device = "cpu";            // or "cuda"; see docs/gpu.md
+  std::uint64_t device_memory = 0;       // each rank's pool, in bytes; 0 is most of what its GPU has free
+  std::uint64_t device_spill_limit = 0;  // the bytes of the pool that chunks may keep; 0 is most of it
+
   bool quiet = false;  // keeps the progress bars and warnings off standard error
   JobControl control;
   TraceOptions trace;
@@ -54,6 +58,20 @@ struct JobStatistics {
     std::uint64_t bytes_sent = 0;
     std::uint64_t bytes_received = 0;
     std::uint64_t peak_memory = 0;  // of its process
+  };
+
+  // The bytes are sums over the ranks.
+  struct OfDevice {
+    std::string kind = "cpu";  // the rest is for the others
+    std::string name;          // of rank 0's
+    std::string exchange;      // "device to device" or "pinned host memory"; empty for one rank
+    std::uint64_t pool_bytes = 0;
+    std::uint64_t peak_bytes = 0;
+    std::uint64_t bytes_spilled_to_host = 0;
+    std::uint64_t bytes_spilled_to_disk = 0;
+    std::int64_t batches_split = 0;
+    std::int64_t rows_partitioned = 0;
+    std::int64_t rows_sorted = 0;
   };
 
   [[nodiscard]] double seconds() const;
@@ -78,9 +96,14 @@ struct JobStatistics {
   int ranks = 1;
   std::uint64_t memory_limit = 0;
   std::uint64_t peak_memory = 0;  // the sum over the job's processes
+  OfDevice device;
   std::vector<OfRank> by_rank;
   std::vector<std::pair<std::string, double>> phase_seconds;
 };
+
+// The GPUs of that `device` which this process may use, and so the ranks that suit it; 0 for "cpu". It starts the
+// driver, so a process that has called it must not fork ranks. Throws InputError, naming the way out, if it has none.
+int count_gpus(std::string_view device);
 
 // "price,`cost, net`" as two names. Throws InputError, starting with `asker`, for a malformed list.
 std::vector<std::string> parse_column_list(std::string_view list, std::string_view asker);
