@@ -1,0 +1,1 @@
+fanfold_layer(sched USES base)
