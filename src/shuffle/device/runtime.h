@@ -23,12 +23,23 @@ enum class Memory : std::uint8_t { device, pinned };
 // The host's side of a copy must be pinned, or the copy would overlap with nothing.
 enum class Copy : std::uint8_t { to_device, to_host, within_device };
 
+struct Piece {
+  char* to;
+  const char* from;
+  std::size_t bytes;
+};
+
+inline constexpr std::size_t kAlignment = 256;
+constexpr std::size_t aligned(std::size_t bytes) { return (bytes + kAlignment - 1) / kAlignment * kAlignment; }
+
 // One GPU. Any threads may use it at once. Every call makes it the calling thread's GPU first.
 class Runtime {
  public:
   virtual ~Runtime() = default;
 
   [[nodiscard]] virtual std::string name() = 0;
+  // Tells it from any other GPU, however processes number them.
+  [[nodiscard]] virtual std::string identity() = 0;
   [[nodiscard]] virtual std::size_t free_bytes() = 0;
   // For a thread that is about to hand this GPU's memory to another library.
   virtual void select() = 0;
@@ -36,20 +47,23 @@ class Runtime {
   // Null if there is no room. Both are slow, and are left to the pools.
   [[nodiscard]] virtual char* allocate(Memory kind, std::size_t bytes) = 0;
   virtual void release(Memory kind, char* memory) noexcept = 0;
-  // Pools tell it when part of an allocation is no longer used. Only the twin cares: it poisons the part.
-  virtual void forget(char* memory, std::size_t bytes) noexcept = 0;
+  // Pools tell it which parts of an allocation are in use. Only the twin cares: it checks their bounds and poisons them.
+  virtual void lend(char* /*part*/, std::size_t /*bytes*/) {}
+  virtual void take_back(char* /*part*/) noexcept {}
 
   [[nodiscard]] virtual Stream create_stream() = 0;
   virtual void destroy_stream(Stream stream) noexcept = 0;
   // Both sides must be left alone until the stream has been waited for.
   virtual void copy(Copy kind, void* to, const void* from, std::size_t bytes, Stream stream) = 0;
+  // Many copies within the device at the cost of one. The list must be pinned, and left alone likewise.
+  virtual void copy_pieces(const Piece* pieces, std::size_t count, Stream stream) = 0;
   virtual void wait(Stream stream) = 0;
 
   // Use Launching instead of these two.
   virtual void begin_kernels(Stream stream) = 0;
   virtual void end_kernels() noexcept = 0;
   // Only the twin checks: it throws Failure unless a kernel may use these bytes.
-  virtual void require_on_device(const void* memory, std::size_t bytes) = 0;
+  virtual void require_on_device(const void* /*memory*/, std::size_t /*bytes*/) {}
 };
 
 // Must be alive while a thread launches kernels on a stream. It selects the GPU. On the twin it does the copies that
@@ -86,6 +100,7 @@ std::unique_ptr<Runtime> open_cuda_gpu(int number);
 struct TwinOptions {
   std::size_t device_bytes = std::size_t{1} << 30;
   bool is_readable = false;  // by any thread at any time, as a GPU's memory is to a UCX that knows CUDA
+  int number = 0;
 };
 std::unique_ptr<Runtime> open_host_twin(const TwinOptions& options = {});
 
