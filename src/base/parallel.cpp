@@ -11,7 +11,6 @@
 #include <exception>
 #include <fstream>
 #include <future>
-#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -22,6 +21,7 @@
 #include "base/control_scope.h"
 #include "base/error.h"
 #include "base/machine_limits.h"
+#include "base/pool_share.h"
 
 #ifdef FANFOLD_THREAD_SANITIZER
 #include <sanitizer/tsan_interface.h>
@@ -109,39 +109,6 @@ void run_on_large_stacks(int count, FunctionRef<void(int)> job) {
     if (task.error) std::rethrow_exception(task.error);
   }
 }
-
-// TBB has one pool for the process, and obeys the least of the limits on it. Jobs that run at once therefore share a
-// single limit, the greatest that any has asked for, and each keeps to its own threads by its arena.
-class PoolShare {
- public:
-  explicit PoolShare(int threads) {
-    const std::scoped_lock lock(pool().mutex);
-    ++pool().jobs;
-    if (threads <= pool().threads) return;
-    pool().threads = threads;
-    pool().limit = std::make_unique<tbb::global_control>(tbb::global_control::max_allowed_parallelism, threads);
-  }
-  PoolShare(const PoolShare&) = delete;
-  PoolShare& operator=(const PoolShare&) = delete;
-  ~PoolShare() {
-    const std::scoped_lock lock(pool().mutex);
-    if (--pool().jobs > 0) return;
-    pool().threads = 0;
-    pool().limit.reset();
-  }
-
- private:
-  struct Pool {
-    std::mutex mutex;
-    int jobs = 0;
-    int threads = 0;
-    std::unique_ptr<tbb::global_control> limit;
-  };
-  static Pool& pool() {
-    static Pool& only = *new Pool;  // a job may outlive `main`
-    return only;
-  }
-};
 
 }  // namespace
 

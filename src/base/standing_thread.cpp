@@ -18,6 +18,7 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "base/pool_share.h"
 
 namespace fanfold {
 namespace {
@@ -149,10 +150,10 @@ class StandingThread {
   }
 
   void execute() {
-    // TBB obeys the lowest limit in the process, so one is set only to raise its default, and only for this job.
-    std::optional<tbb::global_control> limit;
-    if (order_.threads > cpus()) limit.emplace(tbb::global_control::max_allowed_parallelism, order_.threads);
-    if (!arena_ || arena_->max_concurrency() != order_.threads) arena_.emplace(order_.threads);
+    if (!arena_ || arena_->max_concurrency() != order_.threads) {
+      keep_pool_at_least(order_.threads);
+      arena_.emplace(order_.threads);
+    }
     arena_->execute(order_.job);
   }
 

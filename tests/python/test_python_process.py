@@ -130,6 +130,24 @@ def test_a_job_with_one_thread_does_not_hold_another_to_one():
     assert output_of(code, function('X = read("gate" + as.integer(sum(X)), format="csv")')) == "0\n7.0\n"
 
 
+def test_a_job_with_one_thread_does_not_hold_a_call_to_one():
+    for name in ("gate0", "gate1", "gate2"):
+        os.mkfifo(name)
+    code = """
+        from concurrent.futures import ThreadPoolExecutor
+        pool = ThreadPoolExecutor(2)
+        pool.submit(fanfold.run, 'print(sum(read("gate0", format="csv")))', threads=1)
+        with open("gate0", "w") as held:
+            call = pool.submit(fanfold.compile(sys.argv[1], threads=2), [1])
+            with open("gate1", "w") as one, open("gate2", "w") as two:
+                one.write("1"), two.write("2")
+            print(call.result())
+            held.write("7")
+    """
+    loop = 'X = matrix(0, 2, 1); parfor (i in 1:2) { X[i, 1] = sum(read("gate" + i, format="csv")) }'
+    assert output_of(code, function(loop)) == "3.0\n7.0\n"
+
+
 def test_a_fork_works_until_a_job_has_run_and_then_says_why_not():
     code = """
         import multiprocessing
