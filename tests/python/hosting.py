@@ -1,6 +1,7 @@
 """What the tests of Python as a host of jobs share."""
 
 import contextlib
+import gc
 import signal
 import subprocess
 import sys
@@ -46,6 +47,7 @@ def output_of(code, *words, status=0, **options):
 
 def wait_for_no_jobs():
     """A job that had only been left to itself would never get here."""
+    gc.collect()  # an earlier test's iterator may be held by a cycle
     wait_until(lambda: _native.running_jobs() == 0)
 
 

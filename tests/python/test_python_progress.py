@@ -19,6 +19,14 @@ import fanfold
 pytestmark = pytest.mark.usefixtures("in_own_folder")
 
 APPLY = f"fanfold.apply({function('print(sum(X))')!r}, 'rows.csv', by='key', args=dict(X='x'), **keywords)"
+# Not by the script, or the interrupt would land in the kernel's own code, which is then writing the line.
+ANNOUNCED = """
+import sys, threading
+def announce():
+    while not fanfold._native.running_jobs(): pass
+    sys.stdout.write("ready")
+threading.Thread(target=announce).start()
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -99,7 +107,7 @@ def test_in_a_notebook(tmp_path, monkeypatch):
         client.wait_for_ready(timeout=100)
         shown = cell(f"import fanfold; keywords = {{}}; {APPLY}")
         assert "shuffle:" in shown["stderr"] and "[key=b] 5.0" in shown["stderr"] and "Warning" not in shown["stderr"]
-        assert cell(f"""fanfold.run('print("ready"); {ENDLESS}')""")["error"] == "KeyboardInterrupt"
+        assert cell(ANNOUNCED + f"fanfold.run({ENDLESS!r})")["error"] == "KeyboardInterrupt"
         assert cell("fanfold.run('print(6 * 7)')") == {"stdout": "42\n", "stderr": "", "error": ""}
     finally:
         client.stop_channels()

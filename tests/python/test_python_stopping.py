@@ -93,6 +93,7 @@ def test_a_pipe_that_stays_silent(start):
 
 
 def test_work_that_cannot_be_interrupted_is_left_to_end_and_publishes_nothing():
+    wait_for_no_jobs()
     os.mkfifo("gate")
     Path("rows.csv").write_text("key,x\n1,2\n")
     gate = []
