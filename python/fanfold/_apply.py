@@ -1,5 +1,7 @@
 """`fanfold.apply`."""
 
+from __future__ import annotations  # so that `help` shows the short names of types
+
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -9,10 +11,12 @@ from typing import Any, TypeAlias, Unpack, overload
 
 from . import _arguments, _data, _native, _options, _table_job
 from ._errors import InputError
-from ._table import Table
+from ._frames import Use, index_columns, is_a
+from ._table import RowLabels, Table
 from ._table_job import Parts, TableKeywords, TableReport, names, switch
 
-Args: TypeAlias = Mapping[str, _arguments.Argument]
+# The function's header decides what each must be, and `object` is what checkers infer for a dict of mixed values.
+Args: TypeAlias = Mapping[str, object]
 SecondTable: TypeAlias = _data.Frame | _options.Path
 SecondTables: TypeAlias = SecondTable | Mapping[str, SecondTable]
 
@@ -24,7 +28,7 @@ class ApplyKeywords(TableKeywords, total=False):
     order_by: _options.Columns | None
     time: str | None
     every: str | int | timedelta | None
-    fill: Mapping[str, _options.Scalar] | None
+    fill: Mapping[str, object] | None
     drop_nulls: bool
     wide: bool
     long: _options.Columns | None
@@ -73,11 +77,11 @@ def _set_function(options: _native.ApplyOptions, function: object, chosen: str) 
     options.function = f"{name}:{chosen}" if chosen else name
 
 
-def _add_arguments(options: _native.ApplyOptions, args: object) -> None:
+def _add_arguments(options: _native.ApplyOptions, args: object, bound: list[str | None]) -> None:
     declared = options.parameter_types()
     for name, value in _entries(args, "args"):
         # The job refuses an unknown name, and suggests the nearest.
-        options.add_argument(name, _arguments.spelt(name, value, declared[name]) if name in declared else "")
+        options.add_argument(name, _arguments.spelt(name, value, declared[name], bound) if name in declared else "")
 
 
 def _entries(value: object, keyword: str) -> list[tuple[str, object]]:
@@ -140,15 +144,35 @@ def _set_own(options: _native.ApplyOptions, keywords: Mapping[str, Any]) -> None
 
 
 def checked_options(
-    function: object, by: object, args: object, output: object, keywords: Mapping[str, Any]
+    function: object,
+    by: object,
+    args: object,
+    output: object,
+    keywords: Mapping[str, Any],
+    bound: list[str | None] | None = None,
 ) -> _native.ApplyOptions:
     """All but the tables."""
     options = _native.ApplyOptions()
     _table_job.set_common(options, by, output, keywords)
     _set_own(options, keywords)
     _set_function(options, function, _options.text(keywords.get("function_name"), "function_name"))
-    _add_arguments(options, args)
+    _add_arguments(options, args, [] if bound is None else bound)
     return options
+
+
+def _use_of_data(options: _native.ApplyOptions, bound: list[str | None], keywords: Mapping[str, Any]) -> Use:
+    # Models bind columns of their own accord.
+    if None in bound or options.per_row or keywords.get("with_") is not None:
+        return Use(ordered_by=options.order_by)
+    others = [*options.by, *options.order_by, *filter(None, [options.time]), *(keywords.get("fill") or ())]
+    return Use(columns=frozenset(name for name in bound + others if name is not None), ordered_by=options.order_by)
+
+
+def _row_labels(data: Any, keywords: Mapping[str, Any]) -> RowLabels | None:
+    """pandas aligns by the index, so without it `frame["p"] = result["p"]` would put values in the wrong rows."""
+    if not is_a(data, "pandas", "DataFrame") or not names(keywords.get("per_row"), "per_row"):
+        return None
+    return RowLabels(data.index.copy(deep=True), list(index_columns(data).values()))
 
 
 def parts(
@@ -162,12 +186,14 @@ def parts(
     **keywords: Unpack[ApplyKeywords],
 ) -> Parts[ApplyReport]:
     """Starts an `apply`, whose parts are those of a folder if `by_partition`, and otherwise stretches of one table."""
-    _options.refuse_unknown("apply", keywords, ApplyKeywords)
+    _options.refuse_unknown("apply", keywords, ApplyKeywords, otherwise="the function's own arguments go in args={...}")
     with _table_job.preparing(keywords.get("gang")):
-        options = checked_options(function, by, args, output, keywords)
+        bound: list[str | None] = []
+        options = checked_options(function, by, args, output, keywords, bound)
+        use = _use_of_data(options, bound, keywords)
         _add_second_tables(options, keywords.get("with_"), keywords.get("gang"))
-        _table_job.set_data(options, data, keywords, keeps_index=False)
-    return Parts(options, by_partition, keywords, ApplyReport)
+        _table_job.set_data(options, data, keywords, use)
+    return Parts(options, by_partition, keywords, ApplyReport, use.warnings)
 
 
 @overload
@@ -241,4 +267,4 @@ def apply(
     with parts(function, data, by=by, args=args, output=output, by_partition=False, **keywords) as job:
         rows = [rows for _, rows in iter(job.next_rows, None)]
         report = job.finished_report()
-    return Table(rows, report) if output is None else report
+    return Table(rows, report, _row_labels(data, keywords)) if output is None else report

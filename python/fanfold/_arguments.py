@@ -3,10 +3,10 @@
 import numbers
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any, SupportsFloat, TypeAlias
+from typing import Any
 
 from . import _options
 from ._errors import InputError
@@ -17,10 +17,8 @@ class Term:
     """An entry of a matrix's columns that is more than a name. `cat` and `pattern` make them."""
 
     text: str
-
-
-Columns: TypeAlias = str | Term | Sequence[str | Term]
-Argument: TypeAlias = Columns | Mapping[str, Columns] | SupportsFloat | os.PathLike[str]
+    column: str | None = None
+    """The one that it reads. None for a pattern."""
 
 
 def _quoted(name: str) -> str:
@@ -35,7 +33,7 @@ def cat(column: str, ref: str | int | bool | None = None) -> Term:
     """
     if not isinstance(column, str):
         raise _options.wrong_type("cat", "a column's name", column)
-    return Term(f"cat({_quoted(column)}{'' if ref is None else ',ref=' + _quoted(level(ref, 'ref'))})")
+    return Term(f"cat({_quoted(column)}{'' if ref is None else ',ref=' + _quoted(level(ref, 'ref'))})", column)
 
 
 def pattern(text: str) -> Term:
@@ -64,13 +62,13 @@ def table_name(name: object, keyword: str) -> str:
     return name
 
 
-def _column_list(value: object, keyword: str) -> str:
+def _column_list(value: object, keyword: str, bound: list[str | None]) -> str:
     if isinstance(value, Mapping):
         if len(value) != 1:
             raise InputError(f"{keyword}: a matrix takes its columns from one table, as in {{'future': ['price']}}")
         ((table, columns),) = value.items()
         if not isinstance(columns, Mapping):
-            return f"{table_name(table, keyword)}:{_column_list(columns, keyword)}"
+            return f"{table_name(table, keyword)}:{_column_list(columns, keyword, [])}"
     is_list = isinstance(value, Iterable) and not isinstance(value, str | bytes | set | frozenset | Mapping)
     is_frame = hasattr(value, "columns") or hasattr(value, "__arrow_c_stream__")
     items = []
@@ -78,6 +76,7 @@ def _column_list(value: object, keyword: str) -> str:
         if not isinstance(item, str | Term):
             raise _options.wrong_type(f"{keyword} is a matrix, so it", "column names", item)
         items.append(item.text if isinstance(item, Term) else _quoted(item))
+        bound.append(item.column if isinstance(item, Term) else item)
     if not items:
         raise InputError(f"{keyword} names no column")
     return ",".join(items)
@@ -99,7 +98,7 @@ def _scalar(value: Any, declared: str, keyword: str) -> str:
     return _options.literal(value, keyword)
 
 
-def spelt(name: str, value: object, declared: str) -> str:
-    """`declared` is one of ApplyOptions.parameter_types()."""
+def spelt(name: str, value: object, declared: str, bound: list[str | None]) -> str:
+    """`declared` is of ApplyOptions.parameter_types(). `bound` gets the columns read, and None for a pattern."""
     keyword = f"args[{name!r}]"
-    return _column_list(value, keyword) if declared == "matrix" else _scalar(value, declared, keyword)
+    return _column_list(value, keyword, bound) if declared == "matrix" else _scalar(value, declared, keyword)

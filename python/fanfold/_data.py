@@ -1,12 +1,13 @@
 """Turns what a caller passes as a table into paths, or into a table in memory."""
 
+import io
 import os
-import sys
 from collections.abc import Iterable, Mapping
 from typing import Any, Protocol, TypeAlias
 
 from . import _native, _options
 from ._errors import InputError
+from ._frames import Use, as_streaming, is_a
 from ._progress import Watcher
 from ._table import Table
 
@@ -25,86 +26,48 @@ Data: TypeAlias = Frame | _options.Path | Iterable[_options.Path] | Iterable[Arr
 _WANTED = "paths, or tables with __arrow_c_stream__ (pyarrow, Polars, pandas, DuckDB)"
 
 
-def _is_a(value: object, module: str, *classes: str) -> bool:
-    """Without importing the module: if nobody has, there are no instances."""
-    loaded = sys.modules.get(module)
-    return any(isinstance(value, getattr(loaded, name, ())) for name in classes)
-
-
 def _is_path(value: object) -> bool:
     return isinstance(value, str | bytes | os.PathLike)
 
 
 def _is_frame(value: object) -> bool:
-    if _is_a(value, "polars", "Series") or _is_a(value, "pandas", "Series") or _is_a(value, "pyarrow", "ChunkedArray"):
+    if is_a(value, "polars", "Series") or is_a(value, "pandas", "Series") or is_a(value, "pyarrow", "ChunkedArray"):
         return False
-    is_lazy = _is_a(value, "polars", "LazyFrame") or _is_a(value, "pyarrow.dataset", "Dataset", "Scanner")
+    is_lazy = is_a(value, "polars", "LazyFrame") or is_a(value, "pyarrow.dataset", "Dataset", "Scanner")
     return is_lazy or hasattr(type(value), "__arrow_c_stream__")
 
 
 def _refusal(value: object, keyword: str) -> TypeError:
     error = _options.wrong_type(keyword, _WANTED, value)
-    if isinstance(value, Mapping) or _is_a(value, "numpy", "ndarray"):
+    if isinstance(value, Mapping) or is_a(value, "numpy", "ndarray"):
         return TypeError(f"{error}; make a table with named columns of it, as with pyarrow.table or polars.DataFrame")
+    if isinstance(value, io.IOBase):
+        return TypeError(f"{error}; pass the file's path")
+    if is_a(value, "duckdb", "DuckDBPyConnection"):
+        return TypeError(f"{error}; `sql` gives a relation, which `execute` does not")
     if type(value).__module__.startswith("ray."):
         return TypeError(f"{error}; for a Ray Dataset, use fanfold.ray")
     return error
 
 
-def _from_pandas(frame: Any, name: str, keeps_index: bool) -> Any:
-    """A named index becomes columns. One without a name is only a label for rows, which a pattern must not bind."""
-    import pyarrow
-
-    is_named = any(level is not None for level in frame.index.names)
-    is_plain = _is_a(frame.index, "pandas", "RangeIndex")
-    if is_named and all(level in frame.columns for level in frame.index.names) and not keeps_index:
-        is_named = False
-    try:
-        return pyarrow.Table.from_pandas(frame, preserve_index=is_named or (keeps_index and not is_plain))
-    except (pyarrow.ArrowException, ValueError) as error:
-        raise InputError(f"cannot read {name}: {'; '.join(map(str, error.args))}") from error
-
-
-def _from_polars(frame: Any, name: str) -> Any:
-    """Polars exports two kinds of columns in forms of its own: objects as their addresses, and 128-bit integers."""
-    polars = sys.modules["polars"]
-    try:
-        types = {column: str(kind) for column, kind in frame.collect_schema().items()}
-        for column, kind in types.items():
-            if kind == "Object":
-                raise InputError(f"column `{column}` of {name} holds Python objects; drop it or convert it")
-        wide = {column: polars.Decimal(38, 0) for column, kind in types.items() if kind in ("Int128", "UInt128")}
-        frame = frame.cast(wide) if wide else frame
-        if isinstance(frame, polars.DataFrame):
-            return frame
-        batches = frame.collect_batches() if hasattr(frame, "collect_batches") else None
-        return batches if hasattr(batches, "__arrow_c_stream__") else frame.collect()
-    except polars.exceptions.PolarsError as error:
-        raise InputError(f"cannot read {name}: {error}") from error
-
-
-def _as_streaming(frame: Any, name: str, keeps_index: bool) -> Any:
-    if _is_a(frame, "pandas", "DataFrame"):
-        frame = _from_pandas(frame, name, keeps_index)
-    elif _is_a(frame, "polars", "DataFrame", "LazyFrame"):
-        frame = _from_polars(frame, name)
-    elif _is_a(frame, "pyarrow.dataset", "Dataset", "Scanner"):
-        frame = (frame.scanner() if hasattr(frame, "scanner") else frame).to_reader()
-    return frame
-
-
-def _stream_of(frame: Any, name: str, keeps_index: bool) -> tuple[object, bool]:
+def _stream_of(frame: Any, name: str, use: Use) -> tuple[object, bool]:
     """The capsule, and whether its rows are in memory in any case."""
-    frame = _as_streaming(frame, name, keeps_index)
-    held = isinstance(frame, Table) or _is_a(frame, "polars", "DataFrame")
-    return frame.__arrow_c_stream__(), held or _is_a(frame, "pyarrow", "Table", "RecordBatch")
+    frame = as_streaming(frame, name, use)
+    held = isinstance(frame, Table) or is_a(frame, "polars", "DataFrame")
+    try:
+        capsule = frame.__arrow_c_stream__()
+    except RuntimeError as error:
+        if isinstance(error.__cause__, KeyboardInterrupt):  # as DuckDB reports Ctrl-C
+            raise error.__cause__ from None
+        raise
+    return capsule, held or is_a(frame, "pyarrow", "Table", "RecordBatch")
 
 
 def as_arrow(frame: Any, name: str) -> Any:
     """A pyarrow.Table with the columns that `apply` would see."""
     import pyarrow
 
-    return pyarrow.table(_as_streaming(frame, name, keeps_index=False))
+    return pyarrow.table(as_streaming(frame, name, Use()))
 
 
 def is_table(value: object) -> bool:
@@ -120,7 +83,7 @@ def opened(
     memory: int = 0,
     spill_dir: str = "",
     gang: _native.Gang | None = None,
-    keeps_index: bool = False,
+    use: Use | None = None,
     watcher: Watcher | None = None,
 ) -> list[str] | _native.MemoryTable:
     """Reads streams to their end. In a gang, the rows of each rank come after those of the ranks before it."""
@@ -128,7 +91,7 @@ def opened(
         return data
     if _is_path(data):
         return [_options.path(data, keyword)]
-    is_several = isinstance(data, Iterable) and not isinstance(data, Mapping) and not hasattr(data, "shape")
+    is_several = isinstance(data, Iterable) and not isinstance(data, Mapping | io.IOBase) and not hasattr(data, "shape")
     if not _is_frame(data) and (not is_several or hasattr(type(data), "__arrow_c_stream__")):
         raise _refusal(data, keyword)
     items: Any = [data] if _is_frame(data) else data
@@ -141,7 +104,7 @@ def opened(
         if _is_path(item):
             paths.append(_options.path(item, keyword))
         elif _is_frame(item):
-            capsule, held = _stream_of(item, name, keeps_index)
+            capsule, held = _stream_of(item, name, use or Use())
             # Nothing holds the tables of a generator, once it has gone on.
             table.add(first + blocks, capsule, held and isinstance(items, list | tuple), watcher)
             blocks += 1

@@ -1,5 +1,7 @@
 """`fanfold.ensemble`."""
 
+from __future__ import annotations  # so that `help` shows the short names of types
+
 import sys
 import warnings
 from collections.abc import Sequence
@@ -8,6 +10,7 @@ from typing import Any, Protocol, TypeAlias, Unpack, overload
 
 from . import _data, _native, _options, _table_job
 from ._errors import InputError, JobWarning
+from ._frames import Use
 from ._progress import Progress, Watcher
 from ._runners import RunnerKeywords, runner_options
 from ._table import Table
@@ -99,7 +102,9 @@ def _table_of_numbers(observations: Any) -> Table:
 def _set_observations(options: _native.EnsembleOptions, observations: object) -> None:
     if _holds_numbers(observations):
         observations = _table_of_numbers(observations)
-    source = _data.opened(observations, "observations", name="the table of observations")
+    # An index of dates says when something was observed, not what.
+    use = Use(columns=frozenset(options.columns)) if options.columns else Use(index="none")
+    source = _data.opened(observations, "observations", name="the table of observations", use=use)
     if not isinstance(source, list):
         options.set_table(source)
     elif len(source) == 1:

@@ -1,5 +1,6 @@
 """Turns keyword arguments into options. A value of the wrong type is a TypeError, and a bad one an InputError."""
 
+import difflib
 import numbers
 import operator
 import os
@@ -13,8 +14,7 @@ from ._errors import InputError
 Path: TypeAlias = str | os.PathLike[str]
 Columns: TypeAlias = str | Sequence[str]
 Size: TypeAlias = int | str
-Scalar: TypeAlias = bool | int | float | str
-Arguments: TypeAlias = Mapping[str, Scalar | Path] | Sequence[Scalar | Path]
+Arguments: TypeAlias = Mapping[str, object] | Sequence[object]
 T = TypeVar("T")
 
 MOST_THREADS = 4096
@@ -52,7 +52,7 @@ def path(value: object, keyword: str) -> str:
     name = os.fsdecode(value)
     if "\0" in name:
         raise InputError(f"{keyword}: the path {name!r} holds a null character")
-    return name
+    return os.path.expanduser(name) if name.startswith("~/") else name
 
 
 def paths(value: object, keyword: str) -> list[str]:
@@ -146,12 +146,14 @@ def arguments(args: object) -> dict[str, str]:
     return {str(name): literal(value, f"args[{name!r}]") for name, value in (args or {}).items()}
 
 
-def refuse_unknown(function: str, keywords: Iterable[str], *known: type) -> None:
+def refuse_unknown(function: str, keywords: Iterable[str], *known: type, otherwise: str = "") -> None:
     """For `**keywords`, of which the TypedDicts `known` name all that are valid."""
     names = {name for group in known for name in group.__annotations__}
     for keyword in keywords:
         if keyword not in names:
-            raise TypeError(f"{function}() got an unexpected keyword argument {keyword!r}")
+            near = difflib.get_close_matches(keyword, sorted(names), 1, 0.7)
+            hint = f"did you mean {near[0]!r}?" if near else otherwise
+            raise TypeError(f"{function}() got an unexpected keyword argument {keyword!r}{hint and '; ' + hint}")
 
 
 class CsvKeywords(TypedDict, total=False):

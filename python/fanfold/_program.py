@@ -89,7 +89,7 @@ class Function:
         self._keywords = keywords
         options = self._options = _native.CallOptions()
         options.threads = _options.threads(keywords.get("threads"))
-        options.overwrite = bool(keywords.get("overwrite"))
+        options.overwrite = _options.flag(keywords.get("overwrite"), "overwrite")
         if (seed := keywords.get("seed")) is not None:
             options.seed = (_options.seed(seed) + 2**63) % 2**64 - 2**63
         if (sparse := keywords.get("sparse")) is not None:
@@ -277,4 +277,6 @@ def compile(
     pairs = args.items() if isinstance(args, Mapping) else enumerate(() if args is None else args, 1)
     arguments = {str(name): _options.literal(value, f"args[{name!r}]") for name, value in pairs}
     trees = [os.path.abspath(tree) for tree in _options.paths(library, "library")]
-    return Program(_Source(*_locate(source), arguments, trees, bool(fuse)), _checked("compile", keywords))
+    return Program(
+        _Source(*_locate(source), arguments, trees, _options.flag(fuse, "fuse")), _checked("compile", keywords)
+    )

@@ -1,5 +1,7 @@
 """`fanfold.run`."""
 
+from __future__ import annotations  # so that `help` shows the short names of types
+
 from collections.abc import Sequence
 from typing import Unpack
 

@@ -1,11 +1,14 @@
 """`fanfold.shuffle`."""
 
+from __future__ import annotations  # so that `help` shows the short names of types
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self, TypeAlias, Unpack, overload
 
 from . import _data, _native, _options, _table_job
 from ._errors import InputError
+from ._frames import Use
 from ._table import Table
 from ._table_job import Parts, TableKeywords, TableReport, names, switch
 
@@ -70,14 +73,26 @@ class Partitions:
         self.close()
 
 
-def _add_sort_columns(options: _native.ShuffleOptions, given: object) -> None:
+def _sort_columns(given: object) -> list[tuple[str, bool]]:
+    """Each name, and whether it is descending."""
+    columns = []
     if isinstance(given, Mapping):
         given = list(given.items())
     for item in [] if given is None else given if isinstance(given, list | tuple) else [given]:
         name, direction = item if isinstance(item, list | tuple) and len(item) == 2 else (item, "asc")
         if not isinstance(name, str):
             raise _options.wrong_type("sort_by", 'a name, or a list of names and pairs such as ("day", "desc")', name)
-        options.add_sort_column(name, _options.choice(direction, f"the direction of `{name}`", _IS_DESCENDING))
+        columns.append((name, _options.choice(direction, f"the direction of `{name}`", _IS_DESCENDING)))
+    return columns
+
+
+def _use_of_data(options: _native.ShuffleOptions, keywords: Mapping[str, Any]) -> Use:
+    sorted_by = [name for name, _ in _sort_columns(keywords.get("sort_by"))]
+    return Use(
+        columns=frozenset([*options.columns, *options.by, *sorted_by]) if options.columns else None,
+        index="all",
+        ordered_by=[*(options.by if options.sort else ()), *sorted_by],
+    )
 
 
 def checked_options(
@@ -88,7 +103,8 @@ def checked_options(
     _table_job.set_common(options, by, output, keywords)
     options.partitions = 0 if partitions is None else _options.whole(partitions, "partitions", 1, MOST_PARTITIONS)
     options.sort = _options.flag(sort, "sort")
-    _add_sort_columns(options, keywords.get("sort_by"))
+    for name, is_descending in _sort_columns(keywords.get("sort_by")):
+        options.add_sort_column(name, is_descending)
     options.columns = names(keywords.get("columns"), "columns")
     if keywords.get("columns") is not None and not options.columns:
         raise InputError("columns names no column; leave it out to keep all")
@@ -112,8 +128,9 @@ def parts(
     _options.refuse_unknown("shuffle", keywords, ShuffleKeywords)
     with _table_job.preparing(keywords.get("gang")):
         options = checked_options(by, partitions, sort, output, keywords)
-        _table_job.set_data(options, data, keywords, keeps_index=True)
-    return Parts(options, by_partition, keywords, ShuffleReport)
+        use = _use_of_data(options, keywords)
+        _table_job.set_data(options, data, keywords, use)
+    return Parts(options, by_partition, keywords, ShuffleReport, use.warnings)
 
 
 @overload

@@ -2,7 +2,7 @@
 
 import html
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import _native
 
@@ -28,8 +28,15 @@ def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def _unpickled(ipc: bytes, report: Any) -> "Table":
-    return Table([_native.Rows.from_ipc(ipc)], report)
+class RowLabels(NamedTuple):
+    """The index of the pandas frame whose rows a table has, and the table's columns that were made of it."""
+
+    labels: Any
+    columns: list[str]
+
+
+def _unpickled(ipc: bytes, report: Any, row_labels: RowLabels | None = None) -> "Table":
+    return Table([_native.Rows.from_ipc(ipc)], report, row_labels)
 
 
 class Table:
@@ -40,8 +47,9 @@ class Table:
 
     __module__ = "fanfold"
 
-    def __init__(self, parts: Iterable[_native.Rows], report: Any = None) -> None:
+    def __init__(self, parts: Iterable[_native.Rows], report: Any = None, row_labels: RowLabels | None = None) -> None:
         self._rows = _native.Rows.joined(list(parts))
+        self._row_labels = row_labels
         self.report = report
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
@@ -55,7 +63,7 @@ class Table:
         return self._rows.count()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickled, (self._rows.as_ipc(), self.report)
+        return _unpickled, (self._rows.as_ipc(), self.report, self._row_labels)
 
     @property
     def column_names(self) -> list[str]:
@@ -77,8 +85,14 @@ class Table:
         return pyarrow.RecordBatchReader.from_stream(self).read_all()
 
     def to_pandas(self, **options: Any) -> Any:
-        """A pandas.DataFrame. It needs pyarrow, whose `Table.to_pandas` takes the options."""
-        return self.to_arrow().to_pandas(**options)
+        """A pandas.DataFrame. It needs pyarrow, whose `Table.to_pandas` takes the options.
+
+        The result of `per_row` on a pandas frame has that frame's index.
+        """
+        if self._row_labels is None:
+            return self.to_arrow().to_pandas(**options)
+        labels, columns = self._row_labels
+        return self.to_arrow().drop_columns(columns).to_pandas(**options).set_axis(labels)
 
     def to_polars(self) -> Any:
         """A polars.DataFrame."""

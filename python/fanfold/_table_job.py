@@ -5,13 +5,14 @@ import os
 import sys
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, Generic, Self, TypeVar
 
 from . import _data, _native, _options
 from ._errors import Error, InputError, JobWarning
+from ._frames import Use
 from ._progress import Progress, Watcher
 from ._table import Table
 
@@ -112,7 +113,7 @@ def _watcher(options: _native.TableJobOptions, keywords: Mapping[str, Any]) -> W
     return Watcher(keywords.get("progress"), options.quiet or (gang is not None and gang.rank != 0))
 
 
-def set_data(options: _native.TableJobOptions, data: object, keywords: Mapping[str, Any], keeps_index: bool) -> None:
+def set_data(options: _native.TableJobOptions, data: object, keywords: Mapping[str, Any], use: Use) -> None:
     """The last step before the job, since it may use up a stream."""
     with _watcher(options, keywords) as watcher:
         source = _data.opened(
@@ -121,7 +122,7 @@ def set_data(options: _native.TableJobOptions, data: object, keywords: Mapping[s
             memory=options.memory,
             spill_dir=options.spill_dir,
             gang=keywords.get("gang"),
-            keeps_index=keeps_index,
+            use=use,
             watcher=watcher,
         )
     if isinstance(source, list):
@@ -151,11 +152,13 @@ class Parts(Generic[Report]):
         by_partition: bool,
         keywords: Mapping[str, Any],
         make_report: Callable[..., Report],
+        own_warnings: Sequence[str] = (),
     ) -> None:
         gang = keywords.get("gang")
         self.report: Report | None = None
         self._speaks = gang is None or gang.rank == 0
         self._by, self._quiet, self._make_report = options.by, options.quiet, make_report
+        self._own_warnings = own_warnings
         self._stats = switch(keywords, "stats")
         self._stats_json = _options.path(keywords.get("stats_json"), "stats_json")
         self._lock = threading.RLock()
@@ -214,6 +217,7 @@ class Parts(Generic[Report]):
 
     def _finish(self, entries: dict[str, Any]) -> None:
         as_json = entries.pop("statistics_json")
+        entries["warnings"] = [*self._own_warnings, *entries["warnings"]]
         self.report = self._make_report(statistics=json.loads(as_json), **entries)
         if not self._speaks:
             return
