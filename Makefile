@@ -51,7 +51,7 @@ format: ## rewrite the code in the project's layout; takes FILES too
 	@$(IN_ENV) python tools/lint.py --format $(FILES)
 
 bench: program python ## fanfold beside its peers; BENCH="--help" lists the options
-	@$(IN_ENV) tools/build release trace_event task_queue states_model
+	@$(IN_ENV) tools/build release trace_event task_queue states_model preemption_baseline
 	@peers=$$(tools/environment bench/environment.yml) && $(IN_ENV) "$$peers/bin/python" -m bench $(BENCH)
 
 check-systemds: program ## SystemDS's script builtins on fanfold and on SystemDS; CHECK="lm pca" runs only those

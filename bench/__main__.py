@@ -19,6 +19,7 @@ from bench import (
     groups,
     models,
     parfor,
+    preemption,
     ranks,
     ray_data,
     scoring,
@@ -47,6 +48,7 @@ USUAL_WORKLOADS = {
     "models": models.measure,
     "states": states.measure,
     "tasks": tasks.measure,
+    "preemption": preemption.measure,
     "trace-event": trace_event.measure,
 }
 WORKLOADS = {**USUAL_WORKLOADS, "events-large": events.measure_large}

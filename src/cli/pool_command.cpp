@@ -11,6 +11,7 @@ std::vector<Command> add_pool_subcommands(CLI::App& pool) {
   pool.require_subcommand(0, 1);
   std::vector<Command> commands;
   commands.push_back(add_pool_node_command(pool));
+  commands.push_back(add_pool_simulate_command(pool));
   return commands;
 }
 

@@ -12,4 +12,6 @@ Command add_pool_node_command(CLI::App& pool);
 // Declares `serve`, `submit` and the rest.
 std::vector<Command> add_pool_subcommands(CLI::App& pool);
 
+Command add_pool_simulate_command(CLI::App& pool);
+
 }  // namespace fanfold::cli

@@ -61,17 +61,12 @@ void read_actions(Field& field, std::vector<sched::Action>& actions) {
     field.refuse("lacks `allocate`, so nothing would ever start");
 }
 
-// The scheduler knows what makes sense, and the field knows the place.
-void check(const sched::Config& config, const Field& field) {
-  try {
-    config.check();
-  } catch (const InputError& error) {
-    field.refuse(error.what());
-  }
-}
-
+// The other arguments are about things that only Kubernetes has.
 bool takes_argument(std::string_view plugin, std::string_view key) {
-  return (plugin == "binpack" && key.starts_with("binpack.")) || (plugin == "overcommit" && key == "overcommit-factor");
+  if (plugin == "binpack") return key.starts_with("binpack.");
+  if (plugin == "overcommit") return key == "overcommit-factor";
+  return (plugin == "spread" || plugin == "nodeorder") &&
+         (key == "spread.weight" || key == "leastrequested.weight" || key == "mostrequested.weight");
 }
 
 void read_plugin(Field& field, sched::Config& config) {
@@ -95,7 +90,11 @@ void read_plugin(Field& field, sched::Config& config) {
       argument.ignore();
     }
   }
-  check(config, field);
+  try {
+    sched::Config{.tiers = {{plugin}}}.check();
+  } catch (const InputError& error) {
+    field.refuse(error.what());
+  }
 }
 
 }  // namespace
@@ -115,7 +114,6 @@ sched::Config read_conf(Field& document) {
       settings.ignore();
     }
   }
-  check(config, document);
   return config;
 }
 

@@ -172,6 +172,19 @@ std::string with_last_comment(std::string_view text) {
   return std::string(text).append(comment);
 }
 
+// yaml-cpp's own words say little about the usual slips.
+std::string cause_of(const YAML::Exception& error, std::string_view text) {
+  if (error.msg == YAML::ErrorMsg::EOF_IN_SCALAR || error.msg == YAML::ErrorMsg::DOC_IN_SCALAR)
+    return "a quote before here is never closed";
+  std::string_view line = text.substr(text.rfind('\n', std::max(error.mark.pos, 1) - 1) + 1);
+  line = line.substr(0, line.find('\n'));
+  if (line.find('\t') < line.find_first_not_of(" \t")) return "this line is indented with a tab; use spaces";
+  if (line.find("\u00A0") != std::string_view::npos) return error.msg + "; this line has a no-break space";
+  if (line.find('\r') < line.find_last_not_of('\r') && line.find('\0') == std::string_view::npos)
+    return "its lines end in CR alone; save it with LF or CRLF";
+  return error.msg;
+}
+
 }  // namespace
 
 std::string Origin::place(Position position) const {
@@ -193,9 +206,7 @@ void parse_yaml(std::string_view text, const Origin& origin, FunctionRef<void(co
       if (builder.root().kind != Value::Kind::null) visit(builder.root());
     }
   } catch (const YAML::Exception& error) {
-    const bool in_quotes = error.msg == YAML::ErrorMsg::EOF_IN_SCALAR || error.msg == YAML::ErrorMsg::DOC_IN_SCALAR;
-    fail<InputError>("{}: this is not YAML: {}", origin.place(position_of(error.mark)),
-                     in_quotes ? "a quote before here is never closed" : error.msg);
+    fail<InputError>("{}: this is not YAML: {}", origin.place(position_of(error.mark)), cause_of(error, text));
   }
 }
 
