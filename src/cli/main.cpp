@@ -23,7 +23,8 @@ ExitStatus dispatch(std::vector<std::string> words) {
                             add_ensemble_command(program), add_join_command(program),    add_functions_command(program),
                             add_trace_command(program),    add_pool_command(program)};
 
-  return parse_and_execute(program, commands, with_systemds_flags_respelled(std::move(words)), let_root_speak_first);
+  words = with_submitted_command_marked(with_systemds_flags_respelled(std::move(words)));
+  return parse_and_execute(program, commands, std::move(words), let_root_speak_first);
 }
 
 // Arrow's own keeps tens of megabytes for each thread, beyond any memory limit. The system's, left to itself, would

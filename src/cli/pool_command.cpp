@@ -3,13 +3,15 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/dispatch.h"
+#include "cli/pool_flags.h"
 
 namespace fanfold::cli {
 
 std::vector<Command> add_pool_subcommands(CLI::App& pool) {
   pool.description("Share a machine or a Ray cluster among gangs, with queues, priorities and preemption");
   pool.require_subcommand(0, 1);
-  std::vector<Command> commands;
+  std::vector<Command> commands{add_pool_serve_command(pool), add_pool_submit_command(pool)};
+  for (Command& command : add_pool_job_commands(pool)) commands.push_back(std::move(command));
   commands.push_back(add_pool_node_command(pool));
   commands.push_back(add_pool_simulate_command(pool));
   return commands;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "cli/commands.h"
@@ -11,6 +12,8 @@ Command add_pool_command(CLI::App& program);
 Command add_pool_node_command(CLI::App& pool);
 // Declares `serve`, `submit` and the rest.
 std::vector<Command> add_pool_subcommands(CLI::App& pool);
+// Turns what follows `submit --` into values of a hidden flag, or CLI11 would take `[a,b]` for a list and drop ''.
+std::vector<std::string> with_submitted_command_marked(std::vector<std::string> words);
 
 Command add_pool_simulate_command(CLI::App& pool);
 

@@ -12,7 +12,7 @@ ExitStatus dispatch(std::vector<std::string> words) {
   program.set_version_flag("--version", "fanfold " FANFOLD_VERSION);
   // So that the pool can call either program with the same words.
   if (!words.empty() && words[0] == "pool") words.erase(words.begin());
-  return parse_and_execute(program, add_pool_subcommands(program), std::move(words));
+  return parse_and_execute(program, add_pool_subcommands(program), with_submitted_command_marked(std::move(words)));
 }
 
 }  // namespace

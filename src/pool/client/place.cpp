@@ -72,4 +72,19 @@ Descriptor listen_at(const std::string& socket) {
   return listener && listen(listener.number(), SOMAXCONN) == 0 ? std::move(listener) : Descriptor();
 }
 
+std::optional<Peer> peer_of(const Descriptor& connection) {
+  ucred credentials{};
+  socklen_t size = sizeof credentials;
+  if (getsockopt(connection.number(), SOL_SOCKET, SO_PEERCRED, &credentials, &size) != 0) return std::nullopt;
+  Peer peer{credentials.pid, {.user = credentials.uid, .group = credentials.gid}};
+  // The first call only measures. A kernel that cannot tell leaves the peer with fewer rights, never with more.
+  std::vector<gid_t>& groups = peer.identity.groups;
+  size = 0;
+  if (getsockopt(connection.number(), SOL_SOCKET, SO_PEERGROUPS, nullptr, &size) != 0 && errno == ERANGE) {
+    groups.resize(size / sizeof(gid_t));
+    if (getsockopt(connection.number(), SOL_SOCKET, SO_PEERGROUPS, groups.data(), &size) != 0) groups.clear();
+  }
+  return peer;
+}
+
 }  // namespace fanfold::pool

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "base/descriptor.h"
+#include "pool/nodes/nodes.h"
 
 namespace fanfold::pool {
 
@@ -20,5 +22,12 @@ struct Place {
 Descriptor connect_to(const std::string& socket);
 // It does not block.
 Descriptor listen_at(const std::string& socket);
+
+// The other end of a connection, as the kernel saw it when the connection was made.
+struct Peer {
+  pid_t process = 0;
+  Identity identity;
+};
+std::optional<Peer> peer_of(const Descriptor& connection);
 
 }  // namespace fanfold::pool

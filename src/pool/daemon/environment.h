@@ -1,0 +1,11 @@
+#pragma once
+
+#include "pool/store/job.h"
+
+// What the pool tells a task.
+namespace fanfold::pool {
+
+// The submitter's variables, and the pool's on top of them.
+Variables environment_of(const Job& job, int rank, const Nodes::Host& host);
+
+}  // namespace fanfold::pool

@@ -1,0 +1,70 @@
+#include "pool/daemon/serve.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "base/counted.h"
+#include "pool/client/wording.h"
+#include "pool/daemon/premises.h"
+#include "pool/daemon/server.h"
+#include "trace/record/control.h"
+
+namespace fanfold::pool {
+namespace {
+
+void say(const ServeOptions& options, const std::string& message) {
+  if (!options.quiet) std::fprintf(stderr, "fanfold: %s\n", printable(message).c_str());
+}
+
+Policy read_policy(const ServeOptions& options) {
+  volcano::Documents documents = volcano::read_documents(options.config_files, volcano::Purpose::run);
+  for (const volcano::IgnoredField& field : documents.ignored) say(options, "warning: " + field.message());
+  if (!documents.jobs.empty()) say(options, "warning: the Jobs in --config are ignored; give them to `submit`");
+  if (!documents.nodes.empty()) say(options, "warning: the Nodes in --config are ignored; only `simulate` reads them");
+  return {documents.config.value_or(sched::Config::standard()), std::move(documents.queues),
+          std::move(documents.priority_classes), options.grace};
+}
+
+void start_trace(const ServeOptions& options) {
+  trace::Settings settings = trace::Settings::from_environment();
+  if (!options.trace_folder.empty()) settings.folder = options.trace_folder;
+  settings.role = "pool";
+  try {
+    trace::start(settings);
+  } catch (const std::exception& error) {
+    throw InputError(error.what());
+  }
+}
+
+}  // namespace
+
+void serve(const ServeOptions& options) {
+  Policy policy = read_policy(options);
+  const std::string& state = options.place.state;
+  umask(077);
+  const int stop_signal = catch_stop_signals();
+  const Descriptor lock = claim_state(state);
+  Store store(state + "/pool.db");
+  const bool is_local = options.ray_address.empty();
+  const bool serves_others = is_local && geteuid() == 0;
+  const Listener listener(options.place.socket, serves_others);
+  start_trace(options);
+
+  const std::unique_ptr<Nodes> nodes =
+      is_local ? local_nodes(state, options.offered, options.labels) : ray_nodes(state, options.ray_address);
+  JobLogs logs(state + "/logs");
+  Pool pool(store, *nodes, logs, std::move(policy));
+  Server server({pool, store, logs, nodes->descriptor(), listener.descriptor(), stop_signal, serves_others});
+  for (bool has_greeted = false; server.turn();) {
+    if (!pool.knows_hosts() || std::exchange(has_greeted, true)) continue;
+    say(options, text("the pool serves {} at {}", counted(std::ssize(pool.hosts()), "node"), options.place.socket));
+  }
+  if (!pool.jobs().empty()) {
+    say(options, text("stopped, leaving {} for the next daemon", counted(std::ssize(pool.jobs()), "unfinished job")));
+  }
+  trace::stop();
+}
+
+}  // namespace fanfold::pool
