@@ -72,7 +72,7 @@ ExitStatus cancel(const JobFlags& flags) {
   for (const JobId id : flags.ids()) {
     try {
       const auto job = client.ask<JobView>(pool::Cancel{id});
-      if (!job.state.starts_with("cancel")) tell(job, job.finished ? "has already " : "is already ");
+      if (!job.state.starts_with("cancel")) tell(job, "has already ");
     } catch (const InputError&) {
       status = report(std::current_exception());
     }

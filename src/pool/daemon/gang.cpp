@@ -81,7 +81,10 @@ void settle_running(Job& job) {
 
 void requeue(Job& job) {
   // It may have come to its end by itself before any signal reached it, and then it must not run again.
-  const bool is_complete = job.tasks[0].is_done() && has_minimum(job);
+  const auto has_broken = [](const Task& task) {
+    return task.state == TaskState::failed && task.exit_status != kDoneWithFailures;
+  };
+  const bool is_complete = job.tasks[0].is_done() && has_minimum(job) && std::ranges::none_of(job.tasks, has_broken);
   for (Task& task : job.tasks) {
     if (!is_complete) {
       task = {.role = task.role};
@@ -105,7 +108,8 @@ bool evict(Job& job, std::span<const int> ranks, JobId for_job) {
 void restart(Job& job, std::string reason) { stop_all(job, JobState::requeuing, std::move(reason)); }
 
 void cancel(Job& job) {
-  if (job.state != JobState::failing) stop_all(job, JobState::cancelling, "", 1);
+  const bool keeps_message = job.state == JobState::failing || job.state == JobState::cancelling;
+  stop_all(job, JobState::cancelling, keeps_message ? job.message : "", 1);
 }
 
 void note_end(Job& job, int rank, const Nodes::Ended& ended) {

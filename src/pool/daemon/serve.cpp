@@ -9,7 +9,7 @@
 #include "pool/client/wording.h"
 #include "pool/daemon/premises.h"
 #include "pool/daemon/server.h"
-#include "trace/record/control.h"
+#include "trace/record/recording.h"
 
 namespace fanfold::pool {
 namespace {

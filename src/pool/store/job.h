@@ -51,7 +51,7 @@ inline std::string name_of(JobState state) { return std::string(kJobStateNames.a
 struct Task {
   [[nodiscard]] bool is_live() const { return state == TaskState::running || state == TaskState::stopping; }
   [[nodiscard]] bool is_waiting() const { return state == TaskState::pending || state == TaskState::promised; }
-  // It has come to its own end, and did not take its gang with it.
+  // It has come to its own end.
   [[nodiscard]] bool is_done() const { return state == TaskState::succeeded || state == TaskState::failed; }
   bool operator==(const Task&) const = default;
 
