@@ -56,7 +56,7 @@ class Algorithms {
 
   // The most that sort() takes from the Scratch's device memory.
   static constexpr std::size_t sort_bytes(std::size_t rows, std::size_t runs) {
-    return (rows * 64) + (runs * 16) + (std::size_t{32} << 10);
+    return (rows * 60) + (runs * 16) + (std::size_t{32} << 10);
   }
 };
 

@@ -10,6 +10,9 @@
 // Rows by column, as the device reads them: Arrow's buffers, without Arrow.
 namespace fanfold::shuffle::device {
 
+// A payload's wider values go in the tail.
+inline constexpr std::uint32_t kWidestInHead = 64;
+
 struct Column {
   enum class Kind : std::uint8_t {
     nothing,
@@ -40,6 +43,7 @@ struct Column {
   const char* validity = nullptr;  // null if every row has a value
   std::uint64_t first_bit = 0;     // that of row 0, in the validity and in a boolean's values
   std::uint64_t first_byte = 0;    // the offset at which `values` starts
+  std::uint64_t value_bytes = 0;   // upload() sets it
 };
 
 struct KeyPart {

@@ -4,9 +4,11 @@
 #include <cstdint>
 #include <cstring>
 
+#include "table/keys/portable.h"
+
 // Keys as bytes that memcmp orders as the values are ordered, and that are equal exactly when the values are. A key is
 // its parts in turn. Each is a marker and then big-endian words, or escaped bytes and a terminator; a null has zeros
-// for its words, or no bytes. This header has no dependencies, so that a GPU compiler can read it too.
+// for its words, or no bytes. This header needs no library, so that a GPU compiler can read it too.
 namespace fanfold::table::encoding {
 
 inline constexpr char kPresent = 1;
@@ -14,18 +16,18 @@ inline constexpr char kAboveSigned = 2;  // a uint64 from 2^63 on, so that the l
 inline constexpr char kNull = 3;         // after every value
 inline constexpr std::uint64_t kSignBit = std::uint64_t{1} << 63U;
 
-inline std::uint64_t word_of_signed(std::int64_t value) { return static_cast<std::uint64_t>(value) ^ kSignBit; }
-inline std::int64_t signed_of_word(std::uint64_t word) { return static_cast<std::int64_t>(word ^ kSignBit); }
+FANFOLD_PORTABLE inline std::uint64_t word_of_signed(std::int64_t value) { return static_cast<std::uint64_t>(value) ^ kSignBit; }
+FANFOLD_PORTABLE inline std::int64_t signed_of_word(std::uint64_t word) { return static_cast<std::int64_t>(word ^ kSignBit); }
 
 // Both zeros are one value, and all NaNs are one value, after infinity.
-inline std::uint64_t word_of_real(double value) {
+FANFOLD_PORTABLE inline std::uint64_t word_of_real(double value) {
   std::uint64_t bits = 0;
   if (value != 0) std::memcpy(&bits, &value, sizeof bits);
   if (value != value) bits = 0x7ff8000000000000U;
   return (bits & kSignBit) != 0 ? ~bits : bits | kSignBit;
 }
 
-inline double real_of_word(std::uint64_t word) {
+FANFOLD_PORTABLE inline double real_of_word(std::uint64_t word) {
   const std::uint64_t bits = (word & kSignBit) != 0 ? word ^ kSignBit : ~word;
   double value = 0;
   std::memcpy(&value, &bits, sizeof value);
@@ -33,27 +35,27 @@ inline double real_of_word(std::uint64_t word) {
 }
 
 // Each put_ writes at `out` and returns the end of what it wrote; each get_ moves `in` past what it read.
-inline char* put_word(char* out, std::uint64_t word) {
-  word = __builtin_bswap64(word);
+FANFOLD_PORTABLE inline char* put_word(char* out, std::uint64_t word) {
+  word = byte_swapped(word);
   std::memcpy(out, &word, sizeof word);
   return out + sizeof word;
 }
 
-inline std::uint64_t get_word(const char*& in) {
+FANFOLD_PORTABLE inline std::uint64_t get_word(const char*& in) {
   std::uint64_t word = 0;
   std::memcpy(&word, in, sizeof word);
   in += sizeof word;
-  return __builtin_bswap64(word);
+  return byte_swapped(word);
 }
 
 // The byte 0 ends a string, so 0 and 1 within it are written as 1 1 and 1 2.
 inline constexpr char kEscape = 1;
-inline bool needs_escape(char byte) { return static_cast<unsigned char>(byte) <= kEscape; }
+FANFOLD_PORTABLE inline bool needs_escape(char byte) { return static_cast<unsigned char>(byte) <= kEscape; }
 
 // The most that put_bytes can write.
-inline std::size_t escaped_size_bound(std::size_t size) { return (2 * size) + 1; }
+FANFOLD_PORTABLE inline std::size_t escaped_size_bound(std::size_t size) { return (2 * size) + 1; }
 
-inline char* put_bytes(char* out, const char* bytes, std::size_t size) {
+FANFOLD_PORTABLE inline char* put_bytes(char* out, const char* bytes, std::size_t size) {
   constexpr std::uint64_t kOnes = 0x0101010101010101U;
   std::size_t at = 0;
   for (std::uint64_t word = 0; at + sizeof word <= size; at += sizeof word, out += sizeof word) {
@@ -72,7 +74,7 @@ inline char* put_bytes(char* out, const char* bytes, std::size_t size) {
 }
 
 // Turns a part that was written for ascending order into one for descending order. A null stays last.
-inline void reverse_order(char* part, const char* end) {
+FANFOLD_PORTABLE inline void reverse_order(char* part, const char* end) {
   if (*part == kNull) return;
   *part = *part == kPresent ? kAboveSigned : kPresent;
   while (++part != end) *part = static_cast<char>(~*part);
