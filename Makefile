@@ -19,7 +19,7 @@ demo: program ## one delay model per aircraft, on the 2013 New York flights
 	@$(IN_ENV) python -m demo
 
 install: ## the program, libraries, headers and CMake package, under PREFIX (~/.local)
-	@$(IN_ENV) tools/build release fanfold jobs_library ensemble_library
+	@$(IN_ENV) tools/build release fanfold jobs_library ensemble_library cuda_module
 	@$(IN_ENV) cmake --install build --prefix "$(PREFIX)"
 
 wheel: ## a wheel in dist/ for Python 3.11 and later, which needs no conda

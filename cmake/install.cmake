@@ -18,6 +18,9 @@ if(FANFOLD_CXX_RUNTIME)
 endif()
 
 install(TARGETS fanfold fanfold-pool RUNTIME COMPONENT program)
+if(TARGET fanfold_cuda)
+  install(TARGETS fanfold_cuda LIBRARY DESTINATION lib COMPONENT program OPTIONAL)
+endif()
 install(TARGETS jobs_library trace_library ensemble_library EXPORT fanfold-targets
   LIBRARY COMPONENT library INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/fanfold TYPE INCLUDE COMPONENT library)

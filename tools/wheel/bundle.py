@@ -54,6 +54,7 @@ def bundle_libraries(tree: Path, environment: Path) -> Bundle:
     package = tree / "fanfold"
     folder = package / "lib"
     ours = [*package.glob("_native.*.so"), *package.glob("bin/*"), *tree.glob("*.data/scripts/*")]
+    ours += folder.glob("libfanfold_cuda.so")
     new_names = {name: private_name(name) for name in libraries_behind(ours, environment / "lib")}
 
     (folder / "ucx").mkdir(parents=True)

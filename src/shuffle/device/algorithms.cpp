@@ -11,11 +11,11 @@ class ThrustAlgorithms final : public Algorithms {
  public:
   [[nodiscard]] std::unique_ptr<Dealing> deal(const Batch& batch, const RecordLayout& layout, std::uint32_t partitions,
                                               const std::vector<bool>& unwanted, Scratch& scratch) const override {
-    return std::make_unique<ThrustDealing>(batch, layout, partitions, unwanted, scratch);
+    return std::make_unique<kernels::ThrustDealing>(batch, layout, partitions, unwanted, scratch);
   }
 
   void sort(std::span<const DeviceRun> runs, const SortKey& key, char* sorted, Scratch& scratch) const override {
-    sort_records(runs, key, sorted, scratch);
+    kernels::sort_records(runs, key, sorted, scratch);
   }
 };
 

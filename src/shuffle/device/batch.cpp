@@ -9,7 +9,7 @@ namespace {
 constexpr std::size_t kAlignment = 128;
 
 // Some bytes of the host's, and the pointer that is to name their copy.
-struct Piece {
+struct Buffer {
   const char** pointer;
   std::size_t bytes;
 };
@@ -21,10 +21,10 @@ std::uint64_t offset_at(const Column& column, std::size_t row) {
 }
 
 // Narrows the column to the rows, and lists the bytes that they use.
-void cut(Column& column, std::size_t first, std::size_t rows, std::vector<Piece>& pieces) {
+void cut(Column& column, std::size_t first, std::size_t rows, std::vector<Buffer>& buffers) {
   const auto take = [&](const char*& pointer, std::size_t skipped, std::size_t bytes) {
     pointer += skipped;
-    pieces.push_back({&pointer, bytes});
+    buffers.push_back({&pointer, bytes});
     return bytes;
   };
   const std::size_t bit = column.first_bit + first;
@@ -50,24 +50,24 @@ std::size_t aligned(std::size_t bytes) { return (bytes + kAlignment - 1) / kAlig
 Batch upload(const Batch& on_host, std::size_t first, std::size_t rows, Scratch& scratch) {
   Batch batch = on_host;
   batch.rows = rows;
-  std::vector<Piece> pieces;
+  std::vector<Buffer> buffers;
   for (Column& column : batch.columns) {
     // An array with no rows need not have any buffers.
     if (rows == 0) {
       column = {.kind = column.kind, .meaning = column.meaning, .width = column.width};
     } else {
-      cut(column, first, rows, pieces);
+      cut(column, first, rows, buffers);
     }
   }
   std::size_t total = kAlignment;
-  for (const Piece& piece : pieces) total += aligned(piece.bytes);
+  for (const Buffer& buffer : buffers) total += aligned(buffer.bytes);
   char* const on_device = scratch.allocate(Memory::device, total);
   char* const staged = scratch.allocate(Memory::pinned, total);
   std::size_t at = 0;
-  for (const Piece& piece : pieces) {
-    if (piece.bytes > 0) std::memcpy(staged + at, *piece.pointer, piece.bytes);
-    *piece.pointer = on_device + at;
-    at += aligned(piece.bytes);
+  for (const Buffer& buffer : buffers) {
+    if (buffer.bytes > 0) std::memcpy(staged + at, *buffer.pointer, buffer.bytes);
+    *buffer.pointer = on_device + at;
+    at += aligned(buffer.bytes);
   }
   if (at > 0) scratch.runtime().copy(Copy::to_device, on_device, staged, at, scratch.stream());
   return batch;

@@ -19,6 +19,8 @@ class Placement {
   // Throws InputError for keys that `mode` cannot hash (iceberg: exactly one column, of a bucketable type).
   Placement(HashMode mode, arrow::FieldVector keys, std::uint32_t partitions);
 
+  [[nodiscard]] HashMode mode() const { return mode_; }
+  [[nodiscard]] std::uint32_t partitions() const { return partitions_; }
   // Those asked for and, in iceberg mode, a last one for the null key.
   [[nodiscard]] std::uint32_t outcomes() const { return partitions_ + (mode_ == HashMode::iceberg ? 1 : 0); }
   // In spark and iceberg mode, the types that the keys are hashed as, in that system's words: "`id` as bigint".

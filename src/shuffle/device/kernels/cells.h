@@ -7,7 +7,7 @@
 #include "shuffle/device/kernels/words.h"
 
 // One row's value in a column that upload() has aligned.
-namespace fanfold::shuffle::device {
+namespace fanfold::shuffle::device::kernels {
 
 using Kind = Column::Kind;
 
@@ -79,4 +79,4 @@ FANFOLD_PORTABLE inline double real_at(const Column& column, std::uint64_t row) 
   return column.width == 4 ? load_as<float>(at) : real_of_half(load(at, 2));
 }
 
-}  // namespace fanfold::shuffle::device
+}  // namespace fanfold::shuffle::device::kernels

@@ -9,7 +9,7 @@
 #include "shuffle/device/kernels/placement.h"
 
 // Partitions a batch: only the rows' numbers are sorted, and then each row is written once, to where it belongs.
-namespace fanfold::shuffle::device {
+namespace fanfold::shuffle::device::kernels {
 
 // Rows that go nowhere are given partitions past the last. Counting those finds faults with no word that threads share.
 inline constexpr std::uint32_t kUnwanted = 0;
@@ -240,4 +240,4 @@ class ThrustDealing final : public Dealing {
   Scatter scatter_{};
 };
 
-}  // namespace fanfold::shuffle::device
+}  // namespace fanfold::shuffle::device::kernels

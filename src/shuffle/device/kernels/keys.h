@@ -6,7 +6,7 @@
 #include "table/keys/encoding.h"
 
 // Encodes keys as table/keys/encoding.h describes, a thread to a row.
-namespace fanfold::shuffle::device {
+namespace fanfold::shuffle::device::kernels {
 
 struct Part {
   Column column;
@@ -81,4 +81,4 @@ struct EncodeKey {
   Keys keys;
 };
 
-}  // namespace fanfold::shuffle::device
+}  // namespace fanfold::shuffle::device::kernels

@@ -19,7 +19,7 @@
 #include "shuffle/device/kernels/records.h"
 #include "shuffle/device/runtime.h"
 
-namespace fanfold::shuffle::device {
+namespace fanfold::shuffle::device::kernels {
 
 // A row's number, or its position in some order. Narrow ones halve the traffic of a sort.
 using Index = std::uint32_t;
@@ -232,4 +232,4 @@ inline Ordering in_given_order(Launcher& launcher, std::uint64_t rows) {
   return ordering;
 }
 
-}  // namespace fanfold::shuffle::device
+}  // namespace fanfold::shuffle::device::kernels

@@ -8,7 +8,7 @@
 #include "table/keys/spark_hash.h"
 
 // Chooses a row's partition, as docs/hashing.md specifies.
-namespace fanfold::shuffle::device {
+namespace fanfold::shuffle::device::kernels {
 
 using Meaning = Column::Meaning;
 
@@ -111,4 +111,4 @@ struct Placement {
   List<Part> parts;  // for the others
 };
 
-}  // namespace fanfold::shuffle::device
+}  // namespace fanfold::shuffle::device::kernels

@@ -6,7 +6,7 @@
 #include "shuffle/record.h"
 
 // Makes and reads the records of shuffle/record.h, with the payload that table/rows/slot.h describes.
-namespace fanfold::shuffle::device {
+namespace fanfold::shuffle::device::kernels {
 
 inline constexpr unsigned kSizeBytes = sizeof(RecordLayout::Size);
 inline constexpr std::uint64_t kLongestField = 0xffffffffU;
@@ -124,4 +124,4 @@ struct Packer {
   bool has_null_bits;
 };
 
-}  // namespace fanfold::shuffle::device
+}  // namespace fanfold::shuffle::device::kernels

@@ -10,7 +10,7 @@
 
 // Sorts records: short keys by radix, on only the bytes in which they differ, and long ones by merging. No encoded key
 // is the start of another, so the zeros that stand for bytes past a key's end never make a tie.
-namespace fanfold::shuffle::device {
+namespace fanfold::shuffle::device::kernels {
 
 inline constexpr std::uint64_t kRadixWords = 5;
 
@@ -207,4 +207,4 @@ inline void sort_records(std::span<const DeviceRun> runs, const SortKey& by, cha
   launcher.for_each(volume.rows, Gather{records, ordering.order, starts, sorted});
 }
 
-}  // namespace fanfold::shuffle::device
+}  // namespace fanfold::shuffle::device::kernels

@@ -8,7 +8,7 @@
 
 // Bytes at any alignment, moved by the widest aligned loads and stores that stay within them. A GPU faults on a
 // misaligned word, and a byte costs it as much as a word.
-namespace fanfold::shuffle::device {
+namespace fanfold::shuffle::device::kernels {
 
 struct Bytes {
   const char* data;
@@ -123,4 +123,4 @@ class WordWriter {
   unsigned filled_;
 };
 
-}  // namespace fanfold::shuffle::device
+}  // namespace fanfold::shuffle::device::kernels
