@@ -57,11 +57,15 @@ function(fanfold_cuda_module)
   endforeach()
 
   # The static runtime looks for the driver only when it is first called, so the module loads without one.
-  add_library(fanfold_cuda MODULE ${objects})
+  add_library(fanfold_cuda_code STATIC ${objects})
+  set_target_properties(fanfold_cuda_code PROPERTIES LINKER_LANGUAGE CXX)
+  target_link_libraries(fanfold_cuda_code INTERFACE ${cudart} ${CMAKE_DL_LIBS} rt pthread)
+  file(CONFIGURE OUTPUT ${folder}/empty.cpp CONTENT "")
+  add_library(fanfold_cuda MODULE ${folder}/empty.cpp)
   set_target_properties(fanfold_cuda PROPERTIES
-    LINKER_LANGUAGE CXX LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib INSTALL_RPATH "${CMAKE_BUILD_RPATH}")
-  target_link_libraries(fanfold_cuda PRIVATE ${cudart} ${CMAKE_DL_LIBS} rt pthread)
-  target_link_options(fanfold_cuda PRIVATE LINKER:--exclude-libs,ALL LINKER:-z,defs LINKER:-z,nodelete)
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib INSTALL_RPATH "${CMAKE_BUILD_RPATH}")
+  target_link_libraries(fanfold_cuda PRIVATE $<LINK_LIBRARY:WHOLE_ARCHIVE,fanfold_cuda_code>)
+  target_link_options(fanfold_cuda PRIVATE LINKER:--exclude-libs,libcudart_static.a LINKER:-z,defs LINKER:-z,nodelete)
   add_dependencies(cuda_module fanfold_cuda)
 endfunction()
 

@@ -109,7 +109,8 @@ Column DeviceBatch::converted(Kind kind, const arrow::ArrayData& array, const Si
   const table::Presence present(array);
   LargeVector<std::uint64_t>& offsets = offsets_.emplace_back(batch_.rows + 1);
   offsets[0] = 0;
-  for (std::size_t row = 0; row < batch_.rows; ++row) offsets[row + 1] = offsets[row] + (present(row) ? size_of(row) : 0);
+  for (std::size_t row = 0; row < batch_.rows; ++row)
+    offsets[row + 1] = offsets[row] + (present(row) ? size_of(row) : 0);
   LargeVector<char>& values = values_.emplace_back(offsets.back());
   for (std::size_t row = 0; row < batch_.rows; ++row) {
     if (offsets[row + 1] > offsets[row]) put(row, values.data() + offsets[row]);

@@ -5,9 +5,6 @@
 namespace fanfold::shuffle::device {
 namespace {
 
-// Kernels load values and offsets whole, which a GPU allows only where they are aligned.
-constexpr std::size_t kAlignment = 128;
-
 // Some bytes of the host's, and the pointer that is to name their copy.
 struct Buffer {
   const char** pointer;
@@ -43,8 +40,6 @@ void cut(Column& column, std::size_t first, std::size_t rows, std::vector<Buffer
   }
 }
 
-std::size_t aligned(std::size_t bytes) { return (bytes + kAlignment - 1) / kAlignment * kAlignment; }
-
 }  // namespace
 
 Batch upload(const Batch& on_host, std::size_t first, std::size_t rows, Scratch& scratch) {
@@ -59,7 +54,8 @@ Batch upload(const Batch& on_host, std::size_t first, std::size_t rows, Scratch&
       cut(column, first, rows, buffers);
     }
   }
-  std::size_t total = kAlignment;
+  // Kernels load values and offsets whole, which a GPU allows only where they are aligned.
+  std::size_t total = 1;
   for (const Buffer& buffer : buffers) total += aligned(buffer.bytes);
   char* const on_device = scratch.allocate(Memory::device, total);
   char* const staged = scratch.allocate(Memory::pinned, total);

@@ -16,8 +16,12 @@ inline constexpr char kAboveSigned = 2;  // a uint64 from 2^63 on, so that the l
 inline constexpr char kNull = 3;         // after every value
 inline constexpr std::uint64_t kSignBit = std::uint64_t{1} << 63U;
 
-FANFOLD_PORTABLE inline std::uint64_t word_of_signed(std::int64_t value) { return static_cast<std::uint64_t>(value) ^ kSignBit; }
-FANFOLD_PORTABLE inline std::int64_t signed_of_word(std::uint64_t word) { return static_cast<std::int64_t>(word ^ kSignBit); }
+FANFOLD_PORTABLE inline std::uint64_t word_of_signed(std::int64_t value) {
+  return static_cast<std::uint64_t>(value) ^ kSignBit;
+}
+FANFOLD_PORTABLE inline std::int64_t signed_of_word(std::uint64_t word) {
+  return static_cast<std::int64_t>(word ^ kSignBit);
+}
 
 // Both zeros are one value, and all NaNs are one value, after infinity.
 FANFOLD_PORTABLE inline std::uint64_t word_of_real(double value) {

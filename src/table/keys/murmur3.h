@@ -10,9 +10,13 @@
 // GPU compiler can read it too.
 namespace fanfold::table::murmur3 {
 
-FANFOLD_PORTABLE inline std::uint32_t rotate_left(std::uint32_t word, unsigned bits) { return (word << bits) | (word >> (32 - bits)); }
+FANFOLD_PORTABLE inline std::uint32_t rotate_left(std::uint32_t word, unsigned bits) {
+  return (word << bits) | (word >> (32 - bits));
+}
 
-FANFOLD_PORTABLE inline std::uint32_t scramble(std::uint32_t word) { return rotate_left(word * 0xcc9e2d51U, 15) * 0x1b873593U; }
+FANFOLD_PORTABLE inline std::uint32_t scramble(std::uint32_t word) {
+  return rotate_left(word * 0xcc9e2d51U, 15) * 0x1b873593U;
+}
 
 FANFOLD_PORTABLE inline std::uint32_t absorb(std::uint32_t state, std::uint32_t word) {
   return (rotate_left(state ^ scramble(word), 13) * 5) + 0xe6546b64U;

@@ -114,7 +114,8 @@ class Preparation {
       launcher.require_on_device(column.values, column.value_bytes);
       if (batch.rows == 0) continue;
       if (has_offsets(column)) launcher.require_on_device(column.offsets, (batch.rows + 1) * column.width);
-      if (column.validity != nullptr) launcher.require_on_device(column.validity, (column.first_bit + batch.rows + 7) / 8);
+      if (column.validity != nullptr)
+        launcher.require_on_device(column.validity, (column.first_bit + batch.rows + 7) / 8);
     }
   }
 
@@ -136,9 +137,15 @@ class Preparation {
       }
     }
     // Records of another size than was counted would be written over each other.
-    require(head_bytes == layout.head_bytes && (is_variable(layout.tail_width) || (layout.tail_width == 0 && in_tail.empty())));
-    return {layout, layout.least_bytes(), field(batch_.key, layout.key_width), field(batch_.order, layout.order_width),
-            launcher_.send(payload), launcher_.send(in_tail), batch_.has_null_bits};
+    require(head_bytes == layout.head_bytes &&
+            (is_variable(layout.tail_width) || (layout.tail_width == 0 && in_tail.empty())));
+    return {layout,
+            layout.least_bytes(),
+            field(batch_.key, layout.key_width),
+            field(batch_.order, layout.order_width),
+            launcher_.send(payload),
+            launcher_.send(in_tail),
+            batch_.has_null_bits};
   }
 
  private:

@@ -32,7 +32,6 @@ inline void require_indexable(std::uint64_t rows) {
 class Temporaries {
  public:
   using value_type = char;
-  static constexpr std::size_t kAlignment = 256;
 
   explicit Temporaries(Scratch& scratch) : scratch_(scratch) {}
 
@@ -44,7 +43,7 @@ class Temporaries {
   }
 
   char* allocate(std::size_t bytes) {
-    bytes = ((bytes / kAlignment) + 1) * kAlignment;
+    bytes = aligned(std::max<std::size_t>(bytes, 1));
     const bool fits = bytes <= size_ - used_;
     char* const memory = fits ? block_ + used_ : scratch_.allocate(Memory::device, bytes);
     if (fits) used_ += bytes;
@@ -140,7 +139,8 @@ class Launcher {
 
   template <class Kernel>
   void for_each(std::uint64_t count, const Kernel& kernel) {
-    launch([&](const auto& policy) { thrust::for_each_n(policy, Counter(0), count, InAnyOrder<Kernel>{kernel, count}); });
+    launch(
+        [&](const auto& policy) { thrust::for_each_n(policy, Counter(0), count, InAnyOrder<Kernel>{kernel, count}); });
   }
 
   template <class Item, class ItemAt>
@@ -200,7 +200,7 @@ class Launcher {
 
   // A second copy, and a little for counters.
   void reserve_to_sort(std::uint64_t count, std::size_t item_bytes) {
-    temporaries_.reserve((count * item_bytes) + (count / 2) + (8 * Temporaries::kAlignment));
+    temporaries_.reserve((count * item_bytes) + (count / 2) + (8 * kAlignment));
   }
 
   template <class Digits, class NumberAt>
@@ -208,7 +208,9 @@ class Launcher {
     auto* const digits = reinterpret_cast<Digits*>(ordering.digits);
     tabulate(digits, ordering.rows, number_at);
     reserve_to_sort(ordering.rows, sizeof(Digits) + sizeof(Index));
-    launch([&](const auto& policy) { thrust::stable_sort_by_key(policy, digits, digits + ordering.rows, ordering.order); });
+    launch([&](const auto& policy) {
+      thrust::stable_sort_by_key(policy, digits, digits + ordering.rows, ordering.order);
+    });
   }
 
   Scratch& scratch_;

@@ -64,7 +64,8 @@ FANFOLD_PORTABLE inline std::uint32_t spark_partition(List<Part> parts, std::uin
     } else if (column.kind == Kind::real) {
       const double real = real_at(column, row);
       state = column.width == 8 ? hash(state, real) : hash(state, static_cast<float>(real));
-    } else if (column.meaning == Meaning::long_decimal || (column.kind == Kind::unsigned_integer && column.width == 8)) {
+    } else if (column.meaning == Meaning::long_decimal ||
+               (column.kind == Kind::unsigned_integer && column.width == 8)) {
       const table::murmur3::BigInteger number = big_integer_at(column, row);
       state = hash(state, number.data(), number.size());
     } else if (column.width > 8) {
@@ -72,7 +73,8 @@ FANFOLD_PORTABLE inline std::uint32_t spark_partition(List<Part> parts, std::uin
     } else {
       const JavaInteger number = java_integer_at(column, row);
       if (!number.fits) return kRefused;
-      state = is_int_to_spark(column) ? hash(state, static_cast<std::int32_t>(number.value)) : hash(state, number.value);
+      state =
+          is_int_to_spark(column) ? hash(state, static_cast<std::int32_t>(number.value)) : hash(state, number.value);
     }
   }
   return table::spark::partition_of(state, partitions);

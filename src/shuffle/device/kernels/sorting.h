@@ -60,7 +60,8 @@ struct SpreadOfRow {
     const Bytes first = sort_key_of(records[0], by);
     const Bytes key = sort_key_of(records[row], by);
     Spread spread{{}, key.size};
-    for (std::uint64_t at = 0; at < kRadixWords; ++at) spread.differing[at] = word_at(key, 8 * at) ^ word_at(first, 8 * at);
+    for (std::uint64_t at = 0; at < kRadixWords; ++at)
+      spread.differing[at] = word_at(key, 8 * at) ^ word_at(first, 8 * at);
     return spread;
   }
 
