@@ -4,6 +4,7 @@ Both start from a lazy `read_parquet`. The cluster's start-up is left out, but n
 """
 
 import contextlib
+import importlib
 import logging
 import os
 from collections.abc import Callable, Iterator
@@ -29,6 +30,7 @@ def cluster(rows: int) -> Iterator[Any]:
     with local_cluster([cpus] * NODES, max(256 << 20, rows * STORE_BYTES_PER_ROW)) as nodes, nodes.connected():
         import ray.data
 
+        importlib.import_module("fanfold.ray")  # the driver's imports are timed for neither
         ray.data.DataContext.get_current().enable_progress_bars = False
         logging.getLogger("ray.data").setLevel(logging.ERROR)
         ray.data.range(cpus * NODES).materialize()  # which starts Ray Data's own actors, and its workers

@@ -75,6 +75,9 @@ def local_cluster(cpus: Sequence[int], store_bytes: int = 256 * 2**20) -> Iterat
         "UCX_NET_DEVICES": "lo",
         "RAY_memory_monitor_refresh_ms": "0",  # others' use of the machine must not get workers killed
         "RAY_health_check_failure_threshold": "60",  # nor their load a node declared dead
+        "RAY_agent_register_timeout_ms": "300000",  # nor a slow start count as a failed one
+        "RAY_worker_register_timeout_seconds": "300",
+        "RAY_gcs_server_port_wait_time_s": "300",
     }
     command = [sys.executable, "-P", __file__, folder, json.dumps(list(cpus)), str(store_bytes)]
     pipe = subprocess.PIPE
@@ -103,6 +106,7 @@ def start_nodes(cpus: Sequence[int], store_bytes: int) -> Any:
             include_dashboard=False,
             include_log_monitor=False,
             no_monitor=True,
+            dashboard_agent_listen_port=0,  # the head's is otherwise fixed
         )
     return cluster
 

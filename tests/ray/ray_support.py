@@ -1,7 +1,10 @@
 """Tables, gates and kills for the tests on Ray."""
 
 import os
+import signal
+import threading
 import time
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -59,12 +62,33 @@ def leftovers(ray):
     return [*actors_of(ray), *groups]
 
 
-def kill(ray, part_of_name):
-    """As the kernel would, and returns once Ray has noticed."""
+def send(ray, part_of_name, number):
     [(name, actor)] = [item for item in actors_of(ray).items() if part_of_name in item[0]]
     assert actor["Pid"] > 0
-    os.kill(actor["Pid"], 9)
+    os.kill(actor["Pid"], number)
+    return name
+
+
+def kill(ray, part_of_name):
+    """As the kernel would, and returns once Ray has noticed."""
+    name = send(ray, part_of_name, signal.SIGKILL)
     wait_until(lambda: name not in actors_of(ray))
+
+
+def at_the_gate(action):
+    """The first reader of the file `gate` is held until `action` is done. All later ones read a 1 at once."""
+
+    def wait_and_act():
+        with open("gate", "w"):
+            os.replace("open gate", "gate")  # in one step, or another thread of the job could find no file
+            action()
+
+    Path("open gate").write_text("1\n")
+    Path("gate").unlink(missing_ok=True)
+    os.mkfifo("gate")
+    thread = threading.Thread(target=wait_and_act, daemon=True)
+    thread.start()
+    return thread
 
 
 def once(action):

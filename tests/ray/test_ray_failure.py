@@ -1,54 +1,50 @@
 """Lost ranks, mistakes, time-outs and Ctrl-C. The `ray` fixture checks that none leaves anything behind."""
 
 import contextlib
+import itertools
 import os
 import signal
 import threading
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pyarrow.parquet as pq
 import pytest
 from rank_processes import wait_until
-from ray_support import blocks_in, cut, gated, kill, once, sales
+from ray_support import actors_of, at_the_gate, blocks_in, cut, gated, kill, once, sales, send
 
 import fanfold
 
 JOB = {"by": "key", "partitions": 8, "sort": True}
+GATED = 'f = function(Matrix[Double] X) return (Double s) { s = sum(X) + sum(read("gate", format="csv")) }'
 
 
 def expected_blocks():
     return [part.to_arrow() for part in fanfold.shuffle(sales(), **JOB)]
 
 
-def test_a_rank_is_killed_while_blocks_are_dealt(ray):
+def test_a_rank_is_killed_while_blocks_are_dealt_and_the_next_gang_fits_the_nodes_that_are_left(ray, monkeypatch):
     def kill_and_go_on():
+        survivor = dict([fanfold.ray._placement.live_nodes().popitem()])
+        monkeypatch.setattr("fanfold.ray._placement.live_nodes", lambda: survivor)
         kill(ray, "rank-1")
         Path("gate").touch()
 
     result = fanfold.ray.shuffle(gated(ray, sales(), "gate"), progress=once(kill_and_go_on), **JOB)
     assert blocks_in(ray, result) == expected_blocks()
-    assert fanfold.ray.report_of(result).restarts == 1
+    report = fanfold.ray.report_of(result)
+    assert (report.restarts, len(report.nodes)) == (1, 1)
 
 
 def test_rank_0_is_killed_in_the_middle_of_a_job_that_writes(ray):
     pq.write_table(sales(keys=4), "in.parquet")
-    os.mkfifo("gate")
-    source = 'f = function(Matrix[Double] X) return (Double s) { s = sum(X) + sum(read("gate", format="csv")) }'
     job = {"by": "key", "args": {"X": "a"}}
-
-    def kill_at_the_gate():
-        with open("gate", "w"):
-            Path("open").write_text("1\n")
-            os.rename("gate", "old gate")
-            os.rename("open", "gate")
-            kill(ray, "rank-0")
-
-    killer = threading.Thread(target=kill_at_the_gate, daemon=True)
-    killer.start()
-    report = fanfold.ray.apply(source, "in.parquet", output="out.parquet", **job)
+    killer = at_the_gate(lambda: kill(ray, "rank-0"))
+    report = fanfold.ray.apply(GATED, "in.parquet", output="out.parquet", **job)
     killer.join()
     assert report.restarts == 1
-    assert pq.read_table("out.parquet").to_pylist() == fanfold.apply(source, "in.parquet", **job).to_arrow().to_pylist()
+    assert pq.read_table("out.parquet").to_pylist() == fanfold.apply(GATED, "in.parquet", **job).to_arrow().to_pylist()
 
 
 def test_partitions_are_emitted_once_and_outlive_their_actors(ray, monkeypatch):
@@ -77,13 +73,50 @@ def test_partitions_are_emitted_once_and_outlive_their_actors(ray, monkeypatch):
     table = sales(rows=100_000)  # Ray sends small blocks by value
     result = fanfold.ray.shuffle(ray.data.from_arrow(cut(table, 2)), **JOB)
     assert blocks_in(ray, result) == [part.to_arrow() for part in fanfold.shuffle(table, **JOB)]
-    assert all(result.to_arrow_refs()[number] == block.ref for number, block in kept.items())
+    refs, nodes = result.to_arrow_refs(), fanfold.ray.report_of(result).nodes
+    assert all(refs[number] == block.ref for number, block in kept.items() if block.node in nodes)
 
 
-def test_restarts_are_bounded(ray):
-    progress = once(lambda: kill(ray, "rank-0"))
-    with pytest.raises(fanfold.JobError, match="rank 0 was lost: .*; gave up after 0 restarts"):
-        fanfold.ray.shuffle(ray.data.from_arrow(sales()), progress=progress, max_restarts=0, ranks=1, **JOB)
+@pytest.mark.parametrize("moment", ["dealing", "running"])
+def test_a_frozen_rank_is_lost_and_restarts_are_bounded(ray, monkeypatch, moment):
+    def freeze():
+        send(ray, "rank-0", signal.SIGSTOP)
+        clock = itertools.count(time.monotonic(), 1000)  # only now, so that a slow rank cannot count as frozen
+        monkeypatch.setattr("fanfold.ray._pulse.time", SimpleNamespace(monotonic=clock.__next__))
+
+    job = {"by": "key", "args": {"X": "a"}, "ranks": 1, "max_restarts": 0, "rank_timeout": 1000}
+    job["progress"] = once(freeze) if moment == "dealing" else None
+    holder = at_the_gate(lambda: (freeze(), wait_until(lambda: not actors_of(ray)))) if moment == "running" else None
+    monkeypatch.setattr("fanfold.ray._pulse.BEAT_SECONDS", 500)
+    with pytest.raises(fanfold.JobError, match="rank 0 was lost: .* no sign of life for 1000 s; gave up after 0 "):
+        fanfold.ray.apply(GATED, ray.data.from_arrow(sales()), **job)
+    if holder:
+        holder.join()
+
+
+def test_ranks_give_way_to_the_task_that_makes_a_lost_block_again(ray, monkeypatch):
+    """As after a node's death, the Dataset has ended, and a block of it awaits a task that needs the rank's CPU."""
+    place = {"label_selector": {"test-node": "0"}}
+    table = sales()
+
+    def lost_blocks(dataset):
+        ref = ray.remote(lambda: table).options(num_cpus=2, **place).remote()
+        yield fanfold.ray._developer_api.Block(ref, len(table), table.nbytes, "a dead node")
+
+    monkeypatch.setattr("fanfold.ray._feed.blocks_of", lost_blocks)
+    monkeypatch.setattr("fanfold.ray._driver.PATIENCE_SECONDS", 0.1)
+    result = fanfold.ray.shuffle(ray.data.from_arrow(table), max_restarts=0, **place, **JOB)
+    assert blocks_in(ray, result) == expected_blocks()
+
+
+def test_a_reservation_does_not_wait_for_a_node_that_ray_took_for_alive(ray, monkeypatch):
+    nodes = fanfold.ray._placement.live_nodes()
+    [first] = [node for node in nodes.values() if node.labels["test-node"] == "0"]
+    views = [nodes | {"dead": first}]
+    monkeypatch.setattr("fanfold.ray._placement.live_nodes", lambda: views.pop() if views else nodes)
+    place = {"label_selector": {"test-node": "0"}, "num_cpus": 2, "max_restarts": 0}
+    result = fanfold.ray.shuffle(ray.data.from_arrow(sales()), **place, **JOB)
+    assert fanfold.ray.report_of(result).nodes == (first.id,)
 
 
 def test_a_mistake_is_not_retried_and_has_its_own_class(ray):
@@ -136,15 +169,15 @@ def test_a_reservation_that_cannot_be_met_names_the_ranks(ray):
 
 
 def test_ctrl_c_ends_the_ranks_and_the_reading(ray):
-    def interrupt():
-        wait_until(Path("gate.reached").exists)
-        os.kill(os.getpid(), signal.SIGINT)
+    def interrupt(stage, done, total):
+        if total > 0 and Path("gate.reached").exists():
+            signal.raise_signal(signal.SIGINT)
 
     dataset = gated(ray, sales(), "gate")
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
-            fanfold.ray.shuffle(dataset, progress=once(threading.Thread(target=interrupt).start), **JOB)
+            fanfold.ray.shuffle(dataset, progress=interrupt, **JOB)
         wait_until(lambda: "fanfold-feed" not in [thread.name for thread in threading.enumerate()])
     finally:
         signal.signal(signal.SIGINT, handler)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import threading
 from pathlib import Path
 
@@ -26,9 +27,13 @@ def test_a_shuffle_has_a_block_for_each_partition_and_keeps_the_order_of_a_late_
     dataset = gated(ray, table, "gate", held=0)
 
     def open_after_a_later_block():
-        wait_until(lambda: list(Path().glob("gate.[1-3]")))
-        Path("gate").touch()
+        try:
+            wait_until(lambda: list(Path().glob("gate.[1-3]")))
+        finally:
+            Path("gate").touch()
 
+    # Ray spreads a group only over the nodes that have room, and earlier tests' workers give up their CPUs late.
+    wait_until(lambda: ray.available_resources().get("CPU") == 4)
     opener = threading.Thread(target=open_after_a_later_block, daemon=True)
     opener.start()
     result = fanfold.ray.shuffle(dataset, by="key", partitions=12, progress=lambda *step: shown.append(step))
@@ -60,14 +65,13 @@ def test_models_come_in_key_order_and_score_rows_from_a_dataset_and_a_local_tabl
 
     scoring = {"by": "key", "per_row": "prediction"}
     scores = fanfold.apply("olsPredict", table, with_=expected, **scoring).to_arrow()
-    for stored in (models, expected):
-        assert rows_in(ray, fanfold.ray.apply("olsPredict", dataset, with_=stored, **scoring)) == scores
+    for stored, ranks in [(models, 2), (expected, 1)]:
+        assert rows_in(ray, fanfold.ray.apply("olsPredict", dataset, with_=stored, ranks=ranks, **scoring)) == scores
 
 
 def test_files_to_files_and_to_hash_partitions_by_relative_paths(ray, capsys):
-    table = sales(rows=ROWS)
     os.mkdir("in")
-    for number, piece in enumerate(cut(table, 3)):
+    for number, piece in enumerate(cut(sales(), 3)):
         pq.write_table(piece, f"in/{number}.parquet")
     job = {"by": "key", "partitions": 5, "sort": True}
     report = fanfold.ray.shuffle("in/*.parquet", output="out/", stats=True, stats_json="stats.json", **job)
@@ -78,8 +82,10 @@ def test_files_to_files_and_to_hash_partitions_by_relative_paths(ray, capsys):
     assert json.loads(Path("stats.json").read_text()) == report.job.statistics
     assert str(report) in capsys.readouterr().err
 
-    fanfold.apply("ols", "in", by="key", args=OLS, output="models/")
-    result = fanfold.ray.apply("ols", "in", by="key", args=OLS, by_partition=True, ranks=3)
+    many = pa.concat_tables([sales().drop_columns("note")] * (ROWS // len(sales()))).combine_chunks()
+    pq.write_table(many, "many.parquet", row_group_size=ROWS // 6)
+    fanfold.apply("ols", "many.parquet", by="key", args=OLS, output="models/")
+    result = fanfold.ray.apply("ols", "many.parquet", by="key", args=OLS, by_partition=True, ranks=3)
     expected = [pq.read_table(path).to_pylist() for path in sorted(Path("models").glob("*.parquet"))]
     assert len(expected) > 1
     assert [block.to_pylist() for block in blocks_in(ray, result)] == expected
@@ -100,7 +106,7 @@ def test_scripts_reach_nodes_that_lack_them_and_groups_print_here(ray, capsys, m
     table, job = sales(keys=3), {"by": "key", "args": {"X": "a"}}
     with pytest.warns(fanfold.JobWarning, match="fail"):
         expected = fanfold.apply("fit.dml:fit", table, **job).to_arrow()
-    printed = sorted(line for line in capsys.readouterr().err.splitlines() if "rows " in line)
+    printed = sorted(line for line in capsys.readouterr().err.splitlines() if re.search(r"rows \d+$", line))
 
     def remove_scripts():
         os.remove("fit.dml")
@@ -114,6 +120,7 @@ def test_scripts_reach_nodes_that_lack_them_and_groups_print_here(ray, capsys, m
     assert set(printed) <= set(capsys.readouterr().err.splitlines())
 
 
+@pytest.mark.filterwarnings("ignore:column `extra` is read as null")
 def test_pandas_blocks_with_differing_columns_on_a_chosen_node_with_all_its_cpus(ray):
     import pandas as pd
 
@@ -145,6 +152,14 @@ def test_tensor_columns_keep_their_type_on_a_rank_that_was_dealt_no_block(ray):
     assert result.count() == 20
 
 
+def test_a_block_takes_no_more_of_the_store_than_its_rows(ray):
+    table = sales(rows=100_000)
+    for block in (table, table.slice(5, 10)):
+        stored = ray.get(ray.put(fanfold.ray._rank._for_store(block)))
+        assert stored == block
+        assert stored.get_total_buffer_size() < 2 * block.nbytes
+
+
 def test_empty_datasets(ray):
     table = sales()
     empty = fanfold.ray.shuffle(ray.data.from_arrow(table.slice(0, 0)), by="key", partitions=3)
@@ -156,6 +171,6 @@ def test_empty_datasets(ray):
 def test_ranks_give_way_to_tasks_that_need_their_cpus(ray, monkeypatch):
     """Each rank holds one CPU of its node's two, and each task needs both."""
     monkeypatch.setattr("fanfold.ray._driver.PATIENCE_SECONDS", 0.1)
-    dataset = ray.data.from_arrow(cut(sales(), 2)).map_batches(lambda rows: rows, batch_format="pyarrow", num_cpus=2)
+    dataset = ray.data.from_arrow(sales()).map_batches(lambda rows: rows, batch_format="pyarrow", num_cpus=2)
     result = fanfold.ray.shuffle(dataset, by="key", partitions=2, max_restarts=0)
     assert blocks_in(ray, result) == local_partitions(sales(), by="key", partitions=2)

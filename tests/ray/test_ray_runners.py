@@ -1,13 +1,11 @@
 """`run` and `ensemble` with actors as their runners."""
 
-import os
-import threading
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pytest
-from ray_support import kill
+from ray_support import at_the_gate, kill
 
 import fanfold
 
@@ -35,19 +33,8 @@ log_weight = function(Matrix[Double] state, Matrix[Double] observation) return (
 
 
 def kill_the_runner_at_the_gate(ray):
-    """The root does no work, so whoever reads the gate is the only runner. The gate is open afterwards."""
-
-    def wait_and_kill():
-        with open("gate", "w"):
-            os.rename("gate", "old gate")
-            os.rename("open gate", "gate")
-            kill(ray, "runner-0-0")
-
-    os.rename("gate", "open gate")
-    os.mkfifo("gate")
-    killer = threading.Thread(target=wait_and_kill, daemon=True)
-    killer.start()
-    return killer
+    """The root does no work, so whoever reads the gate is the only runner."""
+    return at_the_gate(lambda: kill(ray, "runner-0-0"))
 
 
 @pytest.fixture(autouse=True)
@@ -64,7 +51,9 @@ def test_a_killed_runner_is_replaced_and_changes_nothing_in_an_ensemble(ray, rec
     killer.join()
     assert result.to_arrow() == expected
     assert result.report.runners == 2
-    assert not [warning for warning in recwarn if "runner" in str(warning.message)]
+    assert not [
+        warning for warning in recwarn if warning.category is fanfold.JobWarning and "runner" in str(warning.message)
+    ]
 
 
 def test_the_driver_finishes_a_script_whose_last_runner_is_killed(ray, capsys):

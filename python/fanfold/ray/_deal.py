@@ -17,7 +17,7 @@ POLL_SECONDS = 0.02
 
 
 class Stalled(Exception):
-    """Ray Data has given no block for a while, perhaps for want of the CPUs that the ranks hold."""
+    """Ray has made no block for a while, new or lost, perhaps for want of the CPUs that the ranks hold."""
 
 
 class Dealer:
@@ -57,6 +57,11 @@ def deal(pool: Pool, feeds: Mapping[Slot, Feed], patience: float | None, show_ro
                 table, number, block = queue.popleft()
                 in_flight[pool.actors[rank].insert.remote(table, number, block.ref)] = table, rank
                 load[rank] += 1
+        pool.require_none_frozen()
+        if patience is not None and time.monotonic() - last_block > patience:
+            if (running and not in_flight) or not all(feed.is_whole() for feed in feeds.values()):
+                raise Stalled
+            last_block = time.monotonic()
         if in_flight:
             for ref in ray.wait(list(in_flight), timeout=POLL_SECONDS)[0]:
                 table, rank = in_flight.pop(ref)
@@ -65,7 +70,5 @@ def deal(pool: Pool, feeds: Mapping[Slot, Feed], patience: float | None, show_ro
                     with_columns.add(table)
         elif not running:
             return with_columns
-        elif patience is not None and time.monotonic() - last_block > patience:
-            raise Stalled
         else:
             running[0].has_ended(wait=POLL_SECONDS)

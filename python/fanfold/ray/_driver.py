@@ -11,11 +11,11 @@ import ray
 from .._errors import InputError, InternalError, JobError
 from .._progress import Watcher
 from ._deal import Stalled, deal
-from ._developer_api import Ref, live_nodes
+from ._developer_api import Ref
 from ._extract import Emitted, extract
 from ._feed import Feed
 from ._messages import Advance, Job, Message, Printed, Slot
-from ._pool import Pool, PoolOptions, RankLost, result_of
+from ._pool import ClusterShrank, Pool, PoolOptions, RankLost
 from ._report import Report, Stage
 
 # How long ranks hold CPUs while Ray Data gives no block. Its tasks or actors may need more than the ranks have left.
@@ -71,12 +71,13 @@ class Driver:
                 try:
                     report = self._attempt()
                     break
-                except Stalled:
+                except (Stalled, ClusterShrank):
                     pass
                 except RankLost as loss:
                     if self._restarts == max_restarts:
                         raise JobError(f"{loss}; gave up after {max_restarts} restarts") from loss.__cause__
                     self._prepare_restart()
+                self._options = dataclasses.replace(self._options, placement=self._options.placement.renewed())
                 # Tasks that are running could keep a new reservation waiting.
                 reads_first = True
         if sorted(self._emitted) != list(range(len(self._emitted))):
@@ -86,8 +87,8 @@ class Driver:
     def _prepare_restart(self) -> None:
         self._restarts += 1
         # Partitions are the same in every attempt. Stretches of one table may end elsewhere, even within a group.
-        nodes = live_nodes() if self._job.by_partition else {}
-        self._emitted = {number: block for number, block in self._emitted.items() if block.node in nodes}
+        if not self._job.by_partition:
+            self._emitted = {}
         if self._job.writes_files and not self._feeds:
             self._job = dataclasses.replace(self._job, keywords={**self._job.keywords, "resume": True})
 
@@ -99,6 +100,8 @@ class Driver:
                 feed.start()
             pool.connect()
             stages.connected = time.monotonic()
+            # Ray takes a while to notice a dead node, so only a rank on it shows that its blocks are still there.
+            self._emitted = {number: block for number, block in self._emitted.items() if block.node in pool.nodes}
             patience = PATIENCE_SECONDS if "CPU" in self._options.placement.bundle else None
             with_columns = deal(pool, self._feeds, patience, lambda rows: stages.show("shuffle", 0, rows))
             for slot in self._feeds.keys() - with_columns:
@@ -112,7 +115,7 @@ class Driver:
         if not schema:
             refusal = NoColumns if slot == self._job.data else InputError
             raise refusal(f"{slot.name} is empty, and Ray does not know its columns")
-        result_of(pool.actors[0].insert.remote(slot, len(feed.blocks), ray.put(schema.empty_table())), 0)
+        pool.answer(pool.actors[0].insert.remote(slot, len(feed.blocks), ray.put(schema.empty_table())), 0)
 
     def _report(self, stages: _Stages, nodes: list[str], job_report: Any) -> Report:
         ended = time.monotonic()

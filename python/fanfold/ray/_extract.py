@@ -65,9 +65,13 @@ def extract(pool: Pool, job: Job, emitted: dict[int, Emitted], tell: Callable[[M
     errors: dict[int, BaseException] = {}
     report, deadline = None, None
     while calls and (deadline is None or time.monotonic() < deadline):
-        for stream in ray.wait(list(calls), timeout=0.2, fetch_local=False)[0]:
+        frozen = pool.frozen()
+        ready = ray.wait(list(calls), timeout=0.2, fetch_local=False)[0]
+        for stream in {*ready, *(stream for stream, call in calls.items() if call.rank in frozen)}:
             call = calls[stream]
             try:
+                if stream not in ready:
+                    raise frozen[call.rank]
                 if (done := call.step(tell)) is None:
                     continue
                 if call.rank == 0 and done.error is None:
@@ -75,7 +79,7 @@ def extract(pool: Pool, job: Job, emitted: dict[int, Emitted], tell: Callable[[M
                     if job.writes_files:  # which are published, whatever happens to the ranks now
                         return report
                 # The driver owns the blocks, so they outlive the actor. But Ray voids them if it dies within the call.
-                result_of(call.stream.completed(), call.rank)
+                pool.answer(call.stream.completed(), call.rank)
                 emitted.update(call.blocks)
             except RankLost as loss:
                 done = Done(error=loss)

@@ -6,6 +6,8 @@ import threading
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+import ray
+
 from ._developer_api import Block, blocks_of, known_schema, order_preserved
 
 if TYPE_CHECKING:
@@ -35,9 +37,14 @@ class Feed:
             raise self._error
         return has_ended
 
+    def is_whole(self, wait: float = 0) -> bool:
+        """It is not while Ray makes blocks again that were lost with their node."""
+        refs = list({block.ref for block in self.blocks[:]})
+        return not refs or not ray.wait(refs, num_returns=len(refs), timeout=wait, fetch_local=False)[1]
+
     def drain(self) -> None:
         self.start()
-        while not self.has_ended(wait=0.1):
+        while not (self.has_ended(wait=0.1) and self.is_whole(wait=0.1)):
             pass
 
     def schema(self) -> Any:

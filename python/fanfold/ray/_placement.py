@@ -71,6 +71,12 @@ class Placement:
     own_cpus_only: bool  # or else it divides its node's with the job's other actors there
     per_node: int  # as far as can be foreseen
     spare_cpus: float  # that the cluster has left for Ray Data
+    request: tuple[int | None, str, dict[str, Any]]  # what `place` was given
+
+    def renewed(self) -> "Placement":
+        """For the nodes that there are now."""
+        count, noun, keywords = self.request
+        return place(count, noun, dict(keywords))
 
     def actor_options(self) -> dict[str, object]:
         others = dict(self.bundle)
@@ -95,7 +101,9 @@ def place(count: int | None, noun: str, given: dict[str, Any], nodes: Sequence[N
 
     By default there is an actor for each node that qualifies, which reserves half of the smallest one's CPUs.
     """
-    num_cpus, resources, label_selector = (given.pop(key, None) for key in ("num_cpus", "resources", "label_selector"))
+    keywords = {key: given.pop(key, None) for key in ("num_cpus", "resources", "label_selector")}
+    request = count, noun, keywords
+    num_cpus, resources, label_selector = keywords.values()
     for keyword, value in {"resources": resources, "label_selector": label_selector}.items():
         if not isinstance(value, Mapping | None):
             raise _options.wrong_type(keyword, "a dict", value)
@@ -126,4 +134,4 @@ def place(count: int | None, noun: str, given: dict[str, Any], nodes: Sequence[N
         selector.setdefault(NODE_ID_LABEL, f"!in({','.join(closed)})")
     spare_cpus = sum(node.cpus for node in nodes) - count * bundle["CPU"]
     bundle = {name: amount for name, amount in bundle.items() if amount} or {"memory": TOKEN_MEMORY}
-    return Placement(count, bundle, selector, own_cpus_only, per_node, spare_cpus)
+    return Placement(count, bundle, selector, own_cpus_only, per_node, spare_cpus, request)

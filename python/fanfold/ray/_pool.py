@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import ray
-from ray.exceptions import ActorUnschedulableError, RayActorError, RayError, RayTaskError
+from ray.exceptions import ActorUnschedulableError, ObjectLostError, RayActorError, RayError, RayTaskError
 from ray.util.placement_group import placement_group, remove_placement_group
 from ray.util.scheduling_strategies import PlacementGroupSchedulingStrategy
 
@@ -18,12 +18,17 @@ from .._errors import InputError, JobError
 from ._developer_api import Ref, live_nodes
 from ._messages import Setup
 from ._placement import Placement
+from ._pulse import BEAT_SECONDS, Pulse
 from ._rank import CALLS_AT_ONCE, Rank
 from ._scripts import Scripts
 
 
 class RankLost(JobError):
     """Starting again may help."""
+
+
+class ClusterShrank(Exception):
+    """Ray has noticed a dead node, for which the reservation would wait in vain."""
 
 
 @dataclass(frozen=True)
@@ -47,8 +52,11 @@ def result_of(ref: Ref, rank: int) -> Any:
         return ray.get(ref)
     except (RayActorError, ActorUnschedulableError) as error:
         raise RankLost(f"rank {rank} was lost: its actor died") from error
-    except RayTaskError as error:
-        raise error.cause from None
+    except (RayTaskError, ObjectLostError) as error:
+        cause = error.cause if isinstance(error, RayTaskError) else error
+        if isinstance(cause, ObjectLostError):
+            raise JobError(f"a block for rank {rank} was lost, and Ray cannot make it again") from cause
+        raise cause from None
 
 
 class Pool:
@@ -74,8 +82,12 @@ class Pool:
             )
         except ValueError as error:
             raise InputError(f"cannot reserve {placement.describe()}: {error}") from None
-        if not ray.wait([self._group.ready()], timeout=self._time_left())[0]:
-            raise self._timed_out(range(placement.count), f"a reservation of {placement.describe()}, for each")
+        ready = self._group.ready()
+        while not ray.wait([ready], timeout=min(BEAT_SECONDS, self._time_left()))[0]:
+            if placement.renewed().count < placement.count:
+                raise ClusterShrank
+            if not self._time_left():
+                raise self._timed_out(range(placement.count), f"a reservation of {placement.describe()}, for each")
         job = uuid.uuid4().hex[:12]
         for rank in range(placement.count):
             options = {
@@ -120,10 +132,25 @@ class Pool:
         except JobError:
             self.require_alive()
             raise
+        self._pulse = Pulse(self.actors, options.rank_timeout)
+
+    def frozen(self) -> dict[int, RankLost]:
+        """Call it while waiting for ranks. They watch each other only within a job, and a single one has no others."""
+        silence = f"it showed no sign of life for {self._options.rank_timeout:g} s"
+        return {rank: RankLost(f"rank {rank} was lost: {silence}") for rank in self._pulse.silent()}
+
+    def require_none_frozen(self) -> None:
+        for loss in self.frozen().values():
+            raise loss
+
+    def answer(self, ref: Ref, rank: int) -> Any:
+        while not ray.wait([ref], timeout=BEAT_SECONDS)[0]:
+            self.require_none_frozen()
+        return result_of(ref, rank)
 
     def all_have(self, scripts: Scripts) -> bool:
         answers = [actor.has.remote(scripts) for actor in self.actors]
-        return all(result_of(answer, rank) for rank, answer in enumerate(answers))
+        return all(self.answer(answer, rank) for rank, answer in enumerate(answers))
 
     def require_alive(self) -> None:
         """A rank may see its neighbour's death before Ray does."""

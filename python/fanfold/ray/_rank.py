@@ -34,6 +34,21 @@ class _Relay(io.StringIO):
         return len(text)
 
 
+class _Pickled:
+    """Arrives as the table itself, in Arrow's own pickle. Ray's imports pandas, which takes longer than many jobs."""
+
+    def __init__(self, table: Any) -> None:
+        self._table = table
+
+    def __reduce__(self) -> Any:
+        return self._table.__reduce__()
+
+
+def _for_store(table: Any) -> Any:
+    """Only Ray's pickle leaves out the rest of a slice's buffers."""
+    return _Pickled(table) if table.get_total_buffer_size() <= 1.1 * table.nbytes + 4096 else table
+
+
 def _in_blocks(stretches: Iterable[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
     """Joins short stretches of one table, without a copy, because each block costs Ray Data a task."""
     import pyarrow as pa
@@ -145,5 +160,5 @@ class Rank:
             stack.enter_context(parts)
             tables = ((number, as_block(part)) for number, part in parts if number not in emitted)
             for number, table in tables if job.by_partition or job.writes_files else _in_blocks(tables):
-                send((table, Part(number, len(table), table.nbytes)))
+                send((_for_store(table), Part(number, len(table), table.nbytes)))
             return parts.report
