@@ -173,7 +173,7 @@ def test_ignored_fields_are_named(fanfold):
         "in.yaml:19:15: Job j: `spec.tasks[0].template.spec.containers[0].image` is ignored",
         "in.yaml:21:1: Service is ignored",
     ]
-    assert simulate(fanfold, written, "--quiet").stderr == simulate(fanfold, PLAIN).stderr == ""
+    assert simulate(fanfold, written, "--quiet").stderr == simulate(fanfold, PLAIN + "status:").stderr == ""
     many = [node("n", 9), *(job(f"j{at}", task(1, ONE), minSuccess=1) for at in range(3))]
     assert re.fullmatch(
         r".*`spec.minSuccess` is ignored \(and in 2 other documents\)\n", simulate(fanfold, many).stderr

@@ -200,6 +200,7 @@ void Field::report_ignored(const std::string& document, std::vector<IgnoredField
   }
   if (!is_opened_) return;
   for (const Value::Entry& entry : value_->entries) {
+    if (entry.value->kind == Value::Kind::null) continue;
     const std::string& key = entry.key->scalar;
     if (const auto asked = std::ranges::find(children_, key, &Field::key_); asked != children_.end()) {
       asked->report_ignored(document, ignored);
