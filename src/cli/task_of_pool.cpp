@@ -86,7 +86,7 @@ std::string job_file_of_task(const PoolTask& task) {
   std::string words;
   std::getline(std::ifstream("/proc/self/cmdline"), words, '\xff');
   const std::string ending = text("-{:08x}.job", static_cast<std::uint32_t>(std::hash<std::string>()(words)));
-  const std::string lasting = lasting_name(ending);
+  std::string lasting = lasting_name(ending);
   if (!lasting.empty()) return lasting;
   return std::filesystem::temp_directory_path() / ("fanfold-" + variable("FANFOLD_POOL_LAUNCH") + ending);
 }

@@ -7,6 +7,7 @@ import logging
 import os
 import socket
 import sys
+import threading
 import traceback
 from collections.abc import Coroutine
 from pathlib import Path
@@ -14,17 +15,14 @@ from typing import Any, NoReturn
 
 import ray
 
-from .keeper import Line
+from .keeper import Line, sweep
 from .logs import Log, note_of
-from .node import Launch, Node, name_of
+from .node import Launch, Node, lost, name_of
 
 NODE_TICK_SECONDS = 0.5
+CONNECT_SECONDS = 60
 SETUP_SECONDS = 120
 LONGEST_LINE = 2**28
-
-
-def lost(launch: int, why: str) -> Line:
-    return {"launch": launch, "how": "lost", "code": 0, "was_stopped": False, "detail": why}
 
 
 class Bridge:
@@ -34,6 +32,7 @@ class Bridge:
         self.folder = folder
         self.program = program
         self.nodes: dict[str, Node] = {}
+        self.kept: set[int] = set()  # the launches that the daemon has not forgotten
         self.hosts: list[Line] | None = None
         self.chores: set[asyncio.Task[None]] = set()
 
@@ -105,10 +104,18 @@ class Bridge:
 
     def route(self, request: Line) -> None:
         number, node = request["launch"], self.nodes.get(request["node"])
+        if request["do"] == "sweep":
+            sweep(self.folder, "*.shipped", self.kept)
+            for each in self.nodes.values():
+                each.ask({**request, "kept": self.kept})  # as it is when sent
+            return None
+        if request["do"] == "forget":
+            self.kept.discard(number)
         note = note_of(self.folder, number)
         if request["do"] in ("start", "forget"):
             note.unlink(missing_ok=True)
         if request["do"] in ("start", "adopt"):
+            self.kept.add(number)
             if node is None:
                 return self.say(lost(number, f"the node {request['node']} was lost"))
             log = Log(request["log"].encode("latin-1"), note)
@@ -141,6 +148,9 @@ def connect(address: str, pool: str) -> None:
     host, _, port = address.rpartition(":")
     if address != "auto" and not (host and "/" not in host and port.isdecimal() and int(port) < 2**16):
         raise ConnectionError(f"--ray takes the HOST:PORT of a running cluster, or auto, not `{address}`")
+    silence = ConnectionError(f"cannot reach Ray at {address}: no cluster has answered for {CONNECT_SECONDS} s")
+    patience = threading.Timer(CONNECT_SECONDS, give_up, [silence])
+    patience.start()
     try:
         if address != "auto":
             # Ray itself would go on trying for minutes.
@@ -148,6 +158,7 @@ def connect(address: str, pool: str) -> None:
         ray.init(address, namespace=f"fanfold-pool-{pool}", log_to_driver=False, logging_level=logging.ERROR)
     except Exception as error:
         raise ConnectionError(f"cannot reach Ray at {address}: {error}") from error
+    patience.cancel()
 
 
 def give_up(error: BaseException) -> NoReturn:

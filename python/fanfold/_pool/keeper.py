@@ -25,6 +25,13 @@ def agent_environment() -> dict[bytes, bytes]:
     return {**os.environb, **{entry[:20]: entry[21:] for entry in entries if entry[:21] == b"CUDA_VISIBLE_DEVICES="}}
 
 
+def sweep(folder: Path, pattern: str, kept: set[int]) -> None:
+    """Removes the files of launches that a daemon was killed too soon to forget."""
+    for path in folder.glob(pattern):
+        if path.stem.isdecimal() and int(path.stem) not in kept:
+            path.unlink(missing_ok=True)
+
+
 class Keeper:
     """Runs the node's agent, `fanfold pool node`, which starts and watches the tasks. They die with this actor.
 
@@ -60,7 +67,10 @@ class Keeper:
             if request["do"] in ("start", "adopt"):
                 self.running.add(request["launch"])
                 self.shipped[request["launch"]] = request["shipped"]
-            self.agent.stdin.write(json.dumps(request).encode() + b"\n")
+            if request["do"] == "sweep":
+                sweep(self.folder, "*", {*request["kept"], *self.running})
+            else:
+                self.agent.stdin.write(json.dumps(request).encode() + b"\n")
         await self.agent.stdin.drain()
 
     async def poll(self, session: int) -> tuple[dict[int, bytes], list[Line]]:
@@ -105,10 +115,7 @@ class Keeper:
     def _read_log(self, launch: int) -> bytes:
         try:
             with (self.folder / f"{launch}.log").open("rb") as log:
-                # A task that opens /dev/stdout anew empties the file.
-                self.shipped[launch] = log.seek(
-                    self.shipped[launch] if self.shipped[launch] <= log.seek(0, os.SEEK_END) else 0
-                )
+                log.seek(self.shipped[launch])
                 piece = log.read(MOST_LOG_BYTES)
         except FileNotFoundError:
             return b""
@@ -121,7 +128,7 @@ class Keeper:
         if program is None:
             raise RuntimeError(f"it has neither `{self.program}` nor a `fanfold` on its PATH")
         pipe = asyncio.subprocess.PIPE
-        words = ["pool", "node", self.folder, self.address]
+        words = ["pool", "node", str(self.folder), self.address]
         self.agent = await asyncio.create_subprocess_exec(
             program, *words, stdin=pipe, stdout=pipe, stderr=pipe, env=agent_environment()
         )

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import ray
-from ray.exceptions import RayError
+from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from . import keeper
@@ -20,6 +20,10 @@ Keeper: Any = ray.remote(keeper.Keeper)
 
 RENAMED = {"CPU": "cpu", "GPU": "nvidia.com/gpu"}
 FAILURES_BEFORE_WARNING = 3
+
+
+def lost(launch: int, why: str) -> Line:
+    return {"launch": launch, "how": "lost", "code": 0, "was_stopped": False, "detail": why}
 
 
 def name_of(facts: dict[str, Any]) -> str:
@@ -107,6 +111,10 @@ class Node:
                     self.trouble = f"the Ray node {self.name} cannot run tasks: {getattr(error, 'cause', error)}"
                     self.network = None
                     print(f"fanfold: warning: {self.trouble}", file=sys.stderr)
+                # An actor that answers but has no agent is running nothing.
+                if self.trouble and isinstance(error, RayTaskError):
+                    for number in list(self.launches):
+                        self.tell(self, lost(number, self.trouble))
             await asyncio.sleep(min(0.1 * 2 ** min(failures, 10), 60))
 
     async def _attach(self) -> int:
@@ -118,7 +126,7 @@ class Node:
         session, self.network = await self.actor.attach.remote()
         self.trouble = ""
         # What may have reached an agent is only ever adopted, and so cannot start twice.
-        self.requests = [request for request in self.requests if request["do"] == "forget"]
+        self.requests = [request for request in self.requests if request["do"] in ("forget", "sweep")]
         for launch in self.launches.values():
             self.requests += [{**launch.request, "do": "adopt"} if launch.was_sent else launch.request]
             self.requests += launch.later.values()

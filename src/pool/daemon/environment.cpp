@@ -1,6 +1,11 @@
 #include "pool/daemon/environment.h"
 
+#include "base/error.h"
+
 namespace fanfold::pool {
+
+// With several roles, the minimum may be made up of any ranks.
+int fixed_ranks(const Job& job) { return job.roles.size() == 1 || job.min == std::ssize(job.tasks) ? job.min : 1; }
 
 Variables environment_of(const Job& job, int rank, const Nodes::Host& host) {
   const Task& task = job.tasks[rank];
@@ -14,6 +19,10 @@ Variables environment_of(const Job& job, int rank, const Nodes::Host& host) {
   variables["FANFOLD_SECRET"] = job.secret;
   variables["FANFOLD_POOL_JOB"] = std::to_string(job.id);
   variables["FANFOLD_POOL_ATTEMPT"] = std::to_string(job.attempt);
+  const std::size_t submission = std::hash<std::string>()(text("{} {}", job.token, job.submitted));
+  variables["FANFOLD_POOL_KEY"] = text("{:016x}-{}", submission, job.id);
+  variables["FANFOLD_POOL_RANKS"] = variables["FANFOLD_RANKS"];
+  variables["FANFOLD_POOL_FIXED_RANKS"] = std::to_string(fixed_ranks(job));
   if (!host.network.empty()) variables["FANFOLD_NETWORK"] = host.network;
   if (task.is_late) variables["FANFOLD_POOL_LATE"] = "1";
   return variables;

@@ -1,10 +1,12 @@
 #include "pool/daemon/gang.h"
 
 #include <algorithm>
+#include <csignal>
 #include <cstring>
 
 #include "base/error.h"
 #include "pool/client/wording.h"
+#include "pool/daemon/environment.h"
 
 namespace fanfold::pool {
 namespace {
@@ -42,7 +44,7 @@ void stop_all(Job& job, JobState state, std::string message, std::optional<int> 
 void note_loss(Job& job, int rank, const std::string& cause) {
   Task& task = job.tasks[rank];
   task.state = TaskState::stopped;
-  if (job.state == JobState::running && rank != 0 && has_minimum(job)) {
+  if (job.state == JobState::running && rank >= fixed_ranks(job) && has_minimum(job)) {
     task.state = ++task.losses > job.retries ? TaskState::skipped : TaskState::pending;
   } else if (job.state == JobState::running || job.state == JobState::failing) {
     // A job that is failing may be so only because the other ranks noticed the loss first.
@@ -99,8 +101,9 @@ void requeue(Job& job) {
 
 bool evict(Job& job, std::span<const int> ranks, JobId for_job) {
   for (const int rank : ranks) job.tasks[rank].state = TaskState::stopping;
+  const auto is_surplus = [&](int rank) { return rank >= fixed_ranks(job); };
   // Within a job, another of its tasks takes the place.
-  if (for_job == job.id || (has_minimum(job) && std::ranges::find(ranks, 0) == ranks.end())) return false;
+  if (for_job == job.id || (has_minimum(job) && std::ranges::all_of(ranks, is_surplus))) return false;
   restart(job, text("preempted by job {}", for_job));
   return true;
 }
@@ -117,7 +120,11 @@ void note_end(Job& job, int rank, const Nodes::Ended& ended) {
   const bool was_stopping = task.state == TaskState::stopping;
   task = {.role = task.role, .node = task.node, .losses = task.losses};
   const bool has_run = ended.how != How::never_started;
-  if (ended.how == How::lost || (!has_run && !was_stopping)) return note_loss(job, rank, cause_of(rank, ended));
+  // By a user, or for want of memory. An elastic job can spare it.
+  const bool is_killed_surplus =
+      ended.how == How::signalled && ended.code == SIGKILL && !was_stopping && rank >= job.min;
+  if (ended.how == How::lost || (!has_run && !was_stopping) || is_killed_surplus)
+    return note_loss(job, rank, cause_of(rank, ended));
 
   const int status = ended.how == How::signalled ? 128 + ended.code : ended.code;
   const bool is_done = status == 0 || status == kDoneWithFailures;

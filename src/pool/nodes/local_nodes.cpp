@@ -9,6 +9,8 @@
 
 #include <algorithm>
 #include <csignal>
+#include <cstdlib>
+#include <filesystem>
 
 #include "pool/nodes/command.h"
 #include "pool/nodes/launch_record.h"
@@ -95,8 +97,6 @@ void LocalNodes::fork_watcher(Launch launch, Watched& watched) {
   files.orders = must_open(fifo, O_RDWR | O_NONBLOCK);
   watched.orders = must_open(fifo, O_WRONLY | O_NONBLOCK);
   files.log = must_open(launch.log, O_WRONLY | O_CREAT | O_APPEND);
-  // Or the task could not open /dev/stdout.
-  if (geteuid() == 0) std::ignore = fchown(files.log.number(), launch.identity.user, launch.identity.group);
   watched.guard = start_watcher(launch, files);
   if (watched.guard < 0) throw JobError(last_error());
 }
@@ -134,6 +134,15 @@ void LocalNodes::forget(std::int64_t launch) {
   for (const char* ending : {"orders", "record"}) unlink(path_of(launch, ending).c_str());
 }
 
+// A daemon may be killed between storing an end and forgetting its launch.
+void LocalNodes::sweep() {
+  std::error_code ignored;
+  for (const auto& entry : std::filesystem::directory_iterator(folder_, ignored)) {
+    const std::int64_t launch = std::strtoll(entry.path().filename().c_str(), nullptr, 10);
+    if (!watched_.contains(launch)) forget(launch);
+  }
+}
+
 // Empty while processes that have outlived both watchers are dying.
 std::optional<Nodes::Ended> LocalNodes::end_of(std::int64_t launch) const {
   const Watched& watched = watched_.at(launch);
@@ -149,6 +158,7 @@ std::optional<Nodes::Ended> LocalNodes::end_of(std::int64_t launch) const {
 
 std::vector<Nodes::Event> LocalNodes::take_events() {
   std::vector<Event> events;
+  if (unannounced_ && !lifeline_) sweep();  // on Ray, the actor does
   if (unannounced_) events.emplace_back(HostsChanged{{*std::exchange(unannounced_, std::nullopt)}});
   for (const std::int64_t launch : readiness_.take()) {
     if (launch == Readiness::kAlarm) continue;

@@ -40,6 +40,7 @@ class LocalNodes final : public Nodes {
   };
 
   [[nodiscard]] std::string path_of(std::int64_t launch, std::string_view ending) const;
+  void sweep();
   void fork_watcher(Launch launch, Watched& watched);
   void follow(std::int64_t launch, Watched watched);
   [[nodiscard]] std::optional<Ended> end_of(std::int64_t launch) const;

@@ -68,7 +68,7 @@ class Nodes {
 
   virtual ~Nodes() = default;
 
-  // Readable when take_events() has something. The first event is a HostsChanged.
+  // Readable when take_events() has something. The first event is a HostsChanged. Adopt before taking it.
   [[nodiscard]] virtual int descriptor() const = 0;
   virtual std::vector<Event> take_events() = 0;
 

@@ -30,7 +30,7 @@ using How = Nodes::Ended::How;
 double now() { return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(); }
 
 std::string read_some(const Descriptor& source) {
-  std::array<char, 4096> bytes{};
+  std::array<char, 1U << 16U> bytes;
   return {bytes.data(),
           static_cast<std::size_t>(std::max<ssize_t>(0, read(source.number(), bytes.data(), bytes.size())))};
 }
@@ -44,7 +44,7 @@ class Watcher {
   Nodes::Ended run() {
     start();
     while (reap()) {
-      if (command_ == 0 || end_.was_stopped) ask_to_end();
+      if ((command_ == 0 || end_.was_stopped) && now() >= next_look_) ask_to_end();
       if (!wait()) break;
     }
     if (command_ != 0) {
@@ -52,7 +52,11 @@ class Watcher {
       if (end_.how != How::lost) end_ = {launch_.id, How::signalled, SIGKILL, end_.was_stopped};
     }
     kill_descendants();
+    while (copy_output()) {
+    }
     if (end_.how == How::exited) end_.detail = read_some(complaints_.from);
+    const bool is_by_itself = end_.how == How::exited || (end_.how == How::signalled && end_.code == SIGPIPE);
+    if (is_by_itself && !log_trouble_.empty()) return {launch_.id, How::exited, 1, end_.was_stopped, log_trouble_};
     return end_;
   }
 
@@ -64,11 +68,27 @@ class Watcher {
     sigaddset(&children, SIGCHLD);
     children_ = Descriptor(signalfd(-1, &children, SFD_CLOEXEC | SFD_NONBLOCK));
     if (!children_ || !files_.record.write(LaunchRecord::start_line())) throw JobError(last_error());
+    fcntl(output_.from.number(), F_SETFL, O_NONBLOCK);
+    // Or the task could not open /dev/stdout.
+    if (geteuid() == 0) std::ignore = fchown(output_.to.number(), launch_.identity.user, launch_.identity.group);
     const pid_t self = getpid();
     command_ = fork();
-    if (command_ == 0) become_command(launch_, self, complaints_.to.number());
+    if (command_ == 0) {
+      for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) dup2(output_.to.number(), stream);
+      become_command(launch_, self, complaints_.to.number());
+    }
     if (command_ < 0) throw JobError(last_error());
     complaints_.to = {};
+  }
+
+  // Given the log itself, a task would empty it with `> /dev/stderr`. Says whether there was anything.
+  bool copy_output() {
+    const std::string piece = read_some(output_.from);
+    if (!files_.log.write(piece)) {
+      log_trouble_ = "cannot write its log: " + last_error();
+      output_.from = {};
+    }
+    return !piece.empty();
   }
 
   // Says whether any process is left.
@@ -89,6 +109,7 @@ class Watcher {
     const bool is_first = std::isinf(deadline_);
     if (is_first) deadline_ = now() + launch_.grace;
     const std::vector<Process> all = descendants();
+    next_look_ = now() + 0.5;  // a subreaper is not told of new orphans
     // No fork can slip past a signal to the group.
     const bool has_asked_group = is_first && command_ != 0 && kill(-command_, SIGTERM) == 0;
     std::set<pid_t> parents{getpid()};
@@ -102,17 +123,18 @@ class Watcher {
 
   // False once it is time to kill.
   bool wait() {
-    std::array<pollfd, 4> watched{{{children_.number(), POLLIN, 0},
+    std::array<pollfd, 5> watched{{{children_.number(), POLLIN, 0},
                                    {files_.orders.number(), POLLIN, 0},
                                    {guard_.number(), POLLIN, 0},
-                                   {files_.lifeline, POLLIN, 0}}};
-    const auto& [children, orders, guard, lifeline] = watched;
+                                   {files_.lifeline, POLLIN, 0},
+                                   {output_.from.number(), POLLIN, 0}}};
+    const auto& [children, orders, guard, lifeline, output] = watched;
     const double left = deadline_ - now();
     if (left <= 0) return false;
-    // A subreaper is not told of new orphans.
-    const double pause = std::min(left, 0.5);
+    const double pause = std::clamp(next_look_ - now(), 0.0, left);
     poll(watched.data(), watched.size(), std::isinf(left) ? -1 : static_cast<int>(std::ceil(1000 * pause)));
-    read_some(children_);
+    if (output.revents != 0) copy_output();
+    if (!read_some(children_).empty()) next_look_ = 0;
     reap();  // a command that has ended was neither stopped nor lost
     if (guard.revents != 0 || lifeline.revents != 0) {
       const char* why = guard.revents != 0 ? "its watcher was killed" : "its node lost touch with Ray";
@@ -137,6 +159,9 @@ class Watcher {
   const WatcherFiles& files_;
   const Descriptor& guard_;
   Pipe complaints_;
+  Pipe output_;
+  std::string log_trouble_;
+  double next_look_ = 0;
   Descriptor children_;
   Descriptor sign_;
   pid_t command_ = 0;  // until it is reaped
@@ -156,11 +181,11 @@ void take_name(const std::string& name, std::int64_t launch, std::size_t room) {
 void leave_daemon(const WatcherFiles& files) {
   setsid();
   std::signal(SIGCHLD, SIG_DFL);
-  dup2(files.log.number(), STDOUT_FILENO);
-  dup2(files.log.number(), STDERR_FILENO);
-  close_all_but({files.orders.number(), files.record.number(), files.port.number(), files.lifeline});
-  close(STDIN_FILENO);
-  if (open("/dev/null", O_RDONLY) != STDIN_FILENO || chdir("/") != 0) throw JobError(last_error());
+  close_all_but(
+      {files.log.number(), files.orders.number(), files.record.number(), files.port.number(), files.lifeline});
+  const Descriptor nothing(open("/dev/null", O_RDWR));
+  if (!nothing || chdir("/") != 0) throw JobError(last_error());
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(nothing.number(), stream);
 }
 
 void record_end(const WatcherFiles& files, const Nodes::Ended& end) {

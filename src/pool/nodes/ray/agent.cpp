@@ -25,6 +25,7 @@ void carry_out(Request request, const std::string& folder, LocalNodes& nodes) {
     case Request::Kind::stop: return nodes.stop(launch.id);
     case Request::Kind::root_has_ended: return nodes.order(launch.id, Order::root_has_ended);
     case Request::Kind::forget: unlink(launch.log.c_str()); return nodes.forget(launch.id);
+    case Request::Kind::sweep:
     case Request::Kind::close: return;
   }
 }

@@ -14,7 +14,7 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr auto kKinds =
-    std::to_array<std::string_view>({"start", "adopt", "stop", "root_has_ended", "forget", "close"});
+    std::to_array<std::string_view>({"start", "adopt", "stop", "root_has_ended", "forget", "sweep", "close"});
 constexpr auto kEndings = std::to_array<std::string_view>({"exited", "signalled", "never_started", "lost"});
 
 template <class Enum>

@@ -12,7 +12,8 @@
 namespace fanfold::pool {
 
 struct Request {
-  enum class Kind : std::uint8_t { start, adopt, stop, root_has_ended, forget, close };
+  // The last two are for Python. `sweep` drops the records of launches that have not been mentioned.
+  enum class Kind : std::uint8_t { start, adopt, stop, root_has_ended, forget, sweep, close };
 
   // Throws JobError.
   static Request read(std::string_view line);

@@ -2,6 +2,7 @@
 
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,7 +24,7 @@ constexpr int kLacksRay = 11;
 constexpr int kLacksFanfold = 12;
 
 // The first argument is where this program's own package would be. The working folder must not be searched.
-constexpr const char* kPreamble = "import sys; sys.path = [sys.argv.pop(1), *filter(None, sys.path)]; ";
+constexpr const char* kPreamble = "import sys; sys.path = [*filter(None, [sys.argv.pop(1), *sys.path])]; ";
 constexpr const char* kProbe =
     "from importlib.util import find_spec as has; sys.exit(11 if not has('ray') else 0 if has('fanfold') else 12)";
 constexpr const char* kRun = "from fanfold._pool.bridge import main; main()";
@@ -33,18 +34,23 @@ fs::path own_folder() {
   return fs::read_symlink("/proc/self/exe", ignored).parent_path();
 }
 
-// Beside build/bin, or around the program in a wheel.
+bool is_in_wheel() { return access((own_folder() / "../_pool").c_str(), F_OK) == 0; }
+
+// Around the program, or beside build/bin. Empty if there is none that is the program's owner's too.
 fs::path package_parent() {
-  std::error_code ignored;
   const fs::path above = own_folder().parent_path();
-  return fs::exists(above / "_pool", ignored) ? above.parent_path() : above / "python";
+  const fs::path parent = is_in_wheel() ? above.parent_path() : above / "python";
+  struct stat package{};
+  struct stat program{};
+  const bool are_there = lstat(parent.c_str(), &package) == 0 && stat("/proc/self/exe", &program) == 0;
+  return are_there && package.st_uid == program.st_uid ? parent : fs::path();
 }
 
 std::vector<std::string> interpreters() {
   if (const char* chosen = std::getenv(kChoice); chosen != nullptr && *chosen != '\0') return {chosen};
   // A cluster wants the Python that started it, which is likeliest the user's own.
   std::vector<std::string> found{"python3", own_folder() / "python3"};
-  found.push_back((package_parent() / "../../../bin/python3").lexically_normal());
+  if (is_in_wheel()) found.push_back((own_folder() / "../../../../../bin/python3").lexically_normal());
   std::istringstream maps(content_of("/proc/self/maps"));
   for (std::string line; std::getline(maps, line);) {
     if (line.find("/libsqlite3.so") == std::string::npos) continue;

@@ -61,6 +61,7 @@ class RayNodes final : public Nodes {
       start_child();
     }
     if (!child_) readiness_.alarm_in(std::chrono::duration<double>(next_try_ - Clock::now()).count());
+    if (!std::exchange(has_swept_, true)) send(Kind::sweep, {});
     for (auto& [id, task] : tasks_) advance(task);
     return std::exchange(events_, {});
   }
@@ -110,6 +111,7 @@ class RayNodes final : public Nodes {
       return;
     }
     trouble_ = "the Python process that reaches Ray has ended";
+    has_swept_ = false;
     input_ = {};
     unsent_.clear();
     flush();
@@ -126,9 +128,12 @@ class RayNodes final : public Nodes {
     const auto root = tasks_.find(launch.root);
     const bool follows = launch.root != 0 && launch.root != launch.id;
     if (!task.was_sent) {
-      if (!is_connected_ || (follows && root != tasks_.end() && root->second.port == 0)) return;
-      if (follows && root != tasks_.end()) set_root_port(launch, root->second.port);
-      send(Kind::start, launch);
+      if (follows && root != tasks_.end()) task.port = root->second.port;
+      if (!is_connected_ || (follows && root != tasks_.end() && task.port == 0)) return;
+      if (follows) set_root_port(launch, task.port);
+      Launch sent = launch;
+      if (follows && task.port == 0) sent.root = sent.id;  // its root has ended, so it gets a port of its own
+      send(Kind::start, sent);
       task.was_sent = true;
     }
     if (follows && root == tasks_.end() && !std::exchange(task.knows_root_ended, true))
@@ -175,7 +180,11 @@ class RayNodes final : public Nodes {
   void take(const Report& report) {
     if (report.error) trouble_ = *report.error;
     if (report.ended) end(*report.ended);
-    if (report.port && tasks_.contains(report.port->launch)) tasks_[report.port->launch].port = report.port->number;
+    if (report.port) {
+      for (auto& [id, task] : tasks_) {
+        if (task.launch.root == report.port->launch) task.port = report.port->number;
+      }
+    }
     if (!report.hosts) return;
     is_connected_ = true;
     pause_ = 1s;
@@ -186,6 +195,7 @@ class RayNodes final : public Nodes {
   Readiness readiness_;
   std::optional<PythonChild> child_;
   bool is_connected_ = false;
+  bool has_swept_ = false;
   std::string trouble_;
   Clock::time_point next_try_;
   std::chrono::seconds pause_ = 1s;
