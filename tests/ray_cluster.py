@@ -44,6 +44,23 @@ STAY_LOCAL = {
 class LocalCluster:
     address: str
     variables: dict[str, str]  # which a driver needs before it imports Ray
+    keeper: subprocess.Popen[str]
+
+    @contextlib.contextmanager
+    def extra_node(self, cpus: int) -> Iterator[None]:
+        """Adds a node, which is lost at the end with all that runs on it."""
+
+        def ask(number: int) -> None:
+            assert self.keeper.stdin is not None and self.keeper.stdout is not None
+            print(number, file=self.keeper.stdin, flush=True)
+            if not self.keeper.stdout.readline():
+                raise RuntimeError("the Ray cluster has ended")
+
+        ask(cpus)
+        try:
+            yield
+        finally:
+            ask(0)
 
     @contextlib.contextmanager
     def connected(self) -> Iterator[None]:
@@ -88,27 +105,31 @@ def local_cluster(cpus: Sequence[int], store_bytes: int = 256 * 2**20) -> Iterat
         address = keeper.stdout.readline().strip()
         if not address:
             raise RuntimeError("the Ray cluster did not start")
-        yield LocalCluster(address, variables)
+        yield LocalCluster(address, variables, keeper)
 
 
 def start_nodes(cpus: Sequence[int], store_bytes: int) -> Any:
     from ray.cluster_utils import Cluster
 
     cluster = Cluster(shutdown_at_exit=False)
-    for number, count in enumerate(cpus):
-        cluster.add_node(
-            num_cpus=count,
-            num_gpus=0,
-            resources={"TPU": 0},  # a node that finds one asks a metadata address for its kind
-            labels={NODE_LABEL: str(number)},
-            object_store_memory=store_bytes,
-            node_ip_address=LOOPBACK,
-            include_dashboard=False,
-            include_log_monitor=False,
-            no_monitor=True,
-            dashboard_agent_listen_port=0,  # the head's is otherwise fixed
-        )
+    for count in cpus:
+        add_node(cluster, count, store_bytes)
     return cluster
+
+
+def add_node(cluster: Any, cpus: int, store_bytes: int) -> Any:
+    return cluster.add_node(
+        num_cpus=cpus,
+        num_gpus=0,
+        resources={"TPU": 0},  # a node that finds one asks a metadata address for its kind
+        labels={NODE_LABEL: str(len(cluster.list_all_nodes()))},
+        object_store_memory=store_bytes,
+        node_ip_address=LOOPBACK,
+        include_dashboard=False,
+        include_log_monitor=False,
+        no_monitor=True,
+        dashboard_agent_listen_port=0,  # the head's is otherwise fixed
+    )
 
 
 def end_descendants() -> None:
@@ -133,7 +154,13 @@ def keep(folder: str, cpus: Sequence[int], store_bytes: int) -> None:
     try:
         cluster = start_nodes(cpus, store_bytes)
         print(cluster.address, file=answer, flush=True)
-        sys.stdin.read()
+        extra = []
+        for line in sys.stdin:
+            if count := int(line):
+                extra.append(add_node(cluster, count, store_bytes))
+            else:
+                cluster.remove_node(extra.pop(), allow_graceful=True)
+            print(file=answer, flush=True)
     finally:
         end_descendants()
         shutil.rmtree(folder, ignore_errors=True)

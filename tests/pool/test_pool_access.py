@@ -161,6 +161,18 @@ def test_root_runs_each_job_as_its_submitter(shared):
     assert "only the pool's own user" in shared.run(*critical, status=2, **NOBODY).stderr
 
 
+def test_the_folder_and_the_command_are_looked_up_with_the_submitters_rights(shared):
+    shared.serve()
+    closed = shared.folder / "closed"
+    (closed / "inner").mkdir(parents=True)
+    shutil.copy("/bin/true", closed / "inner/hidden")
+    closed.chmod(0o700)
+    assert "cannot enter" in shared.wait(shared.submit("--", "true", cwd=closed / "inner", **NOBODY), status=126)
+    assert "Permission denied" in shared.wait(shared.submit("--", closed / "inner/hidden", **NOBODY), status=126)
+    shared.wait(shared.submit("--", "hidden", variables={"PATH": str(closed / "inner")}, **NOBODY), status=127)
+    shared.wait(shared.submit("--", "sh", "-c", "echo >/dev/stderr", **NOBODY))
+
+
 def test_another_users_pool_is_neither_trusted_nor_open(shared):
     shared.serve(**NOBODY)
     assert "neither you nor root, so nothing was sent" in shared.run("submit", "--", "true", status=1).stderr

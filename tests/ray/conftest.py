@@ -31,12 +31,17 @@ def pytest_runtest_teardown(item):
 
 
 @pytest.fixture(scope="session")
-def connected_ray(kernel_cache, measures_memory):
+def cluster(kernel_cache, measures_memory):
     """The nodes have 2 CPUs each, and another working folder than any test."""
     if not measures_memory:
         pytest.skip("the Python package is not built with sanitizers")
     with CLUSTER:
-        cluster = CLUSTER.enter_context(local_cluster(cpus=[2, 2]))
+        yield CLUSTER.enter_context(local_cluster(cpus=[2, 2]))
+
+
+@pytest.fixture(scope="session")
+def connected_ray(cluster):
+    with CLUSTER:
         CLUSTER.enter_context(cluster.connected())
         importlib.import_module("fanfold.ray")
         context = importlib.import_module("ray.data").DataContext.get_current()
