@@ -3,7 +3,7 @@ IN_ENV := tools/in-env
 TEST_JOBS ?= 2
 PREFIX ?= $(HOME)/.local
 
-.PHONY: build program python demo install wheel test test-installs test-asan test-tsan lint format bench check-systemds clean help
+.PHONY: build program python demo install wheel test test-installs test-asan test-tsan gpu-check lint format bench check-systemds clean help
 .NOTPARALLEL:
 
 build: ## build/bin/fanfold and the unit tests
@@ -43,6 +43,9 @@ test-asan test-tsan: test-%:
 	@$(IN_ENV) tools/build $*
 	@$(IN_ENV) ctest --test-dir build-$* --output-on-failure --parallel $(TEST_JOBS)
 	@FANFOLD_PROGRAM=build-$*/bin/fanfold $(IN_ENV) pytest -n $(TEST_JOBS) $(PYTEST)
+
+gpu-check: ## the device code against the host, and its speed; needs only nvcc; SYSTEM=host needs no GPU
+	@$(MAKE) --no-print-directory --jobs=$$(nproc) --file=tests/gpu_check/Makefile
 
 lint: build ## clang-format, clang-tidy, ruff and mypy; FILES="a.cpp b.py" checks only those
 	@$(IN_ENV) python tools/lint.py $(FILES)

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <algorithm>
+#include <new>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "sample.h"
+
+namespace fanfold::gpu_check {
+
+// Makes an allocation of each request, so that compute-sanitizer sees the bounds that a pool would hide.
+class ExactScratch final : public Scratch {
+ public:
+  explicit ExactScratch(Runtime& runtime) : runtime_(runtime), stream_(runtime.create_stream()) {}
+  ~ExactScratch() override {
+    try {
+      runtime_.wait(stream_);
+    } catch (const Failure&) {  // NOLINT(bugprone-empty-catch): whoever waited first has reported it
+    }
+    for (const auto& [kind, memory] : held_) runtime_.release(kind, memory);
+    runtime_.destroy_stream(stream_);
+  }
+
+  Runtime& runtime() override { return runtime_; }
+  Stream stream() override { return stream_; }
+  char* allocate(Memory kind, std::size_t bytes) override {
+    if (kind == Memory::device && allocations_left-- == 0) throw std::bad_alloc();
+    char* const memory = runtime_.allocate(kind, std::max<std::size_t>(bytes, 1));
+    if (memory == nullptr) throw std::bad_alloc();
+    if (kind == Memory::device) device_bytes += aligned(bytes);
+    return held_.emplace_back(kind, memory).second;
+  }
+
+  char* send(const std::string& bytes) {
+    char* const staged = allocate(Memory::pinned, bytes.size());
+    char* const sent = allocate(Memory::device, bytes.size());
+    std::ranges::copy(bytes, staged);
+    runtime_.copy(Copy::to_device, sent, staged, bytes.size(), stream_);
+    return sent;
+  }
+
+  std::string fetch(const char* memory, std::size_t bytes) {
+    char* const staged = allocate(Memory::pinned, bytes);
+    runtime_.copy(Copy::to_host, staged, memory, bytes, stream_);
+    runtime_.wait(stream_);
+    return {staged, bytes};
+  }
+
+  std::size_t allocations_left = SIZE_MAX;  // of device memory
+  std::size_t device_bytes = 0;
+
+ private:
+  Runtime& runtime_;
+  Stream stream_;
+  std::vector<std::pair<Memory, char*>> held_;
+};
+
+}  // namespace fanfold::gpu_check
