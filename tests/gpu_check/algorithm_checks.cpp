@@ -54,7 +54,8 @@ bool can_hash(Hash hash, const Type& type) {
 }
 
 std::unique_ptr<Dealing> deal(const Batch& batch, Scratch& scratch, const std::vector<bool>& unwanted = {}) {
-  return thrust_algorithms().deal(upload(batch, 0, batch.rows, scratch), layout_of(batch), batch.modulus + 1, unwanted, scratch);
+  return thrust_algorithms().deal(upload(batch, 0, batch.rows, scratch), layout_of(batch), batch.modulus + 1, unwanted,
+                                  scratch);
 }
 
 // Into three chunks, at odd addresses, between bytes that must stay. The second partition is in none.
@@ -84,7 +85,8 @@ void check_chunks(Runtime& runtime, const Sample& sample, Random& random, const 
   require_same(scratch.fetch(chunks, expected.size()), expected, what);
 }
 
-void check_sorted(Runtime& runtime, const Sample& sample, SortKey::Field field, Random& random, const std::string& what) {
+void check_sorted(Runtime& runtime, const Sample& sample, SortKey::Field field, Random& random,
+                  const std::string& what) {
   const std::vector<Row> rows = rows_of(sample);
   ExactScratch scratch(runtime);
   std::vector<DeviceRun> runs;
@@ -128,8 +130,10 @@ std::optional<std::uint32_t> partition_of(Runtime& runtime, Hash hash, const Typ
 
 std::string check_hashes(Runtime& runtime) {
   const auto expect = [&](Hash hash, const Type& type, const std::string& value, std::int32_t published) {
-    const std::int32_t partition = hash == Hash::spark ? ((published % 9973) + 9973) % 9973 : (published & 0x7fffffff) % 9973;
-    require(partition_of(runtime, hash, type, value) == static_cast<std::uint32_t>(partition), std::string("a published hash of ") + type.name);
+    const std::int32_t partition =
+        hash == Hash::spark ? ((published % 9973) + 9973) % 9973 : (published & 0x7fffffff) % 9973;
+    require(partition_of(runtime, hash, type, value) == static_cast<std::uint32_t>(partition),
+            std::string("a published hash of ") + type.name);
   };
   expect(Hash::spark, kInt64, bytes_of(std::int64_t{-1}), -939490007);
   expect(Hash::spark, {"int32", Kind::signed_integer, 4}, bytes_of(1), -559580957);
@@ -146,7 +150,8 @@ std::string check_hashes(Runtime& runtime) {
   const std::int64_t too_late = (std::int64_t{1} << 31) * 86'400'000;
   for (const Hash hash : {Hash::spark, Hash::iceberg}) {
     for (const std::int64_t sign : {1, -1}) {
-      require(takes(hash, kSeconds, sign * most_seconds) && !takes(hash, kSeconds, sign * (most_seconds + 1)), "the range of times");
+      require(takes(hash, kSeconds, sign * most_seconds) && !takes(hash, kSeconds, sign * (most_seconds + 1)),
+              "the range of times");
     }
     require(takes(hash, kDate64, too_late - 1) && !takes(hash, kDate64, too_late), "the range of dates");
     require(takes(hash, kUint64, -1) == (hash == Hash::spark), "the range of uint64");
@@ -172,7 +177,8 @@ std::string check_partitioning(Runtime& runtime, std::size_t rows) {
         std::vector<Cell> chosen(batch.rows);
         for (Cell& cell : chosen) cell = bytes_of(static_cast<std::uint32_t>(random() % batch.modulus));
         batch.hashed = {{sample.add(kUint32, chosen)}};
-      } else if (const Type& second = any_type(random); hash != Hash::iceberg && can_hash(hash, second) && cases % 3 == 0) {
+      } else if (const Type& second = any_type(random);
+                 hash != Hash::iceberg && can_hash(hash, second) && cases % 3 == 0) {
         batch.hashed.push_back({sample.add(second, true)});
       }
       if (random() % 2 == 0) batch.key = {{key}};
@@ -199,7 +205,8 @@ std::string check_sorting(Runtime& runtime, std::size_t rows) {
       batch.hashed = {{key[0].column}};
       const auto field = cases % 2 == 0 ? SortKey::Field::key : SortKey::Field::order;
       (field == SortKey::Field::key ? batch.key : batch.order) = key;
-      if (random() % 2 == 0) (field == SortKey::Field::key ? batch.order : batch.key) = {{sample.add(any_type(random), true)}};
+      if (random() % 2 == 0)
+        (field == SortKey::Field::key ? batch.order : batch.key) = {{sample.add(any_type(random), true)}};
       // It tells apart rows whose keys tie.
       batch.payload = {sample.add(kInt64, false), sample.add(any_type(random), true)};
       check_sorted(runtime, sample, field, random, "case " + std::to_string(cases) + ", by " + type.name);

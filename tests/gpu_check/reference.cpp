@@ -26,7 +26,8 @@ std::size_t width_in_head(const Column& column) { return column.kind == Kind::bo
 std::size_t width_in_key(const Column& column) { return std::max<std::size_t>(column.width, 8); }
 
 std::string widened(const Column& column, std::string integer, std::size_t width) {
-  integer.resize(width, static_cast<char>(column.kind == Kind::signed_integer && is_negative(integer.back()) ? 0xff : 0));
+  integer.resize(width,
+                 static_cast<char>(column.kind == Kind::signed_integer && is_negative(integer.back()) ? 0xff : 0));
   return integer;
 }
 
@@ -157,7 +158,8 @@ std::string record_of(const Sample& sample, const RecordLayout& layout, std::siz
   const auto field = [](const std::string& bytes, std::size_t width) {
     return width == table::kVariableWidth ? bytes_of(static_cast<std::uint32_t>(bytes.size())) + bytes : bytes;
   };
-  return head + field(keys.key, layout.key_width) + field(keys.order, layout.order_width) + field(tail, layout.tail_width);
+  return head + field(keys.key, layout.key_width) + field(keys.order, layout.order_width) +
+         field(tail, layout.tail_width);
 }
 
 }  // namespace
@@ -171,7 +173,8 @@ RecordLayout layout_of(const Batch& batch) {
     }
     return width;
   };
-  RecordLayout layout{batch.has_null_bits ? (batch.payload.size() + 7) / 8 : 0, width_of(batch.key), width_of(batch.order)};
+  RecordLayout layout{batch.has_null_bits ? (batch.payload.size() + 7) / 8 : 0, width_of(batch.key),
+                      width_of(batch.order)};
   for (const std::uint32_t number : batch.payload) {
     if (is_in_tail(batch.columns[number])) {
       layout.tail_width = table::kVariableWidth;

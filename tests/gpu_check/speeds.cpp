@@ -47,7 +47,8 @@ class Timer {
   double partition(std::uint32_t partitions, bool with_copies) {
     return speed_of([&] {
       Workspace space(gpu_);
-      const std::size_t bytes = deal(with_copies ? upload(on_host_, 0, on_host_.rows, space) : on_device_, partitions, space);
+      const std::size_t bytes =
+          deal(with_copies ? upload(on_host_, 0, on_host_.rows, space) : on_device_, partitions, space);
       if (with_copies) space.copy(Copy::to_host, pinned_, chunk_, bytes);
       space.wait();
     });
@@ -122,7 +123,8 @@ class Timer {
 void print_speeds(Runtime& runtime, std::size_t rows) {
   rows = std::min(rows, runtime.free_bytes() / (2 * kPoolBytesPerRow));
   Timer timer(runtime, rows);
-  std::printf("\nGB/s %s, for %zu rows of four 8-byte columns at once\n", kIsOnGpu ? "on the GPU" : "on the HOST, not a GPU", rows);
+  std::printf("\nGB/s %s, for %zu rows of four 8-byte columns at once\n",
+              kIsOnGpu ? "on the GPU" : "on the HOST, not a GPU", rows);
   std::printf("%-36s%10.2f\n", "device-to-device copy", timer.copy());
   std::printf("%-36s%10d%10d%10d\n", "partitions", 10, 100, 1000);
   for (const bool sorts : {false, true}) {

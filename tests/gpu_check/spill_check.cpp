@@ -61,7 +61,8 @@ class HostTiers {
 
 bool insert(Gpu& gpu, ChunkTier& tier, const Batch& batch, std::int64_t first, std::int64_t rows) {
   return gpu.run([&](Workspace& space) {
-    const auto dealing = thrust_algorithms().deal(upload(batch, first, rows, space), layout_of(batch), kPartitions, {}, space);
+    const auto dealing =
+        thrust_algorithms().deal(upload(batch, first, rows, space), layout_of(batch), kPartitions, {}, space);
     const std::size_t bytes = ((kPartitions + 1) * sizeof(Volume)) + dealing->volume(0, kPartitions).bytes;
     const ChunkPlace place{0, kPartitions, space.allocate(Memory::device, bytes)};
     dealing->write({&place, 1});
@@ -96,10 +97,12 @@ std::string check_spilling(Runtime& runtime) {
   }
   const std::vector<Row> rows = rows_of(sample);
   for (auto first = rows.begin(); first != rows.end(); first += kBatchRows) {
-    require_same(chunks[first - rows.begin()], chunk_of({first, first + kBatchRows}, 0, kPartitions), "a spilled chunk");
+    require_same(chunks[first - rows.begin()], chunk_of({first, first + kBatchRows}, 0, kPartitions),
+                 "a spilled chunk");
   }
   return "chunks read back: " + std::to_string(tier.residents().size()) + " from the device, " +
-         std::to_string(host.pinned.size()) + " from pinned memory and " + std::to_string(host.on_disk.size()) + " from disk";
+         std::to_string(host.pinned.size()) + " from pinned memory and " + std::to_string(host.on_disk.size()) +
+         " from disk";
 }
 
 }  // namespace fanfold::gpu_check

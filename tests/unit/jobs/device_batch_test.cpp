@@ -65,8 +65,8 @@ ArrayVector samples() {
   for (const auto& type : {int8(), int16(), int32(), int64(), date32(), month_interval()}) {
     arrays.push_back(array_of(type, "[1, null, 0, 127, -128]"));
   }
-  for (const auto& type : {uint8(), uint16(), time32(TimeUnit::SECOND), time32(TimeUnit::MILLI), time64(TimeUnit::MICRO),
-                           time64(TimeUnit::NANO)}) {
+  for (const auto& type : {uint8(), uint16(), time32(TimeUnit::SECOND), time32(TimeUnit::MILLI),
+                           time64(TimeUnit::MICRO), time64(TimeUnit::NANO)}) {
     arrays.push_back(array_of(type, "[1, null, 0, 255]"));
   }
   for (const auto unit : TimeUnit::values()) {

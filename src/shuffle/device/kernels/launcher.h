@@ -44,6 +44,7 @@ class Temporaries {
 
   char* allocate(std::size_t bytes) {
     bytes = aligned(std::max<std::size_t>(bytes, 1));
+    if (live_ == 0) reserve(bytes);
     const bool fits = bytes <= size_ - used_;
     char* const memory = fits ? block_ + used_ : scratch_.allocate(Memory::device, bytes);
     if (fits) used_ += bytes;
