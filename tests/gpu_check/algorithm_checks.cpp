@@ -204,9 +204,9 @@ std::string check_sorting(Runtime& runtime, std::size_t rows) {
       while (key.size() < parts) key.push_back({sample.add(any_type(random), true), random() % 2 == 0});
       batch.hashed = {{key[0].column}};
       const auto field = cases % 2 == 0 ? SortKey::Field::key : SortKey::Field::order;
-      (field == SortKey::Field::key ? batch.key : batch.order) = key;
-      if (random() % 2 == 0)
-        (field == SortKey::Field::key ? batch.order : batch.key) = {{sample.add(any_type(random), true)}};
+      batch.key = key;
+      if (random() % 2 == 0) batch.order = {{sample.add(any_type(random), true)}};
+      if (field == SortKey::Field::order) std::swap(batch.key, batch.order);
       // It tells apart rows whose keys tie.
       batch.payload = {sample.add(kInt64, false), sample.add(any_type(random), true)};
       check_sorted(runtime, sample, field, random, "case " + std::to_string(cases) + ", by " + type.name);
