@@ -1,16 +1,30 @@
 #pragma once
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
 #include <algorithm>
 #include <new>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "sample.h"
 
 namespace fanfold::gpu_check {
 
-// Makes an allocation of each request, so that compute-sanitizer sees the bounds that a pool would hide.
+// The twin maps its memory, so AddressSanitizer must be told where an allocation ends.
+#ifdef __SANITIZE_ADDRESS__
+inline constexpr std::size_t kFence = 64;
+inline void set_fence(const char* end, bool is_up) {
+  is_up ? ASAN_POISON_MEMORY_REGION(end, kFence) : ASAN_UNPOISON_MEMORY_REGION(end, kFence);
+}
+#else
+inline constexpr std::size_t kFence = 0;
+inline void set_fence(const char* /*end*/, bool /*is_up*/) {}
+#endif
+
+// Makes an allocation of each request, so that a sanitizer sees the bounds that a pool would hide.
 class ExactScratch final : public Scratch {
  public:
   explicit ExactScratch(Runtime& runtime) : runtime_(runtime), stream_(runtime.create_stream()) {}
@@ -19,7 +33,10 @@ class ExactScratch final : public Scratch {
       runtime_.wait(stream_);
     } catch (const Failure&) {  // NOLINT(bugprone-empty-catch): whoever waited first has reported it
     }
-    for (const auto& [kind, memory] : held_) runtime_.release(kind, memory);
+    for (const auto& [kind, memory, bytes] : held_) {
+      set_fence(memory + bytes, false);
+      runtime_.release(kind, memory);
+    }
     runtime_.destroy_stream(stream_);
   }
 
@@ -27,10 +44,12 @@ class ExactScratch final : public Scratch {
   Stream stream() override { return stream_; }
   char* allocate(Memory kind, std::size_t bytes) override {
     if (kind == Memory::device && allocations_left-- == 0) throw std::bad_alloc();
-    char* const memory = runtime_.allocate(kind, std::max<std::size_t>(bytes, 1));
+    char* const memory = runtime_.allocate(kind, std::max<std::size_t>(bytes + kFence, 1));
     if (memory == nullptr) throw std::bad_alloc();
     if (kind == Memory::device) device_bytes += aligned(bytes);
-    return held_.emplace_back(kind, memory).second;
+    set_fence(memory + bytes, true);
+    held_.push_back({kind, memory, bytes});
+    return memory;
   }
 
   char* send(const std::string& bytes) {
@@ -52,9 +71,15 @@ class ExactScratch final : public Scratch {
   std::size_t device_bytes = 0;
 
  private:
+  struct Held {
+    Memory kind;
+    char* memory;
+    std::size_t bytes;
+  };
+
   Runtime& runtime_;
   Stream stream_;
-  std::vector<std::pair<Memory, char*>> held_;
+  std::vector<Held> held_;
 };
 
 }  // namespace fanfold::gpu_check
