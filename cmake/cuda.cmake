@@ -27,7 +27,7 @@ function(fanfold_cuda_module)
   set(compile ${nvcc} -ccbin=${CMAKE_CXX_COMPILER} -std=c++20 -O2 -DNDEBUG -I${CCCL_HEADERS} -I${PROJECT_SOURCE_DIR}/src
     -gencode=arch=compute_80,code=sm_80 -gencode=arch=compute_90,code=sm_90 -gencode=arch=compute_90,code=compute_90
     --Werror=all-warnings -Xcompiler=-fPIC,-fvisibility=hidden,-Wall,-Wextra,-Wno-missing-field-initializers,-Werror)
-  set(folder ${PROJECT_BINARY_DIR}/cuda)
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/cuda)
   file(CONFIGURE OUTPUT ${folder}/probe.cu CONTENT "#include <cuda/std/version>\n")
   execute_process(COMMAND ${compile} -M probe.cu WORKING_DIRECTORY ${folder}
     RESULT_VARIABLE failed OUTPUT_QUIET ERROR_VARIABLE complaint)
@@ -50,7 +50,8 @@ function(fanfold_cuda_module)
   foreach(source ${device}/algorithms.cpp ${sources})
     cmake_path(GET source STEM name)
     set(object ${folder}/${name}.o)
-    add_custom_command(OUTPUT ${object} DEPENDS ${source} DEPFILE ${object}.d WORKING_DIRECTORY ${PROJECT_BINARY_DIR}
+    # It must run in this folder's build folder, against which CMake reads the paths that ccache has made relative.
+    add_custom_command(OUTPUT ${object} DEPENDS ${source} DEPFILE ${object}.d
       COMMAND ${CMAKE_CXX_COMPILER_LAUNCHER} ${compile} -MD -MT cuda/${name}.o -MF ${object}.d -x cu -c ${source} -o ${object}
       COMMENT "Building CUDA object ${name}.o" VERBATIM)
     list(APPEND objects ${object})
