@@ -63,7 +63,7 @@ struct JobStatistics {
   // The bytes are sums over the ranks.
   struct OfDevice {
     std::string kind = "cpu";  // the rest is for the others
-    std::string name;          // of rank 0's
+    std::string name;          // of each kind of GPU
     std::string exchange;      // "device to device" or "pinned host memory"; empty for one rank
     std::uint64_t pool_bytes = 0;
     std::uint64_t peak_bytes = 0;

@@ -183,6 +183,7 @@ class MemoryTable:
     def add(self, number: int, capsule: object, held: bool, watcher: Watcher | None = None) -> None: ...
 
 def fail_next_job(gang: Gang, cause: str, /) -> None: ...
+def count_gpus(device: str, /) -> int: ...
 
 class TableJobOptions:
     inputs: list[str]
@@ -196,6 +197,9 @@ class TableJobOptions:
     threads: int
     memory: int
     spill_dir: str
+    device: str
+    device_memory: int
+    device_spill_limit: int
     quiet: bool
     trace: TraceOptions
     def set_table(self, table: MemoryTable, /) -> None: ...

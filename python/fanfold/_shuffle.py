@@ -184,6 +184,8 @@ def shuffle(
         ranks: Divides the threads and the memory among this many ranks, within this process.
         memory: Spills to disk beyond this: bytes, or a text such as "256MiB".
         spill_dir: Where to spill.
+        device: "cuda" partitions and sorts on GPUs. There is then a rank for each by default.
+        device_memory, device_spill_limit: Each rank's pool on its GPU, and how much of it chunks may keep.
         progress: True or False for a bar, or a function of the phase, the rows done and the rows in all. By default
             there is a bar in terminals and notebooks.
         quiet: No bar, and no warnings but those in the report.

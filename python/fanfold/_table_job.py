@@ -26,6 +26,9 @@ class TableKeywords(_options.CsvKeywords, total=False):
     ranks: int | None
     memory: _options.Size | None
     spill_dir: _options.Path | None
+    device: str | None
+    device_memory: _options.Size | None
+    device_spill_limit: _options.Size | None
     quiet: bool
     progress: Progress
     stats: bool
@@ -70,6 +73,17 @@ def preparing(gang: object) -> Iterator[None]:
         raise
 
 
+def device_of(keywords: Mapping[str, Any]) -> str:
+    device = _options.text(keywords.get("device"), "device") or "cpu"
+    if device not in ("cpu", "cuda", "thrust-host"):
+        raise InputError(f'device takes "cpu" or "cuda", but was given {device!r}')
+    return device
+
+
+def _device_size(keywords: Mapping[str, Any], keyword: str) -> int:
+    return 0 if keywords.get(keyword) == "auto" else _options.size(keywords.get(keyword), keyword)
+
+
 def set_common(options: _native.TableJobOptions, by: object, output: object, keywords: Mapping[str, Any]) -> None:
     options.by = names(by, "by")
     if not options.by:
@@ -85,6 +99,9 @@ def set_common(options: _native.TableJobOptions, by: object, output: object, key
     options.threads = _options.threads(keywords.get("threads"))
     options.memory = _options.size(keywords.get("memory"))
     options.spill_dir = _options.path(keywords.get("spill_dir"), "spill_dir")
+    options.device = device_of(keywords)
+    options.device_memory = _device_size(keywords, "device_memory")
+    options.device_spill_limit = _device_size(keywords, "device_spill_limit")
     options.quiet = switch(keywords, "quiet")
     options.trace = _options.trace_options(keywords.get("trace"), keywords.get("trace_save_at"))
     _check_stats_json(options, _options.path(keywords.get("stats_json"), "stats_json"))
@@ -113,8 +130,14 @@ def _watcher(options: _native.TableJobOptions, keywords: Mapping[str, Any]) -> W
     return Watcher(keywords.get("progress"), options.quiet or (gang is not None and gang.rank != 0))
 
 
-def set_data(options: _native.TableJobOptions, data: object, keywords: Mapping[str, Any], use: Use) -> None:
+def set_data(
+    options: _native.ApplyOptions | _native.ShuffleOptions, data: object, keywords: Mapping[str, Any], use: Use
+) -> None:
     """The last step before the job, since it may use up a stream."""
+    if options.device != "cpu":
+        gpus = _native.count_gpus(options.device)
+        if keywords.get("ranks") is None and keywords.get("gang") is None:
+            options.ranks = gpus
     with _watcher(options, keywords) as watcher:
         source = _data.opened(
             data,

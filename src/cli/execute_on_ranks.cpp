@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "cli/device_flags.h"
 #include "cli/launcher.h"
 #include "cli/local_ranks.h"
 #include "cli/rank_flags.h"
@@ -42,8 +43,9 @@ class RankProcess {
     options.ranks = ranks;
     options.secret = Gang::make_secret();
     if (!is_joinable || options.network.empty()) options.network = GangOptions::kSharedMemory;
-    if (options.network == GangOptions::kSharedMemory)
-      setenv("UCX_MODULES", "cma", /*overwrite=*/0);  // those for networks take time to load
+    // Those for networks take time to load.
+    const char* modules = variable("FANFOLD_DEVICE") == "cuda" ? "cma,cuda" : "cma";
+    if (options.network == GangOptions::kSharedMemory) setenv("UCX_MODULES", modules, /*overwrite=*/0);
     options.while_waiting = [this] {
       if (std::string death = others_.first_death(/*by_signal_only=*/false); !death.empty()) throw JobError(death);
     };
@@ -193,6 +195,9 @@ ExitStatus execute_with_surplus(const PoolTask& task, RankFlags flags, RankedOpt
 
 ExitStatus execute_on_ranks(RankFlags flags, RankedOptions options, const std::vector<std::string>& inputs,
                             FunctionRef<ExitStatus()> job) {
+  // UCX is loaded before any job, and goes by this.
+  if (options.device == "cuda" || variable("FANFOLD_DEVICE") == "cuda")
+    setenv("FANFOLD_DEVICE", options.device.c_str(), /*overwrite=*/1);
   flags.gang.elastic = options.runners != nullptr;
   const bool is_joinable = flags.gang.elastic && !options.runners->job_file.empty();
   if (is_joinable) {
@@ -211,6 +216,7 @@ ExitStatus execute_on_ranks(RankFlags flags, RankedOptions options, const std::v
   if (flags.transport == "mpi" && (!launcher || flags.ranks > 1)) {
     fail<InputError>("--transport mpi needs mpirun or srun to start the ranks, as in `mpirun -n 4 fanfold ...`");
   }
+  if (flags.ranks == 0 && options.device != "cpu") flags.ranks = count_gpus_apart(options.device);
   const auto suits_processes = [&] {
     return std::ranges::all_of(inputs, can_be_opened_twice) && LocalRanks::fit_limits(flags.ranks);
   };

@@ -29,13 +29,16 @@ struct RankedOptions {
         ranks(options.ranks),
         threads(options.threads),
         memory(options.memory),
-        runners(of_runners) {}
+        runners(of_runners) {
+    if constexpr (requires { options.device; }) device = options.device;
+  }
 
   Gang*& gang;
   int& ranks;
   int& threads;
   std::uint64_t& memory;
   RunnerOptions* runners;  // if the job is elastic
+  std::string device = "cpu";
 };
 
 // Starts or joins the ranks that the flags or a launcher ask for, sets `options` for this process, and calls `job` in

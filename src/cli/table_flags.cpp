@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/paths.h"
+#include "cli/device_flags.h"
 
 namespace fanfold::cli {
 namespace {
@@ -56,6 +57,7 @@ void add_job_flags(CLI::App& command, TableJobOptions& options, StatisticsFlags&
   command.add_flag("--stats", statistics.as_text, "Show what was moved, and where the time and memory went");
   command.add_option("--stats-json", statistics.json_path, "Write the same to a file, as JSON")->type_name("FILE");
   add_trace_flags(command, options.trace);
+  add_device_flags(command, options);
   add_output_flags(command, options.output, options.format, options.compression);
 }
 

@@ -90,7 +90,8 @@ void compute_results(jobs::TableRank& rank, const jobs::Budget& budget, jobs::Ap
                                                       .unwanted = destination.finished_earlier(input.partitions()),
                                                       .memory = shares.chunk_memory,
                                                       .spill_folder = budget.spill_folder,
-                                                      .ranks_in_process = budget.ranks_in_process});
+                                                      .ranks_in_process = budget.ranks_in_process,
+                                                      .device = budget.device});
   reporter.progress().begin("shuffle", input.rows_of_all_tables());
   const std::int64_t rows_kept = jobs::sum_of(rank.all(), results.keep_finished());
   input.read(shuffler, rank, shares.readers);

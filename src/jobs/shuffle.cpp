@@ -57,7 +57,8 @@ void shuffle_rows(jobs::TableRank& rank, const jobs::ShuffleInput& input, jobs::
                               .all_to_first_rank = destination.all_to_first_rank(),
                               .memory = shares.chunk_memory,
                               .spill_folder = rank.budget().spill_folder,
-                              .ranks_in_process = rank.budget().ranks_in_process});
+                              .ranks_in_process = rank.budget().ranks_in_process,
+                              .device = rank.budget().device});
   reporter.progress().begin("shuffle", input.scan().rows());
   input.read(shuffler, rank, shares.readers);
   reporter.add_traffic(shuffler.finish_input());

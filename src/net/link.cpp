@@ -29,13 +29,16 @@ void Link::end_arrival(Arrival& arrival) {
   for (auto next = arriving.begin(); next != arriving.end() && next->first == delivered && next->second.is_whole;
        next = arriving.erase(next), ++delivered) {
     if (is_ignored) continue;
-    mailbox_.put(next->second.channel, {Event::Kind::message, next->second.from, std::move(next->second.message)});
+    Arrival& whole = next->second;
+    mailbox_.put(whole.channel,
+                 {Event::Kind::message, whole.from, std::move(whole.message), "", std::move(whole.rest)});
   }
 }
 
 void Link::abandon_arrival(Arrival& arrival, const std::string& cause) {
   --under_way_;
   arrival.message = Buffer();
+  arrival.rest = {};
   mailbox_.report_loss(arrival.from, cause);
 }
 

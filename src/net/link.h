@@ -32,6 +32,7 @@ class Link {
     Rank from;
     Channel channel;
     Buffer message;
+    DeviceBytes rest;
     bool is_whole = false;
   };
 

@@ -134,6 +134,9 @@ void bind_common_options(nb::module_& module) {
       .def_rw("threads", &Options::threads)
       .def_rw("memory", &Options::memory)
       .def_rw("spill_dir", &Options::spill_dir)
+      .def_rw("device", &Options::device)
+      .def_rw("device_memory", &Options::device_memory)
+      .def_rw("device_spill_limit", &Options::device_spill_limit)
       .def_rw("quiet", &Options::quiet)
       .def_rw("trace", &Options::trace);
 }
@@ -201,6 +204,9 @@ void bind_tables(nb::module_& module) {
           nb::kw_only(), "name"_a = MemoryTable::Options().name, "memory"_a = 0, "spill_dir"_a = "")
       .def("add", add_block, "number"_a, "capsule"_a, "held"_a, "watcher"_a = nb::none());
   module.def("fail_next_job", fail_next_job);
+  module.def("count_gpus", [](const std::string& device) {
+    return call_job(nb::none(), [device](Host& /*host*/) { return count_gpus(device); });
+  });
   bind_common_options(module);
   bind_apply_options(module);
   bind_shuffle_options(module);

@@ -8,6 +8,8 @@
 
 namespace fanfold::shuffle {
 
+class Device;
+
 // The stretch of the input that a chunk's rows came from. A partition is read in the order of its chunks' labels, which
 // is why no result depends on which thread or rank read what.
 struct Label {
@@ -45,12 +47,13 @@ struct Chunk {
   const char* bytes;
 };
 
-// One partition's records in one chunk, or a sorted run: in memory, or else in a file.
+// One partition's records in one chunk, or a sorted run: in memory, which may be a device's, or else in a file.
 struct Extent {
   Volume volume;
   const char* memory = nullptr;
   const SpillFile* file = nullptr;
   std::uint64_t offset = 0;
+  Device* device = nullptr;
 };
 
 }  // namespace fanfold::shuffle

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "shuffle/device/workspace.h"
+#include "shuffle/offload/device.h"
+
 namespace fanfold::shuffle {
 
 void ChunkAssembler::take(net::WireReader& message) {
@@ -26,6 +29,26 @@ void ChunkAssembler::take(net::WireReader& message) {
     stored_ = {stored_.chunks + 1, stored_.rows + chunk.mark(partitions).rows};
     store_.add(start_.label, draft_);
   }
+}
+
+void ChunkAssembler::take_from_device(net::WireReader& message, const net::DeviceBytes& bytes) {
+  message.require(store_.device() != nullptr && filled_ == start_.bytes);
+  if (!bytes.memory) return take(message);
+  const std::size_t table_bytes = Chunk::table_bytes(store_.range().size());
+  start_ = message.get<Start>();
+  filled_ = start_.bytes;
+  message.require(start_.bytes == bytes.size && bytes.size >= table_bytes);
+
+  // Only the host can check it, but records of one width are checked by their table alone.
+  device::Workspace space(store_.device()->gpu());
+  const std::size_t checked = layout_.has_fixed_width() ? table_bytes : bytes.size;
+  char* const copy = space.allocate(device::Memory::pinned, checked);
+  space.copy(device::Copy::to_host, copy, bytes.memory.get(), checked);
+  space.wait();
+  const Chunk chunk{start_.label, copy};
+  message.require(is_sound(chunk));
+  stored_ = {stored_.chunks + 1, stored_.rows + chunk.mark(store_.range().size()).rows};
+  store_.add_from_device(start_.label, {copy, table_bytes}, bytes.memory.get(), bytes.size, space);
 }
 
 bool ChunkAssembler::is_sound(const Chunk& chunk) const {

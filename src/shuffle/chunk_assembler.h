@@ -32,6 +32,8 @@ class ChunkAssembler {
 
   // Takes the rest of a message.
   void take(net::WireReader& message);
+  // Takes a message that is one chunk, whose bytes have arrived on the device unless that had no room.
+  void take_from_device(net::WireReader& message, const net::DeviceBytes& bytes);
   [[nodiscard]] ChunkCount stored() const { return stored_; }
 
  private:

@@ -5,11 +5,13 @@
 
 #include "base/memory.h"
 #include "fanfold/trace.h"
+#include "shuffle/offload/device.h"
 
 namespace fanfold::shuffle {
 namespace {
 
 const trace::Name kSpill("spill", 0, "bytes");
+const trace::Name kSpillToHost("spill to host", 0, "bytes");
 const trace::Name kWaitForSpill("wait for spill", FANFOLD_TRACE_WAITING);
 const trace::Name kHeld("chunks in memory", 0, "bytes");
 
@@ -23,13 +25,31 @@ void trace_change_of_held(std::size_t before, std::size_t after) {
   kHeld.count(static_cast<std::int64_t>(in_all_stores));
 }
 
+Volume mark_of(const device::DeviceChunk& chunk, std::uint32_t number) {
+  return Chunk{{}, chunk.table.data()}.mark(number);
+}
+
 }  // namespace
 
-ChunkStore::ChunkStore(PartitionRange range, std::size_t memory, std::string spill_folder, std::uint32_t most_files)
+ChunkStore::ChunkStore(PartitionRange range, std::size_t memory, std::string spill_folder, std::uint32_t most_files,
+                       Device* device)
     : range_(range),
       limit_(memory),
       block_bytes_(std::clamp(memory / 12, 4 * kKiB, 64 * kMiB)),
-      spilled_(range.size(), std::move(spill_folder), most_files) {}
+      spilled_(range.size(), std::move(spill_folder), most_files),
+      device_(device) {
+  if (device == nullptr) return;
+  const std::size_t for_tables = memory / 8;
+  limit_ -= for_tables;
+  const auto take = [this](const device::DeviceChunk& chunk, const device::ChunkTier::Fill& fill) {
+    const Draft draft = allocate(chunk.bytes);
+    const trace::Scope spilling(kSpillToHost, static_cast<std::int64_t>(chunk.bytes));
+    fill(draft.bytes);
+    add({chunk.first_label, chunk.end_label}, draft);
+    device_->counts().bytes_spilled_to_host += chunk.bytes;
+  };
+  on_device_.emplace(device->gpu(), device::ChunkTier::Limits{device->spill_limit(), for_tables}, take);
+}
 
 ChunkStore::~ChunkStore() { trace_change_of_held(held_, 0); }
 
@@ -52,7 +72,7 @@ ChunkStore::Draft ChunkStore::allocate(std::size_t bytes) {
         continue;
       }
     }
-    blocks_.push_back({LargeVector<char>(block_bytes)});
+    blocks_.push_back({StoreMemory(block_bytes, device_ != nullptr ? &device_->gpu().runtime() : nullptr)});
     trace_change_of_held(0, block_bytes);
     held_ += block_bytes;
   }
@@ -66,6 +86,13 @@ void ChunkStore::add(Label label, Draft draft) {
   const std::scoped_lock lock(mutex_);
   draft.block->chunks.push_back({label, draft.bytes});
   --draft.block->drafts;
+  ++chunks_added_;
+}
+
+void ChunkStore::add_from_device(Label label, std::string_view table, const char* memory, std::size_t bytes,
+                                 device::Workspace& space) {
+  on_device_->keep({label.first, label.end, std::string(table), memory, bytes}, space);
+  ++chunks_added_;
 }
 
 bool ChunkStore::spill_oldest(std::size_t bytes, std::unique_lock<std::mutex>& lock) {
@@ -88,6 +115,7 @@ bool ChunkStore::spill_oldest(std::size_t bytes, std::unique_lock<std::mutex>& l
   try {
     const trace::Scope spilling(kSpill, static_cast<std::int64_t>(leaving_bytes));
     spilled_.write(std::move(chunks));
+    if (device_ != nullptr) device_->counts().bytes_spilled_to_disk += leaving_bytes;
   } catch (...) {
     failure = std::current_exception();
   }
@@ -101,7 +129,7 @@ bool ChunkStore::spill_oldest(std::size_t bytes, std::unique_lock<std::mutex>& l
 
 void ChunkStore::drop_spare_blocks() {
   const std::size_t before = held_;
-  for (const LargeVector<char>& block : spare_) held_ -= block.size();
+  for (const StoreMemory& block : spare_) held_ -= block.size();
   spare_.clear();
   trace_change_of_held(before, held_);
 }
@@ -116,6 +144,15 @@ void ChunkStore::seal() {
   for (const Chunk& chunk : resident_) {
     for (std::uint32_t at = 0; at < range_.size(); ++at) volumes_[at] += chunk.mark(at + 1) - chunk.mark(at);
   }
+  if (!on_device_) return;
+  for (const auto& [chunk, block] : on_device_->residents()) {
+    for (std::uint32_t at = 0; at < range_.size(); ++at) volumes_[at] += mark_of(chunk, at + 1) - mark_of(chunk, at);
+  }
+}
+
+void ChunkStore::free_on_device(std::size_t room) {
+  on_device_->seal(room);
+  seal();
 }
 
 void ChunkStore::spill_down_to(std::size_t memory) {
@@ -132,6 +169,14 @@ std::vector<Extent> ChunkStore::extents(std::uint32_t partition) {
     if (volume.rows > 0) found.push_back({chunk.label, {volume, chunk.bytes + start.bytes}});
   }
   const std::size_t in_memory = found.size();
+  if (on_device_) {
+    for (const auto& [chunk, block] : on_device_->residents()) {
+      const Volume start = mark_of(chunk, number);
+      const Extent extent{
+          .volume = mark_of(chunk, number + 1) - start, .memory = chunk.memory + start.bytes, .device = device_};
+      if (extent.volume.rows > 0) found.push_back({{chunk.first_label, chunk.end_label}, extent});
+    }
+  }
   spilled_.add_extents(number, found);
   if (found.size() > in_memory) {
     std::ranges::sort(found, {}, [](const LabelledExtent& each) { return each.label.first; });

@@ -28,9 +28,9 @@ void put(net::Buffer& message, std::string_view bytes) {
 
 }  // namespace
 
-// Starts every message. Only that of chunks has anything after it.
+// Starts every message. Only those with chunks have anything after it.
 struct Exchange::Header {
-  enum class Kind : std::uint64_t { credit, chunks, finished };
+  enum class Kind : std::uint64_t { credit, chunks, finished, device_chunk };
 
   Kind kind;
   std::uint32_t credit = 0;
@@ -96,6 +96,18 @@ void Exchange::send(net::Rank to, Label label, std::uint64_t rows, std::string_v
   outbox.sent = {outbox.sent.chunks + 1, outbox.sent.rows + rows};
 }
 
+void Exchange::send(net::Rank to, Label label, std::uint64_t rows, const net::DeviceBytes& chunk) {
+  Outbox& outbox = outboxes_[to];
+  const std::scoped_lock lock(outbox.mutex);
+  net::Buffer start =
+      net::WireWriter().put(Header{Header::Kind::device_chunk}).put(ChunkAssembler::Start{label, chunk.size}).take();
+  trace::Scope sending(kSend, to);
+  sending.close_with(static_cast<std::int64_t>(start.size() + chunk.size));
+  spend_credit(to, start.size() + chunk.size);
+  transport_.send_from_device(to, channel_, std::move(start), chunk);
+  outbox.sent = {outbox.sent.chunks + 1, outbox.sent.rows + rows};
+}
+
 void Exchange::append(net::Rank to, std::string_view bytes) {
   net::Buffer& message = outboxes_[to].message;
   while (!bytes.empty()) {
@@ -119,6 +131,11 @@ void Exchange::flush(net::Rank to) {
   if (message.empty()) return;
   trace::Scope sending(kSend, to);
   sending.close_with(std::ssize(message));
+  spend_credit(to, message.size());
+  transport_.send(to, channel_, std::move(message));
+}
+
+void Exchange::spend_credit(net::Rank to, std::size_t bytes) {
   std::unique_lock lock(mutex_);
   Peer& peer = peers_[to];
   // Any credit will do, or a message larger than the window could never go.
@@ -126,10 +143,8 @@ void Exchange::flush(net::Rank to) {
   if (peer.credit <= 0) waiting.emplace(kWaitForCredit, to);
   wait_until(lock, [&] { return peer.credit > 0; });
   waiting.reset();
-  peer.credit -= std::ssize(message);
-  traffic_.sent += message.size();
-  lock.unlock();
-  transport_.send(to, channel_, std::move(message));
+  peer.credit -= static_cast<std::int64_t>(bytes);
+  traffic_.sent += bytes;
 }
 
 Traffic Exchange::finish() {
@@ -160,15 +175,20 @@ void Exchange::handle(net::Event event) {
   net::WireReader reader(event);
   const auto header = reader.get<Header>();
   ChunkAssembler& assembler = assemblers_[from];
-  if (header.kind == Header::Kind::chunks) {
+  const bool is_direct = header.kind == Header::Kind::device_chunk;
+  const bool has_chunks = is_direct || header.kind == Header::Kind::chunks;
+  const std::size_t bytes = event.message.size() + event.rest.size;
+  reader.require(is_direct || !event.rest.memory);
+  if (has_chunks) {
     // Only this thread changes has_finished.
-    reader.require(!peers_[from].has_finished && event.message.size() <= kMostMessageBytes);
+    reader.require(!peers_[from].has_finished && (is_direct || bytes <= kMostMessageBytes));
     trace::Scope receiving(kReceive, from);
-    receiving.close_with(std::ssize(event.message));
-    assembler.take(reader);
-    tell(from, {Header::Kind::credit, static_cast<std::uint32_t>(event.message.size())});
+    receiving.close_with(static_cast<std::int64_t>(bytes));
+    is_direct ? assembler.take_from_device(reader, event.rest) : assembler.take(reader);
+    event.rest = {};
+    tell(from, {Header::Kind::credit, static_cast<std::uint32_t>(bytes)});
   }
-  reader.require(header.kind <= Header::Kind::finished && reader.left() == 0);
+  reader.require(header.kind <= Header::Kind::device_chunk && reader.left() == 0);
   // Messages keep their order, so nothing that was announced is still on its way.
   if (const ChunkCount stored = assembler.stored(); header.kind == Header::Kind::finished && header.count != stored) {
     fail<JobError>("rank {} sent {} rows in {} chunks, but {} in {} arrived", from, header.count.rows,
@@ -178,8 +198,8 @@ void Exchange::handle(net::Event event) {
   const std::scoped_lock lock(mutex_);
   peers_[from].credit += header.credit;
   if (header.kind == Header::Kind::finished) peers_[from].has_finished = true;
-  if (header.kind == Header::Kind::chunks) traffic_.received += event.message.size();
-  if (event.message.capacity() >= message_bytes_ && spare_.size() < kMostSpares) {
+  if (has_chunks) traffic_.received += bytes;
+  if (!is_direct && event.message.capacity() >= message_bytes_ && spare_.size() < kMostSpares) {
     spare_.emplace_back(std::move(event.message)).clear();
   }
   changed_.notify_all();

@@ -38,6 +38,8 @@ class Exchange {
 
   // Any threads may send at once. It waits for credit.
   void send(net::Rank to, Label label, std::uint64_t rows, std::string_view chunk);
+  // As a message of its own, for a transport that reaches devices.
+  void send(net::Rank to, Label label, std::uint64_t rows, const net::DeviceBytes& chunk);
   // Call it after the last send(). It returns once every chunk for this rank is in the store.
   Traffic finish();
   void throw_any_failure();
@@ -57,6 +59,7 @@ class Exchange {
   void tell(net::Rank to, const Header& header);
   void append(net::Rank to, std::string_view bytes);
   void flush(net::Rank to);
+  void spend_credit(net::Rank to, std::size_t bytes);
   void receive_until_stopped();
   void handle(net::Event event);
   template <class Condition>

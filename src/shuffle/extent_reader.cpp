@@ -3,20 +3,22 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "shuffle/offload/device.h"
 
 namespace fanfold::shuffle {
 namespace {
 
-std::size_t bytes_to_read(const Extent& extent) { return extent.file != nullptr ? extent.volume.bytes : 0; }
+bool must_be_read(const Extent& extent) { return extent.file != nullptr || extent.device != nullptr; }
+std::size_t bytes_to_read(const Extent& extent) { return must_be_read(extent) ? extent.volume.bytes : 0; }
 
 }  // namespace
 
 void ExtentReader::open(std::vector<Extent> extents) {
   extents_ = std::move(extents);
   next_ = 0;
-  on_disk_ = {};
+  to_read_ = {};
   for (const Extent& extent : extents_) {
-    if (extent.file != nullptr) on_disk_ += extent.volume;
+    if (must_be_read(extent)) to_read_ += extent.volume;
   }
 }
 
@@ -24,8 +26,10 @@ std::span<const Run> ExtentReader::next(std::size_t memory, std::size_t bytes_pe
   runs_.clear();
   memory = std::max(memory, layout_.least_bytes() + bytes_per_row + 1);
   // Only the part of the buffer that is filled takes up memory.
-  resize_discarding(buffer_, std::min<std::size_t>(memory, on_disk_.bytes));
+  resize_discarding(buffer_, std::min<std::size_t>(memory, to_read_.bytes));
   char* buffer = buffer_.data();
+  Device* device = nullptr;
+  std::vector<device::Piece> on_device;
   for (std::size_t room = memory; !at_end(); ++next_) {
     Extent& extent = extents_[next_];
     const std::size_t cost = bytes_to_read(extent) + (extent.volume.rows * bytes_per_row);
@@ -33,9 +37,9 @@ std::span<const Run> ExtentReader::next(std::size_t memory, std::size_t bytes_pe
       const Volume part = take_part(extent, room, bytes_per_row, buffer);
       if (part.rows == 0 && runs_.empty()) return next(2 * memory, bytes_per_row);
       extent.volume = extent.volume - part;
+      if (must_be_read(extent)) to_read_ = to_read_ - part;
       if (extent.file != nullptr) {
         extent.offset += part.bytes;
-        on_disk_ = on_disk_ - part;
       } else {
         extent.memory += part.bytes;
       }
@@ -43,12 +47,18 @@ std::span<const Run> ExtentReader::next(std::size_t memory, std::size_t bytes_pe
       break;
     }
     room -= cost;
-    runs_.push_back({extent.file != nullptr ? buffer : extent.memory, extent.volume.rows});
-    if (extent.file == nullptr) continue;
-    extent.file->read(extent.offset, {buffer, extent.volume.bytes});
+    runs_.push_back({must_be_read(extent) ? buffer : extent.memory, extent.volume.rows});
+    if (!must_be_read(extent)) continue;
+    if (extent.file != nullptr) {
+      extent.file->read(extent.offset, {buffer, extent.volume.bytes});
+    } else {
+      device = extent.device;
+      on_device.push_back({buffer, extent.memory, extent.volume.bytes});
+    }
     buffer += extent.volume.bytes;
-    on_disk_ = on_disk_ - extent.volume;
+    to_read_ = to_read_ - extent.volume;
   }
+  if (device != nullptr) device->read(on_device);
   return runs_;
 }
 
@@ -56,10 +66,11 @@ std::span<const Run> ExtentReader::next(std::size_t memory, std::size_t bytes_pe
 Volume ExtentReader::take_part(const Extent& extent, std::size_t memory, std::size_t bytes_per_row, char* buffer) {
   Record first = extent.memory;
   std::size_t bytes = extent.volume.bytes;
-  if (extent.file != nullptr) {
+  if (must_be_read(extent)) {
     const std::size_t typical_row = std::max<std::size_t>(extent.volume.bytes / extent.volume.rows, 1);
     bytes = std::min(bytes, memory / (typical_row + bytes_per_row) * typical_row);
-    extent.file->read(extent.offset, {buffer, bytes});
+    const device::Piece piece{buffer, extent.memory, bytes};
+    extent.file != nullptr ? extent.file->read(extent.offset, {buffer, bytes}) : extent.device->read({&piece, 1});
     memory -= bytes;
     first = buffer;
   }

@@ -9,8 +9,8 @@
 
 namespace fanfold::shuffle {
 
-// The records of some extents, a window at a time. Those in memory stay where they are, and the rest are read into a
-// buffer that is reused.
+// The records of some extents, a window at a time. Those in host memory stay where they are, and the rest are read into
+// a buffer that is reused.
 class ExtentReader {
  public:
   explicit ExtentReader(RecordLayout layout) : layout_(layout) {}
@@ -18,7 +18,7 @@ class ExtentReader {
   void open(std::vector<Extent> extents);
   [[nodiscard]] bool at_end() const { return next_ == extents_.size(); }
 
-  // As many records as fit `memory`, if the caller needs `bytes_per_row` for each besides what is read from disk, but
+  // As many records as fit `memory`, if the caller needs `bytes_per_row` for each besides what is read back, but
   // at least one until the end. No run is empty. They are valid until the next call.
   std::span<const Run> next(std::size_t memory, std::size_t bytes_per_row);
 
@@ -28,7 +28,7 @@ class ExtentReader {
   RecordLayout layout_;
   std::vector<Extent> extents_;
   std::size_t next_ = 0;
-  Volume on_disk_;  // of what is left
+  Volume to_read_;  // of what is left
   LargeVector<char> buffer_;
   std::vector<Run> runs_;
 };

@@ -18,9 +18,10 @@ constexpr std::size_t kMergeShare = 16;
 }  // namespace
 
 PartitionReader::PartitionReader(RecordLayout layout, std::optional<SortKey::Field> sort_by, std::size_t memory,
-                                 std::string spill_folder)
+                                 std::string spill_folder, Device* sorts_on)
     : layout_(layout), memory_(memory), spill_folder_(std::move(spill_folder)), extents_(layout) {
   if (sort_by) sort_key_ = {layout, *sort_by};
+  if (sort_by && sorts_on != nullptr) on_device_.emplace(*sorts_on, *sort_key_, memory - (memory / kMergeShare));
 }
 
 std::size_t PartitionReader::memory_for(std::uint64_t rows, std::uint64_t spilled_bytes, bool sorted) {
@@ -29,13 +30,13 @@ std::size_t PartitionReader::memory_for(std::uint64_t rows, std::uint64_t spille
 }
 
 void PartitionReader::open(std::vector<Extent> extents) {
-  extents_.open(std::move(extents));
+  on_device_ ? on_device_->open(std::move(extents)) : extents_.open(std::move(extents));
   merger_.reset();
   run_file_.reset();
   ready_ = {};
   if (!sort_key_) return;
   const std::span<const Record> window = sort_window();
-  if (extents_.at_end()) {
+  if (on_device_ ? on_device_->at_end() : extents_.at_end()) {
     ready_ = window;
   } else {
     merge_runs(window);
@@ -53,6 +54,7 @@ std::span<const Record> PartitionReader::read_more() {
 }
 
 std::span<const Record> PartitionReader::sort_window() {
+  if (on_device_) return on_device_->next();
   return sorter_.sorted(extents_.next(memory_ - (memory_ / kMergeShare), KeySorter::kBytesPerRecord), *sort_key_);
 }
 

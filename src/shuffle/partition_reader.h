@@ -11,6 +11,7 @@
 #include "shuffle/copied_records.h"
 #include "shuffle/extent_reader.h"
 #include "shuffle/key_sorter.h"
+#include "shuffle/offload/sorter.h"
 #include "shuffle/run_merger.h"
 
 namespace fanfold::shuffle {
@@ -21,7 +22,7 @@ namespace fanfold::shuffle {
 class PartitionReader {
  public:
   PartitionReader(RecordLayout layout, std::optional<SortKey::Field> sort_by, std::size_t memory,
-                  std::string spill_folder);
+                  std::string spill_folder, Device* sorts_on = nullptr);
 
   // The memory with which a partition needs no runs on disk, if `spilled_bytes` of it must be read back.
   static std::size_t memory_for(std::uint64_t rows, std::uint64_t spilled_bytes, bool sorted);
@@ -53,6 +54,7 @@ class PartitionReader {
 
   ExtentReader extents_;
   KeySorter sorter_;
+  std::optional<DeviceSorter> on_device_;  // in place of those two
   std::vector<Record> unsorted_;
   CopiedRecords run_buffer_;
   std::unique_ptr<SpillFile> run_file_;

@@ -23,7 +23,7 @@ Shuffler::Shuffler(net::Transport& transport, ShufflePlan plan)
     : transport_(transport),
       plan_(std::move(plan)),
       store_(range_of(transport.rank()), plan_.memory - (3 * window_of(transport, plan_.memory) / 2),
-             plan_.spill_folder, std::max(1, kSpillFiles / plan_.ranks_in_process)),
+             plan_.spill_folder, std::max(1, kSpillFiles / plan_.ranks_in_process), plan_.device),
       inserters_(thread_count()) {
   if (transport.ranks() == 1) return;
   exchange_ = std::make_unique<Exchange>(transport, plan_.channel, ChunkAssembler(store_, plan_.layout, plan_.is_whole),
@@ -90,6 +90,7 @@ Traffic Shuffler::finish_input() {
   inserters_.clear();
   const Traffic traffic = exchange_ ? exchange_->finish() : Traffic();
   store_.seal();
+  if (plan_.device != nullptr) make_room_on_device();
   return traffic;
 }
 

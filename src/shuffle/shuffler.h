@@ -9,6 +9,7 @@
 
 #include "net/channels.h"
 #include "shuffle/chunk_store.h"
+#include "shuffle/device/batch.h"
 #include "shuffle/exchange.h"
 #include "shuffle/partitioner.h"
 
@@ -25,6 +26,7 @@ struct ShufflePlan {
   std::string spill_folder;
   int ranks_in_process = 1;  // which share its descriptors
   net::Channel channel = net::channels::kRows;
+  Device* device = nullptr;  // which serves one shuffle at a time
 };
 
 // One rank's part in a shuffle: batches are inserted, and after finish_input() the store holds all rows of this rank's
@@ -39,6 +41,8 @@ class Shuffler {
   // partition, and may be changed. Inserting waits while memory is short.
   void insert(Label label, std::span<std::uint32_t> chosen, const Columns& columns);
   void insert(Label label, std::span<std::uint32_t> chosen, std::span<const Record> records);
+  // For a plan with a device, which chooses the partitions too. The label must span as many rows as the batch has.
+  void insert(Label label, const device::Batch& batch);
   // Waits until all ranks have called it.
   Traffic finish_input();
 
@@ -53,6 +57,9 @@ class Shuffler {
   [[nodiscard]] PartitionRange range_of(net::Rank rank) const;
   template <class Rows>
   void deal(Label label, std::span<std::uint32_t> chosen, const Rows& rows);
+  void insert_rows(Label label, const device::Batch& batch, std::size_t first);
+  bool deal_on_device(Label label, const device::Batch& batch, std::size_t first);
+  void make_room_on_device();
 
   net::Transport& transport_;
   ShufflePlan plan_;

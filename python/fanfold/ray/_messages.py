@@ -19,6 +19,7 @@ class Setup:
     memory: int
     pinned: int  # bytes of the object store
     spill_dir: str
+    device: str = "cpu"
 
 
 @dataclass(frozen=True)

@@ -96,10 +96,30 @@ class Placement:
         return f"{needs or 'a place'} on a node" + (f" with the labels {self.selector}" if self.selector else "")
 
 
-def place(count: int | None, noun: str, given: dict[str, Any], nodes: Sequence[Node] | None = None) -> Placement:
+def _count_on_gpus(count: int | None, bundle: Mapping[str, float], usable: Sequence[Node]) -> tuple[int, int]:
+    """The actors, and the most that one node will have."""
+    needs = {name: amount for name, amount in bundle.items() if amount}
+    # A share of a GPU lets more actors be asked for, but does not make more the default.
+    needs["GPU"] = needs["GPU"] if count else max(1, needs["GPU"])
+    rooms = [int(min(node.resources[name] // amount for name, amount in needs.items())) for node in usable]
+    if not (count := count or sum(rooms)):
+        raise InputError(
+            "no node of the Ray cluster that qualifies has a GPU; add one, give ranks= to wait for the autoscaler, "
+            'or use device="cpu"'
+        )
+    per_node = math.ceil(count / max(1, len(usable)))
+    while per_node < max(rooms, default=0) and sum(min(room, per_node) for room in rooms) < count:
+        per_node += 1
+    return count, per_node
+
+
+def place(
+    count: int | None, noun: str, given: dict[str, Any], nodes: Sequence[Node] | None = None, *, on_gpus: bool = False
+) -> Placement:
     """Takes its keywords out of `given`.
 
-    By default there is an actor for each node that qualifies, which reserves half of the smallest one's CPUs.
+    By default there is an actor for each node that qualifies, which reserves half of the smallest one's CPUs. With
+    `on_gpus` there is one for each GPU, which reserves it.
     """
     keywords = {key: given.pop(key, None) for key in ("num_cpus", "resources", "label_selector")}
     request = count, noun, keywords
@@ -113,6 +133,8 @@ def place(count: int | None, noun: str, given: dict[str, Any], nodes: Sequence[N
         if "CPU" in bundle:
             raise InputError("num_cpus excludes resources['CPU']")
         bundle["CPU"] = _amount(num_cpus, "num_cpus")
+    if on_gpus and not bundle.setdefault("GPU", 1):
+        raise InputError("a job on GPUs needs resources['GPU'] above 0")
     if count is not None:
         count = _options.whole(count, noun, 1, MOST_ACTORS)
     if nodes is None:
@@ -124,8 +146,11 @@ def place(count: int | None, noun: str, given: dict[str, Any], nodes: Sequence[N
         return node.cpus > 0 and has_room and matches(node.labels, selector)
 
     usable = list(filter(qualifies, nodes))
-    count = count or max(1, len(usable))
-    per_node = math.ceil(count / max(1, len(usable)))
+    if on_gpus:
+        count, per_node = _count_on_gpus(count, bundle, usable)
+    else:
+        count = count or max(1, len(usable))
+        per_node = math.ceil(count / max(1, len(usable)))
     own_cpus_only = bundle.get("CPU", 0) > 0
     # With no node yet, a CPU is what makes the autoscaler start one.
     bundle.setdefault("CPU", min((node.cpus // (2 * per_node) for node in usable), default=1))

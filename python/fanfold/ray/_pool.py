@@ -40,6 +40,7 @@ class PoolOptions:
     threads: int  # these two are 0 for a share of the node
     memory: int
     spill_dir: str
+    device: str = "cpu"
 
 
 def named(ranks: Sequence[int], noun: str = "rank") -> str:
@@ -122,6 +123,7 @@ class Pool:
                 memory=options.memory or share.memory,
                 pinned=share.pinned,
                 spill_dir=options.spill_dir,
+                device=options.device,
             )
             roots.append(actor.set_up.remote(setup))
         root = self._await_all(roots, "an actor to be set up")[0]

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import os
 import queue
 import threading
 import traceback
@@ -78,6 +79,7 @@ class Rank:
     def set_up(self, setup: Setup) -> str:
         """Rank 0 returns the address at which it waits for the others."""
         self._setup = setup
+        os.environ["FANFOLD_DEVICE"] = setup.device  # which tells UCX whether to load its CUDA modules
         self._gang = _native.Gang(
             rank=setup.rank,
             ranks=setup.ranks,

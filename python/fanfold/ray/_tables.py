@@ -94,6 +94,7 @@ def _pool_options(given: dict[str, Any]) -> PoolOptions:
     if given.pop("gang", None) is not None:
         raise TypeError("fanfold.ray makes a gang of its own, and takes none")
     network = given.pop("network", None)
+    device = _table_job.device_of(given)
     return PoolOptions(
         network=None if network is None else _options.text(network, "network"),
         setup_timeout=seconds(given.pop("setup_timeout", 60), "setup_timeout"),
@@ -101,7 +102,8 @@ def _pool_options(given: dict[str, Any]) -> PoolOptions:
         threads=_options.threads(given.pop("threads", None)),
         memory=_options.size(given.pop("memory", None)),
         spill_dir=given.get("spill_dir") or "",
-        placement=place(given.pop("ranks", None), "ranks", given),
+        placement=place(given.pop("ranks", None), "ranks", given, on_gpus=device != "cpu"),
+        device=device,
     )
 
 

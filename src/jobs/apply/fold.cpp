@@ -17,7 +17,7 @@ const trace::Name kBatch("batch of groups", 0, "groups");
 const trace::Name kPartition("run partition");
 
 std::size_t memory_needed(const FoldJob& job, const shuffle::ChunkStore& store, std::uint32_t partition) {
-  return GroupCosts(job.input).of_partition(store.volume(partition).rows, store.spilled(partition).bytes);
+  return GroupCosts(job.input).of_partition(store.volume(partition).rows, store.bytes_to_read(partition));
 }
 
 // Partitions that stand out come first, so that no thread is left alone with one at the end. The rest keep their order,
@@ -108,11 +108,11 @@ class Stage {
     bool all_fitted = true;
     if (memory_needed(job_, store_, partition) < budget_.memory) {
       reader.open(store_.extents(partition));
-      run(reader.next(store_.spilled(partition).bytes, 0));
+      run(reader.next(store_.bytes_to_read(partition), 0));
     } else {
       const std::size_t for_sorting = budget_.memory / 4;
       shuffle::PartitionReader sorted(job_.input.layout(), shuffle::SortKey::Field::key, for_sorting,
-                                      budget_.spill_folder);
+                                      budget_.spill_folder, store_.device());
       sorted.open(store_.extents(partition));
       all_fitted =
           stream_groups(sorted, budget_.with(budget_.memory - for_sorting), job_, buffers[thread_index()], run);

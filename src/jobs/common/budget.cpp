@@ -48,9 +48,10 @@ Budget Budget::of(const TableJobOptions& options, const JobRank& rank) {
 
 ReadingShares share_for_reading(const table::Scan& scan, const Budget& budget, std::uint32_t partitions) {
   const std::size_t memory = budget.memory;
-  // A batch's keys and partition numbers, the partitioner's counts and cursors, and its chunks for other ranks.
-  const std::size_t each =
-      scan.reader_bytes() + (2 * kMiB) + (partitions * std::size_t{24}) + (budget.ranks > 1 ? 4 * kMiB : 0);
+  // A batch's keys and partition numbers, the partitioner's counts and cursors, and its chunks for other ranks. A
+  // device needs a pinned copy of the batch.
+  const std::size_t each = scan.reader_bytes() + (2 * kMiB) + (partitions * std::size_t{24}) +
+                           (budget.ranks > 1 ? 4 * kMiB : 0) + (budget.device != nullptr ? 4 * kMiB : 0);
   const int readers = how_many_fit(memory / 3, each, threads_with_descriptors(budget.ranks_in_process));
   return {readers, std::max(left_of(memory, readers * each), memory / 4)};
 }
@@ -60,7 +61,7 @@ std::size_t make_room(shuffle::ChunkStore& store, std::size_t memory, int worker
     std::vector<std::size_t> needs;
     for (std::uint32_t partition = store.range().first; partition < store.range().end; ++partition) {
       const shuffle::Volume volume = store.volume(partition);
-      needs.push_back(memory_for(volume.rows, all_spilled ? volume.bytes : store.spilled(partition).bytes));
+      needs.push_back(memory_for(volume.rows, all_spilled ? volume.bytes : store.bytes_to_read(partition)));
     }
     std::ranges::sort(needs, std::greater());
     needs.resize(workers);

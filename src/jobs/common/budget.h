@@ -19,13 +19,14 @@ struct Budget {
   static Budget of(const TableJobOptions& options, const JobRank& rank);
 
   [[nodiscard]] Budget with(std::size_t other_memory) const {
-    return {other_memory, spill_folder, ranks, ranks_in_process};
+    return {other_memory, spill_folder, ranks, ranks_in_process, device};
   }
 
   std::size_t memory;
   std::string spill_folder;
   int ranks = 1;
   int ranks_in_process = 1;  // which share its descriptors
+  shuffle::Device* device = nullptr;
 };
 
 struct ReadingShares {

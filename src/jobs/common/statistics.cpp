@@ -6,6 +6,36 @@
 #include "fanfold/table_job.h"
 
 namespace fanfold {
+namespace {
+
+std::string text_of(const JobStatistics::OfDevice& device) {
+  if (device.kind == "cpu") return "";
+  const auto line = [](std::string_view name, const std::string& words) { return text("  {:<20}{}\n", name, words); };
+  return line("device", text("{} ({})", device.kind, device.name)) +
+         line("device rows", text("{} partitioned, {} sorted; {} of batches", with_separators(device.rows_partitioned),
+                                  with_separators(device.rows_sorted), counted(device.batches_split, "split"))) +
+         line("device memory",
+              text("peak {}, in a pool of {}", size_text(device.peak_bytes), size_text(device.pool_bytes))) +
+         line("device spills", text("{} to pinned host memory, {} from there to disk",
+                                    size_text(device.bytes_spilled_to_host), size_text(device.bytes_spilled_to_disk))) +
+         (device.exchange.empty() ? "" : line("device exchange", device.exchange));
+}
+
+nlohmann::ordered_json json_of(const JobStatistics::OfDevice& device) {
+  if (device.kind == "cpu") return {{"kind", device.kind}};
+  return {{"kind", device.kind},
+          {"name", device.name},
+          {"exchange", device.exchange},
+          {"pool_bytes", device.pool_bytes},
+          {"peak_bytes", device.peak_bytes},
+          {"bytes_spilled_to_host", device.bytes_spilled_to_host},
+          {"bytes_spilled_to_disk", device.bytes_spilled_to_disk},
+          {"batches_split", device.batches_split},
+          {"rows_partitioned", device.rows_partitioned},
+          {"rows_sorted", device.rows_sorted}};
+}
+
+}  // namespace
 
 double JobStatistics::seconds() const {
   double sum = 0;
@@ -30,6 +60,7 @@ std::string JobStatistics::as_text() const {
   lines += line("out", out);
   lines += line("largest partition", largest, text(", number {}, skew {:.2f}", largest_partition, skew()));
   lines += text("  {:<20}{:>31}, with a limit of {}\n", "peak memory", size_text(peak_memory), size_text(memory_limit));
+  lines += text_of(device);
   for (std::size_t rank = 0; ranks > 1 && rank < by_rank.size(); ++rank) {
     const OfRank& own = by_rank[rank];
     lines += text("  {:<20}{:>15} rows read, {} owned; sent {}, received {}; peak {}\n", text("rank {}", rank),
@@ -56,6 +87,7 @@ std::string JobStatistics::as_json() const {
   json["ranks"] = ranks;
   json["memory_limit"] = memory_limit;
   json["peak_memory"] = peak_memory;
+  json["device"] = json_of(device);
   for (const OfRank& own : by_rank) {
     json["by_rank"].push_back({{"rows_read", own.rows_read},
                                {"rows_owned", own.rows_owned},

@@ -11,6 +11,7 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "jobs/common/agreement.h"
+#include "jobs/common/device_setup.h"
 #include "jobs/common/job_setup.h"
 #include "jobs/common/rank_destination.h"
 #include "table/scan/input_file.h"
@@ -50,9 +51,12 @@ TableRank::TableRank(const JobRank& rank, const TableJobOptions& options, Output
       owner_(owner),
       inputs_(inputs),
       reporter_(options.quiet || !rank.is_root()),
+      device_kind_(options.device),
+      device_(open_device(options, rank.all)),
       budget_(Budget::of(options, rank)),
       least_memory_(budget_.memory),
       liaison_(rank, reporter_.progress(), [&owner](net::WireReader& note) { owner.take_note(note); }) {
+  budget_.device = device_.get();
   const std::uint8_t has_bar = reporter_.progress().is_visible() ? 1 : 0;
   const std::vector<net::Buffer> told = all().all_gather(net::WireWriter().put(budget_.memory).put(has_bar).bytes());
   for (net::Rank from = 0; from < ranks(); ++from) {
@@ -65,6 +69,8 @@ TableRank::TableRank(const JobRank& rank, const TableJobOptions& options, Output
   // This gives back what dividing a limit among the ranks rounded away.
   if (ranks() > 1) memory_of_job_ += -memory_of_job_ % kKiB;
 }
+
+TableRank::~TableRank() = default;
 
 table::ScanOptions TableRank::scan_options(const CsvOptions& csv) {
   return {csv, budget_.spill_folder, budget_.memory, ranks() > 1 ? this : nullptr, rank_.ranks_in_process == 1};
@@ -84,6 +90,7 @@ void TableRank::read_share(const table::Scan& scan, int readers, Insert insert) 
 JobStatistics TableRank::statistics(std::span<const shuffle::Volume> partitions) const {
   JobStatistics statistics = reporter_.statistics(rank_, partitions);
   statistics.memory_limit = memory_of_job_;
+  if (device_) statistics.device = device_statistics(*device_, device_kind_, all());
   return statistics;
 }
 
@@ -111,7 +118,8 @@ void run_table_job(const char* name, const TableJobOptions& options, int ranks, 
                                {"--by", fact_of(options.by)},
                                {"-o", fact_of_output(options)},
                                {"--format", options.format},
-                               {"--compression", options.compression}});
+                               {"--compression", options.compression},
+                               {"--device", options.device}});
   std::ranges::move(table::facts_of(options.csv), std::back_inserter(given));
   OutputOwner owner;
   OpenedInputs inputs;
@@ -121,8 +129,12 @@ void run_table_job(const char* name, const TableJobOptions& options, int ranks, 
     if (!place.is_root()) own.progress = nullptr;
     const ControlScope scope(own);
     require_same(place.all, given);
-    TableRank rank(place, options, owner, inputs);
-    job(rank);
+    try {
+      TableRank rank(place, options, owner, inputs);
+      job(rank);
+    } catch (const shuffle::device::Failure& failure) {
+      fail<JobError>("--device {}: {}", options.device, failure.what());
+    }
   };
   try {
     run_under(options.control,

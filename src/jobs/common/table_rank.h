@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,7 @@ class TableRank final : public table::Crew {
   using Insert = FunctionRef<void(std::int64_t first_row, const arrow::ArrayVector& columns, int worker)>;
 
   TableRank(const JobRank& rank, const TableJobOptions& options, OutputOwner& owner, OpenedInputs& inputs);
+  ~TableRank() override;
 
   [[nodiscard]] net::Collectives& all() const { return rank_.all; }
   [[nodiscard]] const JobRank& place() const { return rank_; }
@@ -56,6 +58,8 @@ class TableRank final : public table::Crew {
   OutputOwner& owner_;
   OpenedInputs& inputs_;
   Reporter reporter_;
+  std::string device_kind_;
+  std::unique_ptr<shuffle::Device> device_;
   Budget budget_;
   std::size_t memory_of_job_ = 0;
   std::size_t least_memory_;

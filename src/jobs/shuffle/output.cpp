@@ -131,7 +131,7 @@ void ShuffleOutput::write(shuffle::ChunkStore& store) {
   std::vector<shuffle::PartitionReader> readers;
   for (int worker = 0; worker < shares.workers; ++worker) {
     readers.emplace_back(input_.layout(), sorted ? std::optional(shuffle::SortKey::Field::order) : std::nullopt,
-                         shares.reader_memory, budget.spill_folder);
+                         shares.reader_memory, budget.spill_folder, store.device());
   }
   const auto make_batch = [&](std::span<const shuffle::Record> records) {
     rank_.throw_if_stopped();

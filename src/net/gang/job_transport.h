@@ -17,6 +17,11 @@ class JobTransport final : public Transport {
   [[nodiscard]] int ranks() const override { return shared_.ranks(); }
   void send(Rank to, Channel channel, Buffer message) override;
   std::optional<Event> receive(Channel channel, Deadline deadline) override;
+  bool reaches_devices(bool of_cuda) override { return shared_.reaches_devices(of_cuda); }
+  void receive_into(const std::shared_ptr<DeviceMemory>& memory) override { shared_.receive_into(memory); }
+  void send_from_device(Rank to, Channel channel, Buffer start, const DeviceBytes& rest) override {
+    shared_.send_from_device(to, own(channel), std::move(start), rest);
+  }
 
   // Call it at most once.
   void interrupt(Rank culprit, const std::string& cause);

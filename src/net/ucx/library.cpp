@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdlib>
+#include <string_view>
 #include <utility>
 
 namespace fanfold::net {
@@ -44,11 +45,20 @@ void excuse_late_settings() {
 
 Ucx load() {
   excuse_late_settings();
+  if (wants_cuda()) {
+    setenv("UCX_MODULES", "^rocm", /*overwrite=*/0);
+    setenv("UCX_MEMTYPE_CACHE", "n", /*overwrite=*/0);  // which needs patched allocators; every call names the type
+  }
   for (const auto& [name, value] : kSettings) setenv(name, value, /*overwrite=*/0);
   return {};
 }
 
 }  // namespace
+
+bool wants_cuda() {
+  const char* device = std::getenv("FANFOLD_DEVICE");
+  return device != nullptr && std::string_view(device) == "cuda";
+}
 
 const Ucx& ucx() {
   static const Ucx loaded = load();

@@ -15,6 +15,7 @@ struct Ucx {
   FANFOLD_LOADED(ucp_config_modify);
   FANFOLD_LOADED(ucp_config_read);
   FANFOLD_LOADED(ucp_config_release);
+  FANFOLD_LOADED(ucp_context_query);
   FANFOLD_LOADED(ucp_ep_close_nbx);
   FANFOLD_LOADED(ucp_ep_create);
   FANFOLD_LOADED(ucp_init_version);
@@ -32,5 +33,8 @@ struct Ucx {
 
 // The first call sets UCX's variables, except those that the user has, and loads it. Throws JobError.
 const Ucx& ucx();
+
+// Whether FANFOLD_DEVICE asks for UCX's CUDA modules. They start the driver, so other jobs leave them out.
+bool wants_cuda();
 
 }  // namespace fanfold::net

@@ -1,5 +1,6 @@
 #include "net/ucx/ucx_link.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <utility>
@@ -11,6 +12,8 @@ namespace fanfold::net {
 namespace {
 
 constexpr unsigned kHandler = 0;
+constexpr std::uint32_t kGiven =
+    UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA | UCP_OP_ATTR_FIELD_MEMORY_TYPE;
 
 void check(ucs_status_t status) {
   if (status == UCS_OK) return;
@@ -30,7 +33,8 @@ ucp_context_h make_context(const std::string& network, bool elastic) {
   // All senders share a receiver's queue in shared memory, and one that is killed or stopped while it holds a slot
   // blocks it for the rest. So elastic jobs use sockets, and single copies between processes for what is large.
   if ((elastic || network == GangOptions::kSharedMemory) && std::getenv("UCX_TLS") == nullptr) {
-    check(ucx().ucp_config_modify(read, "TLS", elastic ? "^posix,sysv,xpmem" : "sm"));
+    const char* within_host = wants_cuda() ? "sm,cuda" : "sm";
+    check(ucx().ucp_config_modify(read, "TLS", elastic ? "^posix,sysv,xpmem" : within_host));
   }
   const ucp_params_t wanted{.field_mask = UCP_PARAM_FIELD_FEATURES, .features = UCP_FEATURE_AM | UCP_FEATURE_WAKEUP};
   ucp_context_h context = nullptr;
@@ -45,6 +49,8 @@ struct UcxLink::Sending {
   Peer& peer;
   Header header;
   Buffer message;
+  DeviceBytes rest;
+  std::string long_header;  // if it has a rest
 };
 
 struct UcxLink::Fetching {
@@ -99,7 +105,8 @@ UcxLink::Peer& UcxLink::peer_of(Rank rank) { return peers_.try_emplace(rank, Pee
 void UcxLink::add_peer(Rank rank, std::string_view address) {
   Peer& peer = peer_of(rank);
   peer.address = address;
-  for (auto& [channel, message] : std::exchange(peer.held, {})) send(rank, channel, std::move(message));
+  for (auto& [channel, start, rest] : std::exchange(peer.held, {}))
+    send(rank, channel, std::move(start), std::move(rest));
 }
 
 void UcxLink::drop_peer(Rank rank, const std::string& cause) {
@@ -135,26 +142,52 @@ void UcxLink::close(Peer& peer) {
   if (UCS_PTR_IS_PTR(request)) ucx_.ucp_request_free(request);
 }
 
-void UcxLink::send(Rank to, Channel channel, Buffer message) {
+bool UcxLink::reaches_devices(bool of_cuda) const {
+  ucp_context_attr_t has{.field_mask = UCP_ATTR_FIELD_MEMORY_TYPES};
+  if (ucx_.ucp_context_query(context_.get(), &has) != UCS_OK) return false;
+  return (has.memory_types & (std::uint64_t{1} << (of_cuda ? UCS_MEMORY_TYPE_CUDA : UCS_MEMORY_TYPE_HOST))) != 0;
+}
+
+// UCX works in the CUDA context of whichever thread calls it.
+std::shared_ptr<DeviceMemory> UcxLink::selected_device() const {
+  std::shared_ptr<DeviceMemory> device = device_.lock();
+  return device && device->select() ? device : nullptr;
+}
+
+ucs_memory_type_t UcxLink::type_of(const DeviceBytes& bytes) const {
+  const std::shared_ptr<DeviceMemory> device = bytes.memory ? device_.lock() : nullptr;
+  return device && device->is_cuda() ? UCS_MEMORY_TYPE_CUDA : UCS_MEMORY_TYPE_HOST;
+}
+
+void UcxLink::send(Rank to, Channel channel, Buffer start, DeviceBytes rest) {
+  const auto device = selected_device();
   Peer& peer = peer_of(to);
   if (peer.address.empty() && !peer.is_lost) {
-    peer.held.emplace_back(channel, std::move(message));
+    peer.held.emplace_back(channel, std::move(start), std::move(rest));
     return;
   }
   if (peer.endpoint == nullptr && !peer.is_lost) connect(peer);
   if (peer.is_lost) return;
 
-  auto* sending = new Sending{peer, {token_, own_, channel, peer.sent++}, std::move(message)};
-  ucp_request_param_t how{.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA,
-                          .user_data = sending};
+  auto* sending = new Sending{peer, {token_, own_, channel, peer.sent++}, std::move(start), std::move(rest)};
+  ucp_request_param_t how{.op_attr_mask = kGiven, .user_data = sending, .memory_type = type_of(sending->rest)};
+  std::string_view header(reinterpret_cast<const char*>(&sending->header), sizeof(Header));
+  std::string_view data(sending->message.data(), sending->message.size());
+  if (sending->rest.memory) {
+    header = sending->long_header.append(header).append(data);
+    data = {sending->rest.memory.get(), sending->rest.size};
+    // Only then does the receiver choose where it lands.
+    how.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
+    how.flags = UCP_AM_SEND_FLAG_RNDV;
+  }
   how.cb.send = [](void* request, ucs_status_t status, void* argument) {
     auto& sent = *static_cast<Sending*>(argument);
     sent.peer.link->finish(sent, status);
     ucx().ucp_request_free(request);
   };
   begin_send();
-  void* request = ucx_.ucp_am_send_nbx(peer.endpoint, kHandler, &sending->header, sizeof(Header),
-                                       sending->message.data(), sending->message.size(), &how);
+  void* request =
+      ucx_.ucp_am_send_nbx(peer.endpoint, kHandler, header.data(), header.size(), data.data(), data.size(), &how);
   if (!UCS_PTR_IS_PTR(request)) finish(*sending, UCS_PTR_STATUS(request));
 }
 
@@ -166,16 +199,21 @@ void UcxLink::finish(Sending& sending, ucs_status_t status) {
 
 ucs_status_t UcxLink::on_message(std::string_view header_bytes, void* data, std::size_t bytes, bool must_fetch) {
   Header header{};
-  if (header_bytes.size() != sizeof header) return UCS_OK;
+  if (header_bytes.size() < sizeof header) return UCS_OK;
   std::memcpy(&header, header_bytes.data(), sizeof header);
   if (!are_equal(view_of(header.token), view_of(token_)) || header.from < 0) return UCS_OK;
   try {
-    Arrival& arrival = begin_arrival(header.from, header.number, header.channel, bytes);
+    const std::string_view start = header_bytes.substr(sizeof header);
+    const std::shared_ptr<DeviceMemory> device = must_fetch && !start.empty() ? selected_device() : nullptr;
+    DeviceBytes rest = device ? device->allocate(bytes) : DeviceBytes();
+    Arrival& arrival = begin_arrival(header.from, header.number, header.channel, start.size() + bytes - rest.size);
+    arrival.rest = std::move(rest);
+    std::ranges::copy(start, arrival.message.begin());
     if (must_fetch) {
-      fetch(arrival, data);
+      fetch(arrival, data, bytes);
       return UCS_INPROGRESS;
     }
-    if (bytes > 0) std::memcpy(arrival.message.data(), data, bytes);
+    if (bytes > 0) std::memcpy(arrival.message.data() + start.size(), data, bytes);
     end_arrival(arrival);
   } catch (const std::exception& error) {
     drop_peer(header.from, text("rank {} could not take its message: {}", own_, error.what()));
@@ -183,17 +221,17 @@ ucs_status_t UcxLink::on_message(std::string_view header_bytes, void* data, std:
   return UCS_OK;
 }
 
-void UcxLink::fetch(Arrival& arrival, void* descriptor) {
+void UcxLink::fetch(Arrival& arrival, void* descriptor, std::size_t bytes) {
   auto* fetching = new Fetching{*this, arrival};
-  ucp_request_param_t how{.op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA,
-                          .user_data = fetching};
+  ucp_request_param_t how{.op_attr_mask = kGiven, .user_data = fetching, .memory_type = type_of(arrival.rest)};
   how.cb.recv_am = [](void* request, ucs_status_t status, std::size_t /*bytes*/, void* argument) {
     const auto& fetched = *static_cast<Fetching*>(argument);
     fetched.link.finish(fetched, status);
     ucx().ucp_request_free(request);
   };
-  void* request =
-      ucx_.ucp_am_recv_data_nbx(worker_.get(), descriptor, arrival.message.data(), arrival.message.size(), &how);
+  char* into =
+      arrival.rest.memory ? arrival.rest.memory.get() : arrival.message.data() + arrival.message.size() - bytes;
+  void* request = ucx_.ucp_am_recv_data_nbx(worker_.get(), descriptor, into, bytes, &how);
   if (!UCS_PTR_IS_PTR(request)) finish(*fetching, UCS_PTR_STATUS(request));
 }
 
@@ -207,6 +245,7 @@ void UcxLink::finish(const Fetching& fetching, ucs_status_t status) {
 }
 
 bool UcxLink::progress() {
+  const auto device = selected_device();
   for (Peer* peer : std::exchange(to_close_, {})) close(*peer);
   return ucx_.ucp_worker_progress(worker_.get()) != 0;
 }

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -28,11 +29,17 @@ class UcxLink : public Link {
   // The peers dropped since the last call, with the causes.
   std::vector<std::pair<Rank, std::string>> take_losses() { return std::exchange(losses_, {}); }
 
-  void send(Rank to, Channel channel, Buffer message) override;
+  // These three are as in Transport.
+  [[nodiscard]] bool reaches_devices(bool of_cuda) const;
+  void receive_into(const std::shared_ptr<DeviceMemory>& memory) { device_ = memory; }
+  void send(Rank to, Channel channel, Buffer start, DeviceBytes rest);
+
+  void send(Rank to, Channel channel, Buffer message) override { send(to, channel, std::move(message), {}); }
   bool progress() override;
   std::optional<int> arm() override;
 
  private:
+  // For a message from a device, the start follows it, and UCX's data is only the rest.
   struct Header {
     Token token;
     Rank from;
@@ -46,7 +53,7 @@ class UcxLink : public Link {
     ucp_ep_h endpoint = nullptr;
     std::uint64_t sent = 0;
     bool is_lost = false;
-    std::vector<std::pair<Channel, Buffer>> held;  // until its address is known
+    std::vector<std::tuple<Channel, Buffer, DeviceBytes>> held;  // until its address is known
   };
   struct Sending;
   struct Fetching;
@@ -57,12 +64,15 @@ class UcxLink : public Link {
   void finish(Sending& sending, ucs_status_t status);
   void finish(const Fetching& fetching, ucs_status_t status);
   ucs_status_t on_message(std::string_view header_bytes, void* data, std::size_t bytes, bool must_fetch);
-  void fetch(Arrival& arrival, void* descriptor);
+  void fetch(Arrival& arrival, void* descriptor, std::size_t bytes);
+  [[nodiscard]] ucs_memory_type_t type_of(const DeviceBytes& bytes) const;
+  [[nodiscard]] std::shared_ptr<DeviceMemory> selected_device() const;
 
   const Ucx& ucx_ = ucx();
   bool is_elastic_;
   Rank own_ = 0;
   Token token_{};
+  std::weak_ptr<DeviceMemory> device_;
   std::map<Rank, Peer> peers_;
   std::vector<std::pair<Rank, std::string>> losses_;
   std::vector<Peer*> to_close_;  // since a callback may not

@@ -42,6 +42,14 @@ class UcxTransport final : public DrivenTransport, private Membership::Listener 
     membership_->leave(parting.cause, deadline_after(is_patient ? patience : 0.3));
   }
 
+  bool reaches_devices(bool of_cuda) override { return link_.reaches_devices(of_cuda); }
+  void receive_into(const std::shared_ptr<DeviceMemory>& memory) override {
+    with_link([&] { link_.receive_into(memory); });
+  }
+  void send_from_device(Rank to, Channel channel, Buffer start, const DeviceBytes& rest) override {
+    with_link([&] { link_.send(to, channel, std::move(start), rest); });
+  }
+
   // UCX may notice that rank 0 has gone before its last word has been read.
   bool has_job_ended() override {
     std::unique_lock lock(mutex_);
