@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "jobs/common/agreement.h"
+#include "jobs/common/device_batch.h"
 #include "jobs/common/job_setup.h"
 #include "table/keys/hash.h"
 
@@ -167,10 +168,6 @@ void ApplyInput::find_nulls(const arrow::ArrayVector& columns, Reader& reader) c
 void ApplyInput::insert(std::int64_t first_row, const arrow::ArrayVector& columns, Reader& reader,
                         shuffle::Shuffler& shuffler) const {
   const std::int64_t rows = columns.front()->length();
-  const std::size_t key_columns = key_codec_.fields().size();
-  key_codec_.encode(std::span(columns).first(key_columns), rows, reader.keys);
-  order_codec_.encode(std::span(columns).first(first_value_).subspan(key_columns), rows, reader.order);
-
   find_nulls(columns, reader);
   reader.words.clear();
   for (std::size_t value = 0; value < values_.size(); ++value) {
@@ -184,6 +181,21 @@ void ApplyInput::insert(std::int64_t first_row, const arrow::ArrayVector& column
     reader.words.push_back(reader.tags.data());
   }
 
+  const auto keys = std::span(columns).first(key_codec_.fields().size());
+  const auto order = std::span(columns).first(first_value_).subspan(keys.size());
+  const std::int64_t label = rows_of_all_tables() - scan_.rows() + first_row;
+  if (shuffler.plan().device != nullptr) {
+    DeviceBatch batch(rows);
+    batch.set_key(keys);
+    batch.place_by_key(partitions_);
+    batch.set_order(order);
+    batch.set_payload_of_words(reader.words);
+    shuffler.insert({label, label + rows}, batch.batch());
+    return;
+  }
+
+  key_codec_.encode(keys, rows, reader.keys);
+  order_codec_.encode(order, rows, reader.order);
   reader.partitions.resize(rows);
   for (std::int64_t row = 0; row < rows; ++row) {
     const std::string_view key = reader.keys[row];
@@ -193,7 +205,6 @@ void ApplyInput::insert(std::int64_t first_row, const arrow::ArrayVector& column
     write_heads(reader.words, first, heads);
   };
   reader.tail_sizes.resize(sides_.empty() ? 0 : rows);
-  const std::int64_t label = rows_of_all_tables() - scan_.rows() + first_row;
   shuffler.insert({label, label + rows}, reader.partitions,
                   {reader.keys, reader.order, reader.tail_sizes, write_payloads});
 }

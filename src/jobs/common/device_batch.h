@@ -25,6 +25,11 @@ class DeviceBatch {
   DeviceBatch& operator=(const DeviceBatch&) = delete;
 
   void place_by(const table::Placement& placement, Columns keys);
+  // By fanfold's hash of the key that has been set.
+  void place_by_key(std::uint32_t partitions) {
+    batch_.hashed = batch_.key;
+    batch_.modulus = partitions;
+  }
   // These two give what a table::KeyCodec would.
   void set_key(Columns columns) { batch_.key = parts_of(columns, {}); }
   void set_order(Columns columns, const std::vector<bool>& descending = {}) {

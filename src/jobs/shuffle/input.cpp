@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "jobs/common/budget.h"
+#include "jobs/common/device_batch.h"
 #include "jobs/common/job_setup.h"
 #include "table/cell_text.h"
 
@@ -190,6 +191,16 @@ void ShuffleInput::insert(std::int64_t first_row, const arrow::ArrayVector& colu
   const std::int64_t rows = columns.front()->length();
   const arrow::ArrayVector keys = pick(columns, uses_.keys);
   const arrow::ArrayVector payload = pick(columns, packed_);
+  if (shuffler.plan().device != nullptr) {
+    DeviceBatch batch(rows);
+    batch.place_by(placement_, keys);
+    if (options_.hive) batch.set_key(keys);
+    batch.set_order(pick(columns, uses_.order), uses_.descending);
+    batch.set_payload(payload);
+    shuffler.insert({first_row, first_row + rows}, batch.batch());
+    return;
+  }
+
   key_codec_.encode(keys, rows, reader.keys);
   const bool order_is_key =
       uses_.order == uses_.keys && !key_codec_.fields().empty() && std::ranges::count(uses_.descending, true) == 0;
