@@ -71,12 +71,12 @@ class Placement:
     own_cpus_only: bool  # or else it divides its node's with the job's other actors there
     per_node: int  # as far as can be foreseen
     spare_cpus: float  # that the cluster has left for Ray Data
-    request: tuple[int | None, str, dict[str, Any]]  # what `place` was given
+    request: tuple[int | None, str, dict[str, Any], bool]  # what `place` was given
 
     def renewed(self) -> "Placement":
         """For the nodes that there are now."""
-        count, noun, keywords = self.request
-        return place(count, noun, dict(keywords))
+        count, noun, keywords, on_gpus = self.request
+        return place(count, noun, dict(keywords), on_gpus=on_gpus)
 
     def actor_options(self) -> dict[str, object]:
         others = dict(self.bundle)
@@ -122,7 +122,7 @@ def place(
     `on_gpus` there is one for each GPU, which reserves it.
     """
     keywords = {key: given.pop(key, None) for key in ("num_cpus", "resources", "label_selector")}
-    request = count, noun, keywords
+    request = count, noun, keywords, on_gpus
     num_cpus, resources, label_selector = keywords.values()
     for keyword, value in {"resources": resources, "label_selector": label_selector}.items():
         if not isinstance(value, Mapping | None):
