@@ -54,7 +54,7 @@ format: ## rewrite the code in the project's layout; takes FILES too
 	@$(IN_ENV) python tools/lint.py --format $(FILES)
 
 bench: program python ## fanfold beside its peers; BENCH="--help" lists the options
-	@$(IN_ENV) tools/build release trace_event task_queue states_model preemption_baseline
+	@$(IN_ENV) tools/build release trace_event scheduling_cycle task_queue states_model preemption_baseline
 	@peers=$$(tools/environment bench/environment.yml) && $(IN_ENV) "$$peers/bin/python" -m bench $(BENCH)
 
 check-systemds: program ## SystemDS's script builtins on fanfold and on SystemDS; CHECK="lm pca" runs only those

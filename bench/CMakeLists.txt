@@ -9,3 +9,6 @@ target_link_libraries(states_model PRIVATE ensemble_library)
 
 add_executable(preemption_baseline preemption_baseline.cpp)
 target_link_libraries(preemption_baseline PRIVATE fanfold_pool)
+
+add_executable(scheduling_cycle scheduling_cycle.cpp)
+target_link_libraries(scheduling_cycle PRIVATE fanfold_sched)
