@@ -9,7 +9,8 @@ namespace fanfold::sched {
 namespace {
 
 bool has_begun(const Job& job) {
-  return std::any_of(job.tasks.begin(), job.tasks.end(), [](const Task& task) { return task.state != TaskState::pending; });
+  return std::any_of(job.tasks.begin(), job.tasks.end(),
+                     [](const Task& task) { return task.state != TaskState::pending; });
 }
 
 // What the job's minimum takes, whether or not it has it yet.

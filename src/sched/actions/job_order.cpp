@@ -23,7 +23,7 @@ void JobOrder::push(int job) {
   rank.second = job;
   auto* opinion = rank.first.begin();
   for (const Plugin plugin : session_.tiers.job_order()) {
-    if (plugin == Plugin::priority) opinion->first = ~info.spec->priority;
+    if (plugin == Plugin::priority) opinion->first = ~info.priority;
     if (plugin == Plugin::gang) opinion->first = gang::is_pipelined(info) ? 1 : 0;
     if (plugin == Plugin::drf) opinion->second = drf::share(session_, info.allocated);
     ++opinion;

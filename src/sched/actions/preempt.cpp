@@ -85,7 +85,7 @@ class Preemption {
     if (!need_.total.overdraws(headroom())) return true;
     const std::vector<int> own_job = {need_.job};
     const std::vector<int>& jobs = scope_ == Scope::job ? own_job : session_.queue_of(need_.job).jobs;
-    const auto priority_of = [&](int job) { return session_.jobs[job].spec->priority; };
+    const auto priority_of = [&](int job) { return session_.jobs[job].priority; };
     for (auto level = jobs.rbegin(); level != jobs.rend() && *level >= need_.job;) {
       const auto level_end =
           std::partition_point(level, jobs.rend(), [&](int job) { return priority_of(job) == priority_of(*level); });
@@ -137,7 +137,7 @@ class Preemption {
     std::vector<int> displaced;
     for (const int task : victim.tasks) displace_from(session_.tasks[task].node, displaced);
     const auto finds_room = [&](int task) { return place_task(session_, statement_, task, need_.core); };
-    if (!need_.total.overdraws(headroom()) && std::all_of(displaced.begin(), displaced.end(), finds_room)) return true;
+    if (std::all_of(displaced.begin(), displaced.end(), finds_room) && !need_.total.overdraws(headroom())) return true;
     statement_.discard(checkpoint);
     return false;
   }

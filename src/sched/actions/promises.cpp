@@ -17,7 +17,8 @@ bool renew(Session& session, Statement& statement, int task, bool core) {
   const int node = session.node_ids[given];
   const Shape& shape = session.shape_of(task);
   const QueueInfo& queue = session.queue_of(session.tasks[task].job);
-  if (!passes_predicates(session, shape, session.nodes[node]) || !shape.request.fits(session.nodes[node].future_idle()) ||
+  if (!passes_predicates(session, shape, session.nodes[node]) ||
+      !shape.request.fits(session.nodes[node].future_idle()) ||
       !shape.request.fits(proportion::hard_ceiling(session, queue) - queue.allocated)) {
     return false;
   }
@@ -27,8 +28,8 @@ bool renew(Session& session, Statement& statement, int task, bool core) {
 
 void keep_promises_to(Session& session, int id) {
   const JobInfo& job = session.jobs[id];
-  const std::vector<int> promised =
-      session.tasks_of(id, [&](const TaskInfo& task) { return job.spec->tasks[task.index].state == TaskState::pipelined; });
+  const std::vector<int> promised = session.tasks_of(
+      id, [&](const TaskInfo& task) { return job.spec->tasks[task.index].state == TaskState::pipelined; });
   if (promised.empty()) return;
   Statement statement(session);
   if (gang::starts_whole(session.tiers)) {

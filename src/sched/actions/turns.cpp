@@ -23,9 +23,9 @@ class Round {
   bool run() {
     const std::size_t earlier_victims = session_.victims.size();
     while (const auto turn = order_.pop()) take(*turn);
-    const bool has_revoked = std::any_of(session_.victims.begin() + static_cast<std::ptrdiff_t>(earlier_victims),
-                                         session_.victims.end(),
-                                         [](const Victim& victim) { return victim.source < Source::running_surplus; });
+    const bool has_revoked =
+        std::any_of(session_.victims.begin() + static_cast<std::ptrdiff_t>(earlier_victims), session_.victims.end(),
+                    [](const Victim& victim) { return victim.source < Source::running_surplus; });
     return has_revoked || is_stale_;
   }
 

@@ -92,7 +92,8 @@ bool fits_empty_nodes(const Session& session, const Need& need) {
 
 std::vector<Need> feasible_minimums(Session& session, int job) {
   std::vector<Need> needs = minimums(session, job);
-  std::erase_if(needs, [&](const Need& need) { return !fits_limit(session, need) || !fits_empty_nodes(session, need); });
+  std::erase_if(needs,
+                [&](const Need& need) { return !fits_limit(session, need) || !fits_empty_nodes(session, need); });
   return needs;
 }
 

@@ -20,7 +20,7 @@ struct Need {
 
   int job;
   bool core;
-  std::vector<int> tasks;  // by group
+  std::vector<int> tasks;     // by group
   std::vector<Group> groups;  // the one that the cluster has room for fewest of comes first
   Amounts total;
 };

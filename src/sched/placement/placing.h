@@ -7,7 +7,8 @@
 namespace fanfold::sched {
 
 // The sum of the plugins' scores, as an Offer's penalty.
-[[nodiscard]] std::int64_t penalty(const Session& session, const Shape& shape, const NodeInfo& node, const Amounts& room);
+[[nodiscard]] std::int64_t penalty(const Session& session, const Shape& shape, const NodeInfo& node,
+                                   const Amounts& room);
 
 // Pipelines the task on the best-scoring node that has idle room, or else on the best with future-idle room, unless
 // that is dearer than `dearest`.

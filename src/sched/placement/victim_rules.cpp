@@ -14,7 +14,7 @@ namespace {
 bool is_gang(Source source) { return source == Source::promised_gang || source == Source::running_gang; }
 
 bool conformance_protects(const Session& session, const JobInfo& job, Hook hook) {
-  return job.spec->critical && session.tiers.heeds(Plugin::conformance, hook);
+  return job.critical && session.tiers.heeds(Plugin::conformance, hook);
 }
 
 std::vector<int> lenders(const Session& session, int job) {
@@ -52,12 +52,12 @@ VictimRules::~VictimRules() {
 }
 
 std::int64_t VictimRules::priority_of(int task) const {
-  return scope_ == Scope::job ? session_.role_of(task).priority : session_.jobs[session_.tasks[task].job].spec->priority;
+  return scope_ == Scope::job ? session_.role_of(task).priority : session_.jobs[session_.tasks[task].job].priority;
 }
 
 bool VictimRules::may_have_victims() const {
   if (scope_ == Scope::queue) {
-    return session_.last_placed_job >= 0 && session_.jobs[session_.last_placed_job].spec->priority < priority_;
+    return session_.last_placed_job >= 0 && session_.jobs[session_.last_placed_job].priority < priority_;
   }
   if (scope_ != Scope::job) return !question_.lenders.empty();
   for (int task = session_.jobs[job_].first_task; task < session_.jobs[job_].end_task; ++task) {
@@ -117,6 +117,8 @@ Victim VictimRules::victim_of(int task) const {
 // Cheapest first: low priorities, surplus before gangs, small gangs, young jobs, and a job's last tasks.
 void VictimRules::list_candidates(const NodeInfo& node) {
   candidates_.clear();
+  // In a large cluster these are not in the cache, and are fetched much sooner together than one by one.
+  for (const int task : node.tasks) __builtin_prefetch(&session_.jobs[session_.tasks[task].job]);
   for (const int task : node.tasks) {
     if (permits_at_some_priority(task)) candidates_.push_back(candidate_of(task));
   }

@@ -13,7 +13,8 @@ namespace fanfold::sched::gang {
 [[nodiscard]] bool starts_whole(const Tiers& tiers);
 
 // The first of the candidates that would make the job pipelined, or nothing if they are too few.
-[[nodiscard]] std::optional<std::vector<int>> complete(const Session& session, int job, std::span<const int> candidates);
+[[nodiscard]] std::optional<std::vector<int>> complete(const Session& session, int job,
+                                                       std::span<const int> candidates);
 // The same as if the job had no room yet.
 [[nodiscard]] std::optional<std::vector<int>> complete_afresh(const Session& session, int job,
                                                               std::span<const int> candidates);

@@ -59,15 +59,28 @@ bool share_binds(const Session& session, const QueueInfo& queue) {
          (tiers.heeds(Plugin::proportion, Hook::overused) && is_overused(queue));
 }
 
+// The requests that the job could reclaim for.
+std::vector<Amounts> claims_of(Session& session, int job) {
+  std::vector<Amounts> claims;
+  if (!gang::is_pipelined(session.jobs[job])) {
+    for (const Need& need : feasible_minimums(session, job)) claims.push_back(need.total);
+    return claims;
+  }
+  std::set<int> shapes;
+  for (const int task : unplaced_tasks(session, job)) {
+    if (shapes.insert(session.tasks[task].shape).second && fits_empty_nodes(session, Need(session, {task}, false))) {
+      claims.push_back(session.shape_of(task).request);
+    }
+  }
+  return claims;
+}
+
 bool has_claim(Session& session, const QueueInfo& queue) {
   const Amounts unused = queue.share - queue.allocated;
   for (const int id : queue.jobs) {
     JobInfo& job = session.jobs[id];
-    if (!job.obstacle.empty() || gang::is_pipelined(job)) continue;
-    if (!job.claims) {
-      job.claims.emplace();
-      for (const Need& need : feasible_minimums(session, id)) job.claims->push_back(need.total);
-    }
+    if (!job.obstacle.empty() || (gang::is_pipelined(job) && !session.tiers.surplus_starves())) continue;
+    if (!job.claims) job.claims = claims_of(session, id);
     for (const Amounts& claim : *job.claims) {
       if (!claim.is_nothing() && claim.fits(unused)) return true;
     }

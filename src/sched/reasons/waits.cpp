@@ -87,7 +87,8 @@ class Explainer {
     std::set<int> nodes;
     for (const int task : session_.tasks_of(job, [](const TaskInfo& t) { return t.state == TaskState::pipelined; })) {
       const NodeInfo& node = session_.nodes[session_.tasks[task].node];
-      if (session_.shape_of(task).request.overdraws(node.idle - node.pipelined)) nodes.insert(session_.tasks[task].node);
+      if (session_.shape_of(task).request.overdraws(node.idle - node.pipelined))
+        nodes.insert(session_.tasks[task].node);
     }
     std::set<int> on_nodes;
     for (const int node : nodes) {
@@ -132,8 +133,9 @@ class Explainer {
     const bool is_limit = !over_limit.is_nothing();
     const Amounts lack = is_limit ? over_limit : need.total.beyond(ceiling - queue.allocated);
     if (lack.is_nothing()) return std::nullopt;
-    return text("needs {} than queue `{}` has left of its {} of {}", amounts_text(session_, lack, true), queue.spec->name,
-                is_limit ? "quota" : "fair share", amounts_text(session_, is_limit ? queue.limit : ceiling, lack));
+    return text("needs {} than queue `{}` has left of its {} of {}", amounts_text(session_, lack, true),
+                queue.spec->name, is_limit ? "quota" : "fair share",
+                amounts_text(session_, is_limit ? queue.limit : ceiling, lack));
   }
 
   std::optional<std::string> lack_on_nodes(const Need& need) {

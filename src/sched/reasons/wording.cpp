@@ -19,7 +19,8 @@ std::string cpus_text(std::int64_t thousandths) {
 
 std::string listed(const std::vector<std::string>& items) {
   std::string list;
-  for (std::size_t i = 0; i < items.size(); ++i) list += (i == 0 ? "" : i + 1 < items.size() ? ", " : " and ") + items[i];
+  for (std::size_t i = 0; i < items.size(); ++i)
+    list += (i == 0 ? "" : i + 1 < items.size() ? ", " : " and ") + items[i];
   return list;
 }
 

@@ -18,9 +18,9 @@ struct Offer {
   bool refused = false;
   std::int64_t priority = 0;  // of the dearest victim, as `source`, `position` and `age` are
   Source source = Source::idle;
-  double loss = 0;            // the share of the cluster that all the victims hold
-  int position = 0;           // falls as a surplus task's number rises
-  std::int64_t penalty = 0;   // falls as the node's score rises
+  double loss = 0;           // the share of the cluster that all the victims hold
+  int position = 0;          // falls as a surplus task's number rises
+  std::int64_t penalty = 0;  // falls as the node's score rises
   int age = 0;
 
   auto operator<=>(const Offer&) const = default;

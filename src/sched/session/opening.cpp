@@ -114,10 +114,12 @@ void add_jobs(Session& session, std::span<const Job> jobs, std::size_t nodes) {
     const int id = static_cast<int>(session.jobs.size());
     const auto queue = queue_ids.find(spec.queue);
     session.jobs.push_back({.spec = &spec,
+                            .priority = spec.priority,
                             .index = index,
                             .queue = queue == queue_ids.end() ? no_queue : queue->second,
-                            .role_gaps = role_minimums(spec),
-                            .admitted = spec.admitted});
+                            .admitted = spec.admitted,
+                            .critical = spec.critical,
+                            .role_gaps = role_minimums(spec)});
     add_tasks(session, session.jobs.back(), id, table);
     session.queues[session.jobs.back().queue].jobs.push_back(id);
   }

@@ -34,21 +34,25 @@ struct TaskInfo {
   [[nodiscard]] bool is_placed() const { return state == TaskState::running || state == TaskState::pipelined; }
 };
 
-struct JobInfo {
+// What the search for victims reads comes first, in one cache line.
+struct alignas(64) JobInfo {
   const Job* spec;
+  std::int64_t priority;
   int index;  // in the snapshot
   int queue = 0;
   int first_task = 0;
   int end_task = 0;
-  std::array<int, 6> counts{};  // by TaskState
-  std::vector<int> role_gaps;   // what each role lacks of its minimum; empty if the roles have none
-  Amounts allocated;            // to running and pipelined tasks
-  double running_share = 0;     // of the cluster, when the cycle began
+  double running_share = 0;  // of the cluster, when the cycle began
   bool was_running = false;
   bool admitted = false;
+  bool critical = false;
   bool pinned = false;       // a task that may not be preempted keeps the gang from being stopped
   bool has_evicted = false;  // taking its room in the same cycle would waste those evictions
-  std::string obstacle;      // why the actions pass it over
+
+  std::array<int, 6> counts{};                 // by TaskState
+  std::vector<int> role_gaps;                  // what each role lacks of its minimum; empty if the roles have none
+  Amounts allocated;                           // to running and pipelined tasks
+  std::string obstacle;                        // why the actions pass it over
   std::optional<std::vector<Amounts>> claims;  // proportion's note of what its minimum would take
 
   [[nodiscard]] int count(TaskState state) const { return counts[static_cast<std::size_t>(state)]; }

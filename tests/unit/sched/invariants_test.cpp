@@ -47,7 +47,8 @@ void expect_just_evictions(const Snapshot& before, const Snapshot& after, const 
     EXPECT_EQ(victim.tasks[each.task].state, running) << "8";
     EXPECT_TRUE(!victim.critical && victim.roles[victim.tasks[each.task].role].preemptable);
     EXPECT_EQ(each.action == Action::preempt, victim.queue == preemptor.queue);
-    EXPECT_TRUE(each.action == Action::reclaim || each.job == each.for_job || victim.priority < preemptor.priority) << "6";
+    EXPECT_TRUE(each.action == Action::reclaim || each.job == each.for_job || victim.priority < preemptor.priority)
+        << "6";
   }
 }
 
@@ -102,12 +103,23 @@ bool is_quiet(const Decisions& decisions) {
   return decisions.starts.empty() && decisions.evictions.empty() && decisions.promises.empty();
 }
 
+std::string waits_of(const Snapshot& world, const Decisions& decisions) {
+  std::string lines;
+  for (const Wait& wait : decisions.waits) {
+    const Job& job = world.jobs[wait.job];
+    lines += job.name + " in " + job.queue + ": " + wait.reason + "\n";
+  }
+  return lines;
+}
+
 void settle(Snapshot& world, const Config& config = Config::standard()) {
   for (int cycles = 0; cycles < 40; ++cycles) {
     for (Job& job : world.jobs) change_all(job, releasing, pending);
     const Decisions decisions = cycle(world, config);
     if (!decisions.evictions.empty()) continue;
-    EXPECT_TRUE(is_quiet(schedule(world, config))) << "something was left for a cycle that no event would bring";
+    EXPECT_TRUE(is_quiet(schedule(world, config))) << "left for a cycle that no event would bring:\n"
+                                                   << waits_of(world, decisions) << "and then:\n"
+                                                   << waits_of(world, schedule(world, config));
     return;
   }
   ADD_FAILURE() << "9";
@@ -137,7 +149,8 @@ void expect_as_brute_force(Snapshot world, const Job& newcomer) {
   }
   world.jobs.push_back(newcomer);
   // A senior gang that is stopping counts against admission, which the brute force knows nothing of.
-  world.jobs.back().admitted = std::ranges::any_of(world.jobs, [](const Job& job) { return count(job, releasing) > 0; });
+  world.jobs.back().admitted =
+      std::ranges::any_of(world.jobs, [](const Job& job) { return count(job, releasing) > 0; });
   const BruteForce oracle(world);
   if (oracle.units.size() > 9) return;
   Snapshot after = world;
@@ -208,8 +221,10 @@ std::vector<std::string> by_name(const Snapshot& world) {
   const Decisions decisions = schedule(world, Config::standard());
   std::vector<std::string> lines = {std::to_string(decisions.preemption_attempts)};
   const auto task_name = [&](const auto& each) { return world.jobs[each.job].name + "-" + std::to_string(each.task); };
-  for (const Placement& each : decisions.starts) lines.push_back(task_name(each) + " on " + world.nodes[each.node].name);
-  for (const Placement& each : decisions.promises) lines.push_back(task_name(each) + " to " + world.nodes[each.node].name);
+  for (const Placement& each : decisions.starts)
+    lines.push_back(task_name(each) + " on " + world.nodes[each.node].name);
+  for (const Placement& each : decisions.promises)
+    lines.push_back(task_name(each) + " to " + world.nodes[each.node].name);
   for (const Eviction& each : decisions.evictions) lines.push_back(task_name(each) + world.jobs[each.for_job].name);
   for (const Wait& wait : decisions.waits) lines.push_back(world.jobs[wait.job].name + wait.reason);
   return lines;
@@ -248,7 +263,8 @@ std::vector<std::int64_t> totals(const Session& session) {
     add({job.allocated});
     all.insert(all.end(), job.counts.begin(), job.counts.end());
   }
-  for (const TaskInfo& task : session.tasks) all.insert(all.end(), {static_cast<int>(task.state), task.node, task.core});
+  for (const TaskInfo& task : session.tasks)
+    all.insert(all.end(), {static_cast<int>(task.state), task.node, task.core});
   return all;
 }
 

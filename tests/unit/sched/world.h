@@ -57,7 +57,8 @@ class Dice {
   Snapshot cluster(int most_nodes, int queues) {
     Snapshot world;
     for (int n = between(1, most_nodes); n > 0; --n) {
-      Resources capacity = {{kCpu, between(2, 8) * 1000}, {kMemory, between(4, 12)}, {kGpu, between(0, 2)}, {"seat", 3}};
+      Resources capacity = {
+          {kCpu, between(2, 8) * 1000}, {kMemory, between(4, 12)}, {kGpu, between(0, 2)}, {"seat", 3}};
       world.nodes.push_back({"n" + std::to_string(n), capacity, {{"zone", one_in(2) ? "a" : "b"}}});
     }
     for (int q = 0; q < queues; ++q) {
