@@ -46,17 +46,21 @@ class Round {
     if (needs.empty()) return;
     const auto borrows = [&](const Need& need) { return proportion::needs_to_borrow(session_, need.job, need.total); };
     if (borrows(needs[0]) && !turn.was_put_off) return order_.put_off(turn.job);
-    if (std::any_of(needs.begin(), needs.end(), borrows)) was_refused_ |= !proportion::may_borrow(session_, turn.job);
+    const bool would_borrow = std::any_of(needs.begin(), needs.end(), borrows);
+    was_refused_ |= would_borrow && !proportion::may_borrow(session_, turn.job);
 
     if (is_starving ? serve_minimum(needs) : serve_surplus(needs[0])) {
-      // A claim that kept a queue from borrowing may now be met, and a senior may have taken what a junior holds.
+      // A claim that kept a queue from borrowing may now be met, a borrower can be reclaimed from, and a senior may
+      // have taken what a junior holds.
       const auto is_junior = [&](int holder) { return holder >= turn.job; };
-      is_stale_ |= was_refused_ || std::any_of(session_.holders.begin(), session_.holders.end(), is_junior);
-      order_.push(turn.job);
-    } else if (!is_starving) {
-      entry->second.failed.insert(kind_of(needs[0].tasks[0]));
-      order_.push(turn.job);
+      is_stale_ |= was_refused_ || (would_borrow && has_failed_) ||
+                   std::any_of(session_.holders.begin(), session_.holders.end(), is_junior);
+      return order_.push(turn.job);
     }
+    has_failed_ = true;
+    if (is_starving) return;
+    entry->second.failed.insert(kind_of(needs[0].tasks[0]));
+    order_.push(turn.job);
   }
 
   [[nodiscard]] std::pair<int, std::int64_t> kind_of(int task) const {
@@ -121,6 +125,7 @@ class Round {
   std::map<int, Progress> progress_;
   std::map<std::pair<int, std::vector<Need::Group>>, int> failed_holds_;
   bool was_refused_ = false;
+  bool has_failed_ = false;
   bool is_stale_ = false;
 };
 

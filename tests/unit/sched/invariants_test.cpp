@@ -117,6 +117,8 @@ void settle(Snapshot& world, const Config& config = Config::standard()) {
     for (Job& job : world.jobs) change_all(job, releasing, pending);
     const Decisions decisions = cycle(world, config);
     if (!decisions.evictions.empty()) continue;
+    // This cycle's starts may reorder the queues, and so give a held job its turn before the holder's.
+    if (!decisions.starts.empty() && waits_of(world, decisions).find("held behind") != std::string::npos) continue;
     EXPECT_TRUE(is_quiet(schedule(world, config))) << "left for a cycle that no event would bring:\n"
                                                    << waits_of(world, decisions) << "and then:\n"
                                                    << waits_of(world, schedule(world, config));
