@@ -47,6 +47,20 @@ def test_rank_0_is_killed_in_the_middle_of_a_job_that_writes(ray):
     assert pq.read_table("out.parquet").to_pylist() == fanfold.apply(GATED, "in.parquet", **job).to_arrow().to_pylist()
 
 
+def test_a_gang_that_is_lost_after_publishing_leaves_no_obstacle_to_the_next(ray, monkeypatch):
+    driver = fanfold.ray._driver
+    extract = driver.extract
+
+    def lose_at_the_end(*arguments):
+        monkeypatch.setattr(driver, "extract", extract)
+        extract(*arguments)
+        raise driver.RankLost("rank 0 was lost")
+
+    monkeypatch.setattr(driver, "extract", lose_at_the_end)
+    assert fanfold.ray.shuffle(ray.data.from_arrow(sales()), output="out/", ranks=1, **JOB).restarts == 1
+    assert [pq.read_table(path) for path in sorted(Path("out").glob("part-*"))] == expected_blocks()
+
+
 def test_partitions_are_emitted_once_and_outlive_their_actors(ray, monkeypatch):
     """Rank 1 is killed once it has yielded a block. It may have ended by then, so the test loses its others itself."""
     driver, extraction = fanfold.ray._driver, fanfold.ray._extract

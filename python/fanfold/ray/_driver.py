@@ -58,6 +58,7 @@ class Driver:
         self._job, self._feeds, self._options, self._watcher = job, feeds, options, watcher
         self._emitted: dict[int, Emitted] = {}
         self._restarts = 0
+        self._owns_output = False
 
     def run(self, max_restarts: int) -> tuple[list[Ref], Report]:
         """The output's blocks in order, which are none if it is files."""
@@ -91,6 +92,9 @@ class Driver:
             self._emitted = {}
         if self._job.writes_files and not self._feeds:
             self._job = dataclasses.replace(self._job, keywords={**self._job.keywords, "resume": True})
+        elif self._job.writes_files and self._owns_output:
+            # The lost gang may have published already, and a job on blocks cannot be resumed.
+            self._job = dataclasses.replace(self._job, keywords={**self._job.keywords, "overwrite": True})
 
     def _attempt(self) -> Report:
         stages = _Stages(self._watcher)
@@ -106,7 +110,11 @@ class Driver:
             with_columns = deal(pool, self._feeds, patience, lambda rows: stages.show("shuffle", 0, rows))
             for slot in self._feeds.keys() - with_columns:
                 self._insert_schema(pool, slot)
-            job_report = extract(pool, self._job, self._emitted, stages.tell)
+            try:
+                job_report = extract(pool, self._job, self._emitted, stages.tell)
+            finally:
+                # A job that has come so far found nothing in its way.
+                self._owns_output |= stages.shuffled is not None
         return self._report(stages, pool.nodes, job_report)
 
     def _insert_schema(self, pool: Pool, slot: Slot) -> None:
