@@ -8,6 +8,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = Path(os.environ.get("FANFOLD_PROGRAM", ROOT / "build/bin/fanfold")).resolve()
+ENGINE = PROGRAM.with_name("fanfold-engine")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -89,5 +90,5 @@ def on_terminal(fanfold, tmp_path):
 @pytest.fixture(scope="session")
 def measures_memory():
     """False under a sanitizer, whose own memory hides the program's."""
-    libraries = subprocess.run(["ldd", PROGRAM], capture_output=True, text=True, check=True).stdout
+    libraries = subprocess.run(["ldd", ENGINE], capture_output=True, text=True, check=True).stdout
     return "libasan" not in libraries and "libtsan" not in libraries

@@ -124,7 +124,7 @@ def test_code_for_another_cpu_is_kept_apart(cache):
 
 def test_another_build_loads_nothing(fanfold, cache, tmp_path):
     build = bytes.fromhex(re.search(rb"build (\w+)", cache.add("abs").read_bytes())[1].decode())
-    program = shutil.copy(fanfold.program, tmp_path / "rebuilt")
+    program = shutil.copy(f"{fanfold.program}-engine", tmp_path / "rebuilt")
 
     def run():
         command = [program, "-stats", "-s", script("abs")]

@@ -1,6 +1,7 @@
 """The command line of `fanfold run`."""
 
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -79,3 +80,8 @@ def test_threads_follow_the_affinity(fanfold):
     one_cpu = {min(os.sched_getaffinity(0))}
     done = fanfold("-s", "x = 1", "-stats", preexec_fn=lambda: os.sched_setaffinity(0, one_cpu))
     assert "on 1 thread\n" in done.stderr
+
+
+def test_a_lone_copy_of_the_program_finds_the_engine(fanfold, tmp_path):
+    copy = shutil.copy(fanfold.program, tmp_path)
+    assert subprocess.check_output([copy, "run", "-s", "print(6 * 7)"], text=True) == "42\n"

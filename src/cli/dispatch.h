@@ -6,7 +6,7 @@
 
 #include "cli/commands.h"
 
-// What the programs `fanfold` and `fanfold-pool` share.
+// What the programs `fanfold` and `fanfold-engine` share.
 namespace fanfold::cli {
 
 // Shows the parent's help if none of its commands was chosen.

@@ -1,4 +1,5 @@
 #include <malloc.h>
+#include <sys/prctl.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
@@ -60,6 +61,7 @@ void add_trace_flags(CLI::App& command, TraceOptions& trace) {
 }  // namespace fanfold::cli
 
 int main(int argc, char** argv) {
+  prctl(PR_SET_NAME, "fanfold");  // which is what users started, and will look for
   // Arrow links the AWS SDK, which would otherwise ask the network who hosts it if it were ever started.
   setenv("AWS_EC2_METADATA_DISABLED", "true", /*overwrite=*/0);
   fanfold::cli::choose_allocator();

@@ -6,6 +6,7 @@
 #include "cli/pool_flags.h"
 
 namespace fanfold::cli {
+namespace {
 
 std::vector<Command> add_pool_subcommands(CLI::App& pool) {
   pool.description("Share a machine or a Ray cluster among gangs, with queues, priorities and preemption");
@@ -16,6 +17,8 @@ std::vector<Command> add_pool_subcommands(CLI::App& pool) {
   commands.push_back(add_pool_simulate_command(pool));
   return commands;
 }
+
+}  // namespace
 
 Command add_pool_command(CLI::App& program) {
   CLI::App* pool = program.add_subcommand("pool");

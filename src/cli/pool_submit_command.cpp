@@ -100,8 +100,7 @@ ExitStatus execute(const SubmitFlags& flags) {
 }  // namespace
 
 std::vector<std::string> with_submitted_command_marked(std::vector<std::string> words) {
-  const std::size_t at = !words.empty() && words[0] == "pool" ? 1 : 0;
-  if (at >= words.size() || words[at] != "submit") return words;
+  if (words.size() < 2 || words[0] != "pool" || words[1] != "submit") return words;
   auto word = std::ranges::find(words, "--");
   if (word != words.end()) word = words.erase(word);
   for (; word != words.end(); ++word) *word = text("{}=:{}", kWordFlag, *word);

@@ -65,7 +65,7 @@ def check_command(program, folder, barred):
         "print(round(sum(x) + sum(sin(A) ^ 2 + cos(A) ^ 2)))\n"
     )
     loader = {"LD_DEBUG": "libs", "LD_DEBUG_OUTPUT": str(folder / "loader"), "FANFOLD_CACHE": str(folder / "kernels")}
-    assert "fanfold-pool" in run(f"{program}-pool", "--help", cwd=folder, variables=loader).stdout
+    assert "submit" in run(program, "pool", "--help", cwd=folder, variables=loader).stdout
     alone = run(program, *FIT, cwd=folder, variables=loader).stdout
     check_fit(alone)
     assert run(program, *FIT, "--ranks", 2, "--transport", "ucx", cwd=folder, variables=loader).stdout == alone

@@ -126,7 +126,7 @@ def shared(fanfold, measures_memory):
     """A pool whose folder, program and libraries other users can reach."""
     if os.geteuid() != 0 or not measures_memory:
         pytest.skip("only root can act as other users, and a sanitizer cannot follow it there")
-    program = fanfold.program.with_name("fanfold-pool")
+    program = fanfold.program
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         folder.chmod(0o1777)

@@ -59,7 +59,7 @@ def test_a_command_gets_its_words_variables_folder_and_umask_unchanged(pool):
     assert pool.run("logs", job, text=False).stdout == expected
 
 
-def test_the_main_program_is_a_client_too(pool, fanfold):
+def test_flags_name_the_pool_and_a_mistyped_command_gets_a_hint(pool, fanfold):
     pool.serve()
     job = fanfold("pool", "submit", "--state", pool.state, "--", "echo", "[a,b]", "run").stdout
     assert job == "1\n"

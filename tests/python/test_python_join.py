@@ -28,7 +28,7 @@ def answer(program):
 
 def test_the_program_joins_python_unless_it_is_another_build(start, program, answer):
     root = start(*python("fanfold.run('main.dml', job_file='job', root_works=False)"))
-    other = Path(shutil.copy(program.program, "other")).resolve()
+    other = Path(shutil.copy(f"{program.program}-engine", "other")).resolve()
     digest = (program.program.parent.parent / "src/net/source_digest.cpp").read_bytes().split(b'"')[-2]
     other.write_bytes(other.read_bytes().replace(digest, b"ab" * 32))
     status, errors = ending(start(other, "join", "job", "--wait", 100))

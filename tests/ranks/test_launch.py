@@ -128,7 +128,7 @@ def test_only_ranks_of_the_job_get_in_and_strangers_do_not_hold_it_up(start, fan
 
 
 def test_another_build_is_refused(start, fanfold, tmp_path):
-    other = Path(shutil.copy(fanfold.program, tmp_path))
+    other = Path(shutil.copy(f"{fanfold.program}-engine", tmp_path))
     definition = (fanfold.program.parent.parent / "src/net/source_digest.cpp").read_bytes()
     digest = definition.split(b'"')[-2]
     other.write_bytes(other.read_bytes().replace(digest, b"ab" * 32))

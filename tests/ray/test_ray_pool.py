@@ -22,7 +22,7 @@ def new_pool(ray, fanfold):
 
     def make(folder):
         folder.mkdir(exist_ok=True)
-        pools.append(Pool(fanfold.program.with_name("fanfold-pool"), folder))
+        pools.append(Pool(fanfold.program, folder))
         return pools[-1]
 
     yield make

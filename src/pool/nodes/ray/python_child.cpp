@@ -84,8 +84,7 @@ std::vector<std::string> find_bridge_command() {
 
 std::string agent_program() {
   std::error_code ignored;
-  const fs::path light = own_folder() / "fanfold-pool";
-  return fs::exists(light, ignored) ? light : fs::read_symlink("/proc/self/exe", ignored);
+  return fs::read_symlink("/proc/self/exe", ignored);
 }
 
 PythonChild::PythonChild(const std::vector<std::string>& command) {
