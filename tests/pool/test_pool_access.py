@@ -98,7 +98,7 @@ def test_silent_slow_and_deaf_clients_hold_up_nobody(pool):
     with contextlib.ExitStack() as connections:
         for number in range(150):
             connection = connections.enter_context(connect(pool))
-            with contextlib.suppress(BrokenPipeError):
+            with contextlib.suppress(ConnectionError):
                 connection.sendall([b"", request[:3], request[:-1], request * 9][number % 4])
         pool.wait(pool.submit("--", "true"))
 

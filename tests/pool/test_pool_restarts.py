@@ -1,9 +1,12 @@
 """The daemon is killed, and the next one carries on."""
 
 import contextlib
+import ctypes
+import os
 import random
 import signal
 import sqlite3
+import subprocess
 import time
 from pathlib import Path
 
@@ -61,6 +64,44 @@ def test_wait_and_logs_ride_out_a_restart(pool):
     assert follower.stdout.read() == "after\n"
     assert "job 2 failed: rank 0 exited with status 6" in waiter.stderr.read()
     assert (follower.wait(), waiter.wait()) == (0, 1)
+
+
+def test_running_tasks_keep_the_pool_to_their_kind_of_node(pool):
+    pool.serve("--cpus", 1)
+    job = pool.hold("job")
+    pool.await_starts("job", 1)
+    pool.kill()
+    no_python = {"FANFOLD_PYTHON": "./none"}  # so that Ray is never reached
+    on_ray = ("serve", "--ray", "127.0.0.1:1")
+    assert "has tasks on this machine; serve without --ray" in pool.run(*on_ray, status=2, variables=no_python).stderr
+    pool.restart()
+    pool.release("job")
+    pool.wait(job)
+    assert pool.ledger("start") == [(0, 1, 0)]
+    pool.kill()
+    assert "needs a Python" in pool.run(*on_ray, status=2, variables=no_python).stderr
+    pool.restart()
+
+
+def test_a_full_disk_stops_the_daemon_and_fails_no_job(pool):
+    def without_room_for_launches():
+        mount, private_tree = ctypes.CDLL(None).mount, 0x44000
+        os.unshare(os.CLONE_NEWNS)
+        assert mount(None, b"/", None, private_tree, None) == 0
+        assert mount(b"none", bytes(pool.state / "launches"), b"tmpfs", 0, b"nr_inodes=1,mode=700") == 0
+
+    (pool.state / "launches").mkdir(mode=0o700, parents=True)
+    pool.state.chmod(0o700)
+    try:
+        pool.serve("--cpus", 1, preexec_fn=without_room_for_launches)
+    except subprocess.SubprocessError:
+        pytest.skip("this user cannot mount")
+    client = pool.spawn("submit", "--retries", 0, "--", "true")
+    assert pool.daemon.wait(PATIENCE) == 1
+    assert "No space left" in pool.daemon.stderr.read()
+    pool.serve("--cpus", 1)
+    pool.wait(int(client.communicate(timeout=PATIENCE)[0]))
+    assert len(pool.status()["jobs"]) == 1
 
 
 def test_a_job_outlives_its_queue(pool):

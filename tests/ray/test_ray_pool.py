@@ -13,7 +13,7 @@ sys.path.append(str(Path(__file__).parents[1] / "pool"))
 import pool_scenarios as scenarios
 from pools import Pool, until
 from rank_processes import children_of
-from ray_support import actors_of, kill
+from ray_support import actors_of, send
 
 
 @pytest.fixture
@@ -59,18 +59,26 @@ def test_tasks_and_logs_outlast_the_python_child_and_pools_do_not_mix(pool, new_
     job = pool.submit("--", "sh", "-c", script, b"\xff\n\xc3\xa9")
     until(lambda: pool.run("logs", job).stdout)
     [child] = children_of(pool.daemon.pid)
+    # These starts die with the child, which must use no retry.
+    os.kill(child, signal.SIGSTOP)
+    waiting = [pool.submit("--retries", 0, "--ranks", ranks, "--", "true") for ranks in (1, 2)]
     os.kill(child, signal.SIGKILL)
-    waiting = pool.submit("--", "true")
 
     # Its launch has the number of the one that is running.
     other = new_pool(tmp_path / "other")
     other.serve("--ray", cluster.address)
     other.wait(other.submit("--", "sh", "-c", "echo other; exit 4"), status=4)
     assert other.run("logs", 1).stdout == "other\n"
+    held = other.hold("held")
+    other.kill()
+    assert "the pool has tasks on Ray; serve with --ray" in other.run("serve", status=2).stderr
+    other.serve("--ray", cluster.address)
+    other.release("held")
+    other.wait(held)
     assert other.kill(signal.SIGTERM) == 0
 
     (tmp_path / "go").write_text("\n")
-    pool.wait(job, waiting)
+    pool.wait(job, *waiting)
     assert pool.job(job)["attempt"] == 1
     assert pool.run("logs", job).stdout == "".join(f"{number}\n" for number in range(1, 300001)) + " ff 0a c3 a9\n"
 
@@ -88,8 +96,8 @@ def test_a_gang_resumes_after_losing_an_actor_and_a_node(pool, fanfold, cluster,
         job = pool.submit("--ranks", 2, "--cpus", 2, "--retries", 9, "--", *words)
         gate.await_reader()
         first = [scenarios.rank_of(pool, job, rank) for rank in range(2)]
-        kill(ray, nodes_of(pool, job)[1].rpartition("-")[2])
-        until(lambda: pool.job(job)["attempt"] == 2 and all(scenarios.rank_of(pool, job, rank) for rank in range(2)))
+        send(ray, nodes_of(pool, job)[1].rpartition("-")[2], signal.SIGKILL)
+        until(lambda: pool.job(job)["attempt"] >= 2 and all(scenarios.rank_of(pool, job, rank) for rank in range(2)))
         assert not scenarios.alive(first)
     pool.await_tasks(job, "pending", "pending")
     until(lambda: node_count() == 2)

@@ -22,7 +22,7 @@ Pool::Pool(Store& store, Nodes& nodes, const JobLogs& logs, Policy policy)
   for (const auto& [id, job] : jobs_) {
     for (int rank = 0; rank < std::ssize(job.tasks); ++rank) {
       if (!job.tasks[rank].is_live()) continue;
-      launched_.emplace(job.tasks[rank].launch, Launched{.job = id, .rank = rank, .is_adopted = true});
+      launched_.emplace(job.tasks[rank].launch, Launched{.job = id, .rank = rank});
       nodes_.adopt(launch_of(job, rank));
     }
     carry_out(job);
@@ -114,14 +114,13 @@ void Pool::on_end(const Nodes::Ended& ended) {
   Task& task = job.tasks[launched.rank];
   ended_.push_back(ended.launch);
   events::kEnd.point(job.id);
-  // The last daemon may have died between storing and starting it.
-  const bool was_cut_off =
-      launched.is_adopted && ended.how == Nodes::Ended::How::never_started && task.state == TaskState::running;
-  if (was_cut_off && (launched.rank > 0 || job.tasks.size() == 1)) {
+  // A daemon, or its Python child, may have died between storing and starting it. That uses no retry.
+  const bool was_cut_off = ended.how == Nodes::Ended::How::never_started && task.state == TaskState::running;
+  if (was_cut_off && host_named(task.node) != nullptr && (launched.rank > 0 || job.tasks.size() == 1)) {
     task.launch = ++counts_.launches;
   } else {
     // The other ranks know rank 0 by its launch, so they cannot go on with a new one.
-    if (was_cut_off) restart(job, "the daemon was killed while starting it");
+    if (was_cut_off) restart(job, "the pool was interrupted while starting it");
     note_end(job, launched.rank, ended);
   }
   note_change(job);

@@ -44,7 +44,6 @@ class Pool {
   struct Launched {
     JobId job;
     int rank;
-    bool is_adopted = false;
     bool is_told_to_stop = false;
   };
 

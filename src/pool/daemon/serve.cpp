@@ -3,12 +3,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 
+#include "base/atomic_file.h"
 #include "base/counted.h"
 #include "pool/client/wording.h"
 #include "pool/daemon/premises.h"
 #include "pool/daemon/server.h"
+#include "pool/nodes/system.h"
 #include "trace/record/recording.h"
 
 namespace fanfold::pool {
@@ -38,6 +41,22 @@ void start_trace(const ServeOptions& options) {
   }
 }
 
+// Tasks that run on the other kind of node would seem lost, and start a second time.
+void claim_kind_of_nodes(const std::string& state, Store& store, bool is_local) {
+  const std::string path = state + "/nodes";
+  const std::string kind = is_local ? "local\n" : "ray\n";
+  const std::string earlier = content_of(path);
+  if (earlier == kind) return;
+  const auto is_live = [](const Job& job) { return std::ranges::any_of(job.tasks, &Task::is_live); };
+  if (!earlier.empty() && std::ranges::any_of(store.unfinished(), is_live)) {
+    fail<InputError>("the pool has tasks on {}; serve {} --ray until they have ended, or delete `{}` if they are gone",
+                     is_local ? "Ray" : "this machine", is_local ? "with" : "without", path);
+  }
+  AtomicFile file(path);
+  file.write(kind);
+  file.publish(AtomicFile::Existing::replace);
+}
+
 }  // namespace
 
 void serve(const ServeOptions& options) {
@@ -48,6 +67,7 @@ void serve(const ServeOptions& options) {
   const Descriptor lock = claim_state(state);
   Store store(state + "/pool.db");
   const bool is_local = options.ray_address.empty();
+  claim_kind_of_nodes(state, store, is_local);
   const bool serves_others = is_local && geteuid() == 0;
   const Listener listener(options.place.socket, serves_others);
   start_trace(options);

@@ -73,6 +73,8 @@ void LocalNodes::start(const Launch& launch) {
   try {
     fork_watcher(launch, watched);
   } catch (const JobError& error) {
+    // The store may still have room, and then every waiting job would fail in turn. The next daemon starts this one.
+    if ((errno == ENOSPC || errno == EDQUOT) && !lifeline_) throw;
     watched.failure = text("cannot start it: {}", error.what());
     watched.orders = {};
   }
@@ -149,7 +151,8 @@ std::optional<Nodes::Ended> LocalNodes::end_of(std::int64_t launch) const {
   if (!watched.failure.empty()) return Ended{launch, How::exited, kCannotExecute, false, watched.failure};
   const LaunchRecord record = LaunchRecord::read(path_of(launch, "record"), launch);
   if (record.end) return record.end;
-  if (!record.has_started) return Ended{launch, How::never_started, 0, watched.was_stopped};
+  const bool is_adopted = watched.guard <= 0;
+  if (!record.has_started && is_adopted) return Ended{launch, How::never_started, 0, watched.was_stopped};
   const std::vector<Process> strays = processes_with_variable(text("{}={}", kLaunchVariable, record.mark));
   for (const Process& stray : strays) stray.signal(SIGKILL);
   if (!strays.empty()) return std::nullopt;

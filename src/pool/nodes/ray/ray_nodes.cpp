@@ -74,7 +74,7 @@ class RayNodes final : public Nodes {
   }
 
   void adopt(const Launch& launch) override {
-    tasks_[launch.id] = {.launch = launch, .was_sent = true};
+    tasks_[launch.id] = {.launch = launch, .was_sent = true, .is_adopted = true};
     send(Kind::adopt, launch);
     readiness_.alarm_in(0);  // its root may yet be adopted
   }
@@ -96,6 +96,7 @@ class RayNodes final : public Nodes {
   struct Task {
     Launch launch;
     bool was_sent = false;
+    bool is_adopted = false;  // from an earlier daemon or Python child
     bool was_stopped = false;
     bool knows_root_ended = false;
     int port = 0;
@@ -117,6 +118,7 @@ class RayNodes final : public Nodes {
     flush();
     for (auto& [id, task] : tasks_) {
       task.knows_root_ended = false;
+      task.is_adopted = task.was_sent;
       if (task.was_sent) send(Kind::adopt, task.launch);
       if (task.was_stopped) send(Kind::stop, task.launch);
     }
@@ -143,6 +145,9 @@ class RayNodes final : public Nodes {
   void end(Ended ended) {
     const auto task = tasks_.extract(ended.launch);
     if (!task) return;
+    // An actor that dies of each start would otherwise be tried for ever.
+    if (ended.how == How::never_started && task.mapped().was_sent && !task.mapped().is_adopted)
+      ended = {.launch = ended.launch, .how = How::lost, .detail = "its node's actor ended before starting it"};
     if (ended.how == How::never_started || ended.how == How::lost) ended.was_stopped = task.mapped().was_stopped;
     nodes_of_ended_[ended.launch] = task.mapped().launch.node;
     events_.emplace_back(std::move(ended));
