@@ -47,12 +47,12 @@ class LocalCluster:
     keeper: subprocess.Popen[str]
 
     @contextlib.contextmanager
-    def extra_node(self, cpus: int) -> Iterator[None]:
-        """Adds a node, which is lost at the end with all that runs on it."""
+    def extra_node(self, cpus: int, gpus: int = 0) -> Iterator[None]:
+        """Adds a node, which is lost at the end with all that runs on it. Its GPUs are the host twin's."""
 
         def ask(number: int) -> None:
             assert self.keeper.stdin is not None and self.keeper.stdout is not None
-            print(number, file=self.keeper.stdin, flush=True)
+            print(number, gpus, file=self.keeper.stdin, flush=True)
             if not self.keeper.stdout.readline():
                 raise RuntimeError("the Ray cluster has ended")
 
@@ -86,8 +86,9 @@ def local_cluster(cpus: Sequence[int], store_bytes: int = 256 * 2**20) -> Iterat
     Path(folder, "ray_bootstrap_config.yaml").write_text("provider: {type: local}\n")
     variables = {**STAY_LOCAL, "RAY_TMPDIR": folder, "RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": TOKEN}
     environment = {
-        **os.environ,
+        **{name: value for name, value in os.environ.items() if name != "CUDA_VISIBLE_DEVICES"},
         **variables,
+        "FANFOLD_TWIN_GPUS": "8",
         "HOME": folder,
         "UCX_NET_DEVICES": "lo",
         "RAY_memory_monitor_refresh_ms": "0",  # others' use of the machine must not get workers killed
@@ -117,10 +118,10 @@ def start_nodes(cpus: Sequence[int], store_bytes: int) -> Any:
     return cluster
 
 
-def add_node(cluster: Any, cpus: int, store_bytes: int) -> Any:
+def add_node(cluster: Any, cpus: int, store_bytes: int, gpus: int = 0) -> Any:
     return cluster.add_node(
         num_cpus=cpus,
-        num_gpus=0,
+        num_gpus=gpus,
         resources={"TPU": 0},  # a node that finds one asks a metadata address for its kind
         labels={NODE_LABEL: str(len(cluster.list_all_nodes()))},
         object_store_memory=store_bytes,
@@ -156,8 +157,9 @@ def keep(folder: str, cpus: Sequence[int], store_bytes: int) -> None:
         print(cluster.address, file=answer, flush=True)
         extra = []
         for line in sys.stdin:
-            if count := int(line):
-                extra.append(add_node(cluster, count, store_bytes))
+            count, gpus = map(int, line.split())
+            if count:
+                extra.append(add_node(cluster, count, store_bytes, gpus))
             else:
                 cluster.remove_node(extra.pop(), allow_graceful=True)
             print(file=answer, flush=True)

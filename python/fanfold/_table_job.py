@@ -135,7 +135,11 @@ def set_data(
 ) -> None:
     """The last step before the job, since it may use up a stream."""
     if options.device != "cpu":
-        gpus = _native.count_gpus(options.device)
+        try:
+            gpus = _native.count_gpus(options.device)
+        except InputError as error:
+            error.add_note('  in Python, the way to do without a GPU is device="cpu"')
+            raise
         if keywords.get("ranks") is None and keywords.get("gang") is None:
             options.ranks = gpus
     with _watcher(options, keywords) as watcher:

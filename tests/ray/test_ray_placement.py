@@ -52,3 +52,19 @@ def test_the_network_is_the_device_with_the_nodes_address(ray, monkeypatch):
     assert network.network_for("192.0.2.7") == "ens5"
     with pytest.raises(fanfold.InputError, match="set `network` to one of docker0, ens5"):
         network.network_for("192.0.2.8")
+
+
+@pytest.mark.parametrize(
+    ("gpus", "ranks", "resources", "count", "per_node"),
+    [([4, 0, 1], None, {}, 5, 4), ([4, 4], 2, {}, 2, 1), ([2], None, {"GPU": 0.5}, 2, 2), ([0], 3, {}, 3, 3)],
+)
+def test_on_gpus_there_is_a_rank_for_each_which_reserves_it(ray, gpus, ranks, resources, count, per_node):
+    nodes = [node(f"n{number}", 16, GPU=each) for number, each in enumerate(gpus)]
+    placement = fanfold.ray._placement.place(ranks, "ranks", {"resources": resources}, nodes, on_gpus=True)
+    assert (placement.count, placement.per_node) == (count, per_node)
+    assert placement.actor_options()["num_gpus"] == resources.get("GPU", 1)
+
+
+def test_a_cluster_without_gpus_is_refused_with_the_way_out(ray):
+    with pytest.raises(fanfold.InputError, match='has a GPU; .* or use device="cpu"'):
+        fanfold.ray._placement.place(None, "ranks", {}, [node("n", 16)], on_gpus=True)

@@ -174,3 +174,16 @@ def test_ranks_give_way_to_tasks_that_need_their_cpus(ray, monkeypatch):
     dataset = ray.data.from_arrow(sales()).map_batches(lambda rows: rows, batch_format="pyarrow", num_cpus=2)
     result = fanfold.ray.shuffle(dataset, by="key", partitions=2, max_restarts=0)
     assert blocks_in(ray, result) == local_partitions(sales(), by="key", partitions=2)
+
+
+def test_on_a_device_there_is_an_actor_for_each_gpu(ray, cluster):
+    table, job = sales(), {"by": "key", "partitions": 4, "sort": True}
+    pq.write_table(table, "t.parquet", row_group_size=1000)
+    with cluster.extra_node(cpus=2, gpus=2):
+        wait_until(lambda: ray.cluster_resources().get("GPU") == 2)
+        report = fanfold.ray.shuffle("t.parquet", **job, output="out/", device="thrust-host", device_memory="1MiB")
+    wait_until(lambda: "GPU" not in ray.cluster_resources())
+    assert [*map(pq.read_table, sorted(Path("out").glob("part-*")))] == local_partitions(table, **job)
+    device = report.job.statistics["device"]
+    assert sorted(device["name"].split(", ")) == ["host twin 0", "host twin 1"]
+    assert (len(report.nodes), device["pool_bytes"], device["rows_sorted"]) == (2, 2 << 20, len(table))

@@ -8,6 +8,14 @@ import pytest
 pytest.register_assert_rewrite("model")
 
 
+@pytest.fixture(autouse=True, params=["cpu", "thrust-host"])
+def device(request, monkeypatch):
+    """Every test runs on the CPU, and again on the device's code, whose memory here counts as the process's."""
+    monkeypatch.setenv("FANFOLD_DEVICE", request.param)
+    monkeypatch.setenv("FANFOLD_TWIN_MEMORY", "16MiB")
+    return request.param
+
+
 def read_file(path):
     if path.suffix == ".parquet":
         return pq.ParquetFile(path).read()
@@ -60,7 +68,8 @@ def split_stream(stream):
 def shuffle(fanfold, tmp_path, read_parts):
     """Runs `fanfold shuffle` into a new folder, or to standard output if `stream`, and returns each partition's table.
 
-    It leaves behind shuffle.folder, shuffle.stderr and shuffle.stats, which is what --stats-json wrote.
+    It leaves behind shuffle.folder, shuffle.stderr, shuffle.stats, which is what --stats-json wrote, and
+    shuffle.written(), which gives the output's bytes.
     """
     numbers = itertools.count()
 
@@ -69,6 +78,7 @@ def shuffle(fanfold, tmp_path, read_parts):
         output = [] if stream else ["-o", f"{name}/"]
         done = fanfold("shuffle", *words, *output, "--stats-json", f"{name}.json", text=False, **options)
         run.folder = tmp_path / name
+        run.written = lambda: done.stdout or {path.name: path.read_bytes() for path in run.folder.glob("part-*")}
         run.stderr = done.stderr.decode()
         run.stats = json.loads((tmp_path / f"{name}.json").read_text())
         return split_stream(done.stdout) if stream else read_parts(name)

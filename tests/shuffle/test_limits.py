@@ -20,6 +20,12 @@ def limited(kind, most):
     return lambda: resource.setrlimit(kind, (most, most))
 
 
+@pytest.fixture
+def small_gpu(device, monkeypatch):
+    """One that keeps next to nothing from the disk."""
+    monkeypatch.setenv("FANFOLD_TWIN_MEMORY", "1MiB")
+
+
 def numbered(rows, keys, **columns):
     return {"k": np.random.default_rng(5).integers(0, keys, rows), "n": np.arange(rows), **columns}
 
@@ -87,7 +93,7 @@ def spilled_bytes(process, folder):
     return sum(sizes)
 
 
-def test_a_slow_reader_is_waited_for_while_spill_space_is_released(fanfold, save_table, tmp_path):
+def test_a_slow_reader_is_waited_for_while_spill_space_is_released(fanfold, save_table, tmp_path, small_gpu):
     spill = tmp_path / "spill"
     spill.mkdir()
     save_table("t.parquet", numbered(2_000_000, 100_000))
@@ -106,7 +112,7 @@ def test_a_slow_reader_is_waited_for_while_spill_space_is_released(fanfold, save
 
 
 @pytest.mark.parametrize("ranks", [1, 4])
-def test_a_full_disk_while_spilling_ends_all_ranks_with_the_cause(fanfold, save_table, tmp_path, ranks):
+def test_a_full_disk_while_spilling_ends_all_ranks_with_the_cause(fanfold, save_table, tmp_path, small_gpu, ranks):
     save_table("t.parquet", numbered(1_000_000, 1000), 50_000)
     flags = ["--by", "k", "--partitions", 8, "--memory", "1MiB", "--spill-dir", ".", "--ranks", ranks, "-o", "out/"]
     done = fanfold("shuffle", "t.parquet", *flags, status=1, preexec_fn=limited(resource.RLIMIT_FSIZE, MIB))

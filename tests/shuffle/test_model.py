@@ -1,4 +1,7 @@
-"""Random jobs on random tables match the model, row for row and in order. FANFOLD_TEST_SEEDS sets how many."""
+"""Random jobs on random tables match the model, row for row and in order. FANFOLD_TEST_SEEDS sets how many.
+
+On the device they give the very bytes that they give on the CPU, in a pool that most of them overflow.
+"""
 
 import itertools
 import os
@@ -69,8 +72,25 @@ def save_in_pieces(random, save_table, table, extension):
     ]
 
 
+@pytest.fixture
+def check(shuffle, device):
+    def run(words, job, table, pool, **options):
+        parts = shuffle(*words, "--device", "cpu", **options)
+        if device == "cpu":
+            assert_matches(parts, job, table)
+            return
+        on_cpu = shuffle.written()
+        shuffle(*words, "--device-memory", pool[0], "--device-spill-limit", pool[1], **options)
+        assert shuffle.written() == on_cpu
+        assert shuffle.stats["device"]["rows_partitioned"] == len(table)
+        assert shuffle.stats["device"]["rows_sorted"] == (len(table) if job.sort or job.sort_by else 0)
+
+    return run
+
+
 @pytest.mark.parametrize("seed", SEEDS)
-def test_a_random_job_matches_the_model(shuffle, save_table, seed):
+def test_a_random_job_matches_the_model(check, save_table, monkeypatch, seed):
+    monkeypatch.setenv("FANFOLD_TWIN_DIRECT", str(seed % 2))
     random = Random(seed)
     mode = random.choice(["fanfold", "fanfold", "spark", "iceberg"])
     for_parquet = random.random() < 0.6
@@ -84,17 +104,22 @@ def test_a_random_job_matches_the_model(shuffle, save_table, seed):
     words += [] if stream else ["--format", random.choice(formats)]
     print(*words, table.schema, sep=" ")
 
-    assert_matches(shuffle(*words, stream=stream), job, table)
+    check(words, job, table, ("4MiB", "auto") if seed % 3 == 0 else ("256KiB", "32KiB"), stream=stream)
 
 
 @pytest.mark.parametrize("seed", range(max(5, len(SEEDS) // 12)))
-def test_a_job_that_spills_and_merges_matches_the_model(shuffle, save_table, seed):
+def test_a_job_that_spills_and_merges_matches_the_model(check, shuffle, device, save_table, seed):
     random = Random(f"beyond memory {seed}")
     table = random_table(random, "fanfold", 12_000, for_parquet=True)
     job = random_job(random, "fanfold", table, sort_chance=1)
     job.partitions = random.randint(1, 3)
     inputs = save_in_pieces(random, save_table, table, "parquet")
 
-    assert_matches(shuffle(*inputs, *job.words(), "--ranks", 1 + seed % 5, "--memory", "64KiB"), job, table)
+    check([*inputs, *job.words(), "--ranks", 1 + seed % 5, "--memory", "64KiB"], job, table, ("256KiB", "2KiB"))
     assert shuffle.stats["bytes_spilled"] > 0
     assert shuffle.stats["runs_merged"] > 1
+    if device != "cpu":
+        # What comes from another rank is in host memory already.
+        keeps_own_rows = any(rank["rows_read"] and rank["rows_owned"] for rank in shuffle.stats["by_rank"])
+        assert (shuffle.stats["device"]["bytes_spilled_to_host"] > 0) == keeps_own_rows
+        assert shuffle.stats["device"]["bytes_spilled_to_disk"] > 0

@@ -12,8 +12,9 @@ std::string text_of(const JobStatistics::OfDevice& device) {
   if (device.kind == "cpu") return "";
   const auto line = [](std::string_view name, const std::string& words) { return text("  {:<20}{}\n", name, words); };
   return line("device", text("{} ({})", device.kind, device.name)) +
-         line("device rows", text("{} partitioned, {} sorted; {} of batches", with_separators(device.rows_partitioned),
-                                  with_separators(device.rows_sorted), counted(device.batches_split, "split"))) +
+         line("device rows",
+              text("{} partitioned, {} sorted; batches halved {}", with_separators(device.rows_partitioned),
+                   with_separators(device.rows_sorted), counted(device.batches_split, "time"))) +
          line("device memory",
               text("peak {}, in a pool of {}", size_text(device.peak_bytes), size_text(device.pool_bytes))) +
          line("device spills", text("{} to pinned host memory, {} from there to disk",

@@ -47,7 +47,8 @@ class Runtime {
   // Null if there is no room. Both are slow, and are left to the pools.
   [[nodiscard]] virtual char* allocate(Memory kind, std::size_t bytes) = 0;
   virtual void release(Memory kind, char* memory) noexcept = 0;
-  // Pools tell it which parts of an allocation are in use. Only the twin cares: it checks their bounds and poisons them.
+  // Pools tell it which parts of an allocation are in use. Only the twin cares: it checks their bounds and poisons
+  // them.
   virtual void lend(char* /*part*/, std::size_t /*bytes*/) {}
   virtual void take_back(char* /*part*/) noexcept {}
 

@@ -24,7 +24,9 @@ class Workspace final : public Scratch {
   // All the device memory that it would have held, if an allocation has failed, and otherwise 0.
   [[nodiscard]] std::size_t bytes_refused() const { return bytes_refused_; }
 
-  void copy(Copy kind, void* to, const void* from, std::size_t bytes) { runtime().copy(kind, to, from, bytes, stream_); }
+  void copy(Copy kind, void* to, const void* from, std::size_t bytes) {
+    runtime().copy(kind, to, from, bytes, stream_);
+  }
   void copy_pieces(std::span<const Piece> pieces);
   void wait() { runtime().wait(stream_); }
 
