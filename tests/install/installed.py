@@ -19,6 +19,7 @@ FIT = ["apply", "ols", SALES, "--by", "store", "--arg", "X=promo", "--arg", "y=s
 
 slow = pytest.mark.skipif("FANFOLD_TEST_INSTALLS" not in os.environ, reason="`make test-installs` runs it")
 unsanitized = pytest.mark.skipif("FANFOLD_PROGRAM" in os.environ, reason="what is installed is the release build")
+with_cuda = pytest.mark.skipif(not (ROOT / "build/lib/libfanfold_cuda.so").exists(), reason="there was no nvcc")
 
 
 def run(*words, cwd, variables=None, status=0):
@@ -76,6 +77,12 @@ def check_command(program, folder, barred):
     for name in ("openblas", "libucp", "libuct_cma", "libLLVM", "libsleef"):
         assert any(name in path for path in loaded), name
     assert not [line for line in lines if any(f"{path}/" in line for path in barred)]
+
+
+def check_cuda_module(program, folder):
+    """Only a module that has been found and loaded can speak of the driver."""
+    failed = run(program, *FIT, "--device", "cuda", cwd=folder, variables={"CUDA_VISIBLE_DEVICES": ""}, status=2)
+    assert "NVIDIA driver" in failed.stderr
 
 
 def check_module(venv, folder, barred, modules=("fanfold",)):

@@ -6,7 +6,19 @@ import shutil
 import subprocess
 
 import pytest
-from installed import ENVIRONMENT, ROOT, SALES, check_command, check_fit, copy_sources, run, slow, unsanitized
+from installed import (
+    ENVIRONMENT,
+    ROOT,
+    SALES,
+    check_command,
+    check_cuda_module,
+    check_fit,
+    copy_sources,
+    run,
+    slow,
+    unsanitized,
+    with_cuda,
+)
 
 pytestmark = [unsanitized, pytest.mark.xdist_group("cmake_install")]
 CMAKE = ENVIRONMENT / "bin/cmake"
@@ -34,6 +46,11 @@ def build_project(sources, prefix, folder):
 
 def test_the_program_needs_no_checkout(prefix, tmp_path):
     check_command(prefix / "bin/fanfold", tmp_path, barred=[ROOT])
+
+
+@with_cuda
+def test_the_cuda_module_is_installed(prefix, tmp_path):
+    check_cuda_module(prefix / "bin/fanfold", tmp_path)
 
 
 def test_the_example_project_finds_the_package(prefix, tmp_path):

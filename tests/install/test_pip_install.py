@@ -10,12 +10,14 @@ from installed import (
     FIT,
     ROOT,
     check_command,
+    check_cuda_module,
     check_fit,
     check_module,
     copy_sources,
     run,
     slow,
     unsanitized,
+    with_cuda,
 )
 
 pytestmark = [unsanitized, pytest.mark.xdist_group("pip_install")]
@@ -48,6 +50,11 @@ def venv(tmp_path_factory):
 def test_the_command_is_native_and_needs_no_checkout(venv, tmp_path):
     assert (venv / "bin/fanfold").read_bytes().startswith(b"\x7fELF")
     check_command(venv / "bin/fanfold", tmp_path, barred=[ROOT])
+
+
+@with_cuda
+def test_the_cuda_module_is_installed(venv, tmp_path):
+    check_cuda_module(venv / "bin/fanfold", tmp_path)
 
 
 def test_the_module_needs_no_checkout(venv, tmp_path):

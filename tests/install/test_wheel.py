@@ -17,12 +17,14 @@ from installed import (
     FIT,
     ROOT,
     check_command,
+    check_cuda_module,
     check_fit,
     check_module,
     copy_sources,
     run,
     slow,
     unsanitized,
+    with_cuda,
 )
 
 pytestmark = [slow, unsanitized, pytest.mark.xdist_group("wheel")]
@@ -70,6 +72,11 @@ def test_the_command(venv, tmp_path):
     assert (venv / "bin/fanfold").read_bytes().startswith(b"\x7fELF")
     check_command(venv / "bin/fanfold", tmp_path, BARRED)
     check_fit(run(venv / "bin/python", "-m", "fanfold", *FIT, cwd=tmp_path).stdout)
+
+
+@with_cuda
+def test_the_cuda_module_is_installed(venv, tmp_path):
+    check_cuda_module(venv / "bin/fanfold", tmp_path)
 
 
 def test_the_module_alone(venv, tmp_path):

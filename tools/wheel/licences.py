@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 # These leave no library to trace back to them.
-COMPILED_IN = {"cli11", "fast_float", "libboost-headers", "nanobind", "nlohmann_json"}
+COMPILED_IN = {"cccl", "cli11", "fast_float", "libboost-headers", "nanobind", "nlohmann_json"}
 HEADING = """\
 This wheel holds the following packages, as conda-forge built them. Their names and search paths have been changed, and
 their code has not. Licence texts are in the folders of their names, and their conda-forge recipes name the sources.
