@@ -13,10 +13,14 @@ bool has_begun(const Job& job) {
                      [](const Task& task) { return task.state != TaskState::pending; });
 }
 
-// What the job's minimum takes, whether or not it has it yet.
+// The least that the job's minimum takes, whether or not it has it yet.
 Amounts minimum_request(Session& session, int job) {
   const Amounts core = session.request_of(session.tasks_of(job, [](const TaskInfo& task) { return task.core; }));
-  return gang::is_pipelined(session.jobs[job]) ? core : core + feasible_minimums(session, job)[0].total;
+  if (gang::is_pipelined(session.jobs[job])) return core;
+  const std::vector<Need> needs = feasible_minimums(session, job);
+  Amounts least = needs[0].total;
+  for (const Need& need : needs) least.lower_to(need.total);
+  return core + least;
 }
 
 // What the minimums of a queue's jobs may add up to: proportion's limit, and overcommit's multiple of the cluster.
