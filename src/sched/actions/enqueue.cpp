@@ -15,7 +15,7 @@ bool has_begun(const Job& job) {
 
 // The least that the job's minimum takes, whether or not it has it yet.
 Amounts minimum_request(Session& session, int job) {
-  const Amounts core = session.request_of(session.tasks_of(job, [](const TaskInfo& task) { return task.core; }));
+  Amounts core = session.request_of(session.tasks_of(job, [](const TaskInfo& task) { return task.core; }));
   if (gang::is_pipelined(session.jobs[job])) return core;
   const std::vector<Need> needs = feasible_minimums(session, job);
   Amounts least = needs[0].total;

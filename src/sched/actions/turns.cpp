@@ -131,7 +131,7 @@ class Round {
 
 }  // namespace
 
-// A caller that schedules on events will not ask again, so nothing that could be done now is left for the next cycle.
+// A caller that schedules on events will not ask again soon, so a round is repeated while that might place more.
 // This ends, since a round is repeated only after it has placed a task, and a job that displaces others stays.
 void take_turns(Session& session) {
   while (Round(session).run()) {
