@@ -195,9 +195,10 @@ ExitStatus execute_with_surplus(const PoolTask& task, RankFlags flags, RankedOpt
 
 ExitStatus execute_on_ranks(RankFlags flags, RankedOptions options, const std::vector<std::string>& inputs,
                             FunctionRef<ExitStatus()> job) {
+  const std::string device(options.device);
   // UCX is loaded before any job, and goes by this.
-  if (options.device == "cuda" || variable("FANFOLD_DEVICE") == "cuda")
-    setenv("FANFOLD_DEVICE", options.device.c_str(), /*overwrite=*/1);
+  if (device == "cuda" || variable("FANFOLD_DEVICE") == "cuda")
+    setenv("FANFOLD_DEVICE", device.c_str(), /*overwrite=*/1);
   flags.gang.elastic = options.runners != nullptr;
   const bool is_joinable = flags.gang.elastic && !options.runners->job_file.empty();
   if (is_joinable) {
@@ -216,7 +217,7 @@ ExitStatus execute_on_ranks(RankFlags flags, RankedOptions options, const std::v
   if (flags.transport == "mpi" && (!launcher || flags.ranks > 1)) {
     fail<InputError>("--transport mpi needs mpirun or srun to start the ranks, as in `mpirun -n 4 fanfold ...`");
   }
-  if (flags.ranks == 0 && options.device != "cpu") flags.ranks = count_gpus_apart(options.device);
+  if (flags.ranks == 0 && device != "cpu") flags.ranks = count_gpus_apart(device);
   const auto suits_processes = [&] {
     return std::ranges::all_of(inputs, can_be_opened_twice) && LocalRanks::fit_limits(flags.ranks);
   };

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/function_ref.h"
@@ -38,7 +39,7 @@ struct RankedOptions {
   int& threads;
   std::uint64_t& memory;
   RunnerOptions* runners;  // if the job is elastic
-  std::string device = "cpu";
+  std::string_view device = "cpu";
 };
 
 // Starts or joins the ranks that the flags or a launcher ask for, sets `options` for this process, and calls `job` in

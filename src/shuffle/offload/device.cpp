@@ -98,7 +98,8 @@ void Device::read(std::span<const device::Piece> pieces) {
       const std::size_t part = std::min(piece.bytes, most - bytes);
       together.push_back({piece.to, piece.from, part});
       piece = {piece.to + part, piece.from + part, piece.bytes - part};
-      if ((bytes += part) < most) continue;
+      bytes += part;
+      if (bytes < most) continue;
       read_together(together, std::exchange(bytes, 0));
       together.clear();
     }

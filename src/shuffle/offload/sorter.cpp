@@ -75,7 +75,7 @@ void DeviceSorter::fill_window() {
       return;
     }
     const Extent& extent = extents_[next_];
-    if (fits(Volume(volume_) += extent.volume, window_.size() + 1)) {
+    if (fits({volume_.bytes + extent.volume.bytes, volume_.rows + extent.volume.rows}, window_.size() + 1)) {
       add(extent);
     } else if (fits(extent.volume, 1)) {
       return;
@@ -102,7 +102,7 @@ bool DeviceSorter::add_cut_records() {
   Volume taken;
   for (; cut_.rows > 0; --cut_.rows, ++taken.rows) {
     const Record end = key_.layout.next(cut_.first);
-    const Volume all = Volume(volume_) += {static_cast<std::uint64_t>(end - first), taken.rows + 1};
+    const Volume all{volume_.bytes + (end - first), volume_.rows + taken.rows + 1};
     if (all.rows > 1 && !fits(all, window_.size() + 1)) break;
     if (all.bytes > bytes_.size()) resize_discarding(bytes_, all.bytes);
     taken.bytes = end - first;
