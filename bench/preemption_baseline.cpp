@@ -117,7 +117,7 @@ class Attempt {
 
 // Serves one preemptor. Its victims go at once, which causes another cycle.
 sched::Decisions cycle(const sched::Snapshot& snapshot, const sched::Config& config) {
-  sched::Decisions placed = sched::schedule(snapshot, config);
+  sched::Decisions placed = sched::decide(snapshot, config);
   std::vector<int> waiting;
   std::int64_t lowest_running = INT64_MAX;
   for (int index = 0; index < std::ssize(snapshot.jobs); ++index) {

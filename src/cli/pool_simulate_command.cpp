@@ -45,7 +45,7 @@ ExitStatus simulate(const SimulateFlags& flags) {
   if (!flags.quiet) warn_of_ignored(documents.ignored);
   const sched::Config config = documents.config.value_or(sched::Config::standard());
   const pool::simulate::Outcome outcome = pool::simulate::run(
-      std::move(documents), config, [&](const sched::Snapshot& snapshot) { return sched::schedule(snapshot, config); },
+      std::move(documents), config, [&](const sched::Snapshot& snapshot) { return sched::decide(snapshot, config); },
       [&](const pool::simulate::Event& event) {
         if (flags.json) print(pool::simulate::json_line(event));
       });

@@ -20,10 +20,7 @@ std::vector<Eviction> evictions_of(const Session& session) {
   return evictions;
 }
 
-}  // namespace
-
-Decisions schedule(const Snapshot& snapshot, const Config& config) {
-  Session session(snapshot, snapshot.jobs, config);
+void run_cycle(Session& session) {
   gang::mark_cores(session);
   proportion::set_limits(session);
   enqueue(session);
@@ -33,6 +30,19 @@ Decisions schedule(const Snapshot& snapshot, const Config& config) {
   spare_needless_victims(session);
   start_tasks(session);
   session.decisions.evictions = evictions_of(session);
+}
+
+}  // namespace
+
+Decisions decide(const Snapshot& snapshot, const Config& config) {
+  Session session(snapshot, snapshot.jobs, config);
+  run_cycle(session);
+  return std::move(session.decisions);
+}
+
+Decisions schedule(const Snapshot& snapshot, const Config& config) {
+  Session session(snapshot, snapshot.jobs, config);
+  run_cycle(session);
   session.decisions.waits = explain_waits(session);
   return std::move(session.decisions);
 }

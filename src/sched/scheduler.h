@@ -44,7 +44,10 @@ struct Decisions {
 };
 
 // One cycle. The same snapshot always gives the same decisions, and nothing is kept between calls.
+// Starts can change the order of queues and what they owe, so with several queues the caller repeats a cycle that acts.
 [[nodiscard]] Decisions schedule(const Snapshot& snapshot, const Config& config);
+// The same without the waits, which take a while to put into words.
+[[nodiscard]] Decisions decide(const Snapshot& snapshot, const Config& config);
 
 // Why the job's minimum could not start even if nothing else ran, or nothing if it could. It ignores `snapshot.jobs`.
 [[nodiscard]] std::optional<std::string> why_never(const Job& job, const Snapshot& snapshot, const Config& config);

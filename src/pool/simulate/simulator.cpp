@@ -61,16 +61,16 @@ class Simulator {
 
   Outcome run(Policy policy) {
     outcome_.begin = now_ = outcome_.jobs.empty() ? 0 : outcome_.jobs[0].arrival;
-    // As in the daemon, tasks that start are no cause for another cycle. But the run ends only after one does nothing.
+    // As in the daemon, a cycle that acts is followed by another at once. With one queue, that one could do nothing.
     for (bool has_acted = false;;) {
-      const std::optional<Time> next = next_event();
+      const std::optional<Time> next = has_acted && snapshot_.queues.size() > 1 ? now_ : next_event();
       if (!next && !has_acted) break;
       now_ = next.value_or(now_);
       if (now_ >= kEndOfTime) fail<InputError>("the jobs would take over 100,000 years; check `fanfold/duration`");
       while (!finishes_.empty() && finishes_.begin()->first == now_) finish(finishes_.begin()->second);
       while (!releases_.empty() && std::get<0>(*releases_.begin()) == now_) release_next();
       while (arrived_ < std::ssize(records_) && outcome_.jobs[arrived_].arrival == now_) arrive(arrived_++);
-      has_acted = unplaced_ > 0 && carry_out(decisions_ = policy(snapshot_));
+      has_acted = unplaced_ > 0 && carry_out(policy(snapshot_));
     }
     return conclude();
   }
@@ -235,10 +235,8 @@ class Simulator {
         if (job_of(id).tasks[index].state == TaskState::running) charge(outcome_.held, id, index);
       }
     }
-    // With a task unplaced, a cycle was the last thing to happen, so its numbers still hold.
-    if (unplaced_ > 0) {
-      for (const sched::Wait& wait : decisions_.waits) outcome_.jobs[ids_[wait.job]].reason = wait.reason;
-    }
+    const sched::Decisions last = sched::schedule(snapshot_, config_);
+    for (const sched::Wait& wait : last.waits) outcome_.jobs[ids_[wait.job]].reason = wait.reason;
     outcome_.end = now_;
     outcome_.nodes = std::ssize(snapshot_.nodes);
     for (const sched::Node& node : snapshot_.nodes) {
@@ -250,7 +248,6 @@ class Simulator {
   const sched::Config& config_;
   FunctionRef<void(const Event&)> observe_;
   sched::Snapshot snapshot_;
-  sched::Decisions decisions_;
   Outcome outcome_;
   // A job's id is its place here and in outcome_.jobs.
   std::vector<Record> records_;

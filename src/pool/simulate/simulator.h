@@ -60,7 +60,7 @@ struct Outcome {
 using Policy = FunctionRef<sched::Decisions(const sched::Snapshot&)>;
 
 // Runs the jobs until nothing more can happen, with a cycle of `policy` whenever something has changed. `config` only
-// decides which jobs can never fit. Throws JobError if the policy goes on evicting with no end in sight.
+// says why jobs wait or never fit. Throws JobError if the policy goes on evicting with no end in sight.
 Outcome run(volcano::Documents documents, const sched::Config& config, Policy policy,
             FunctionRef<void(const Event&)> observe);
 

@@ -17,7 +17,7 @@ bool has_begun(const Job& job) {
 Amounts minimum_request(Session& session, int job) {
   Amounts core = session.request_of(session.tasks_of(job, [](const TaskInfo& task) { return task.core; }));
   if (gang::is_pipelined(session.jobs[job])) return core;
-  const std::vector<Need> needs = feasible_minimums(session, job);
+  const std::vector<Need>& needs = feasible_minimums(session, job);
   Amounts least = needs[0].total;
   for (const Need& need : needs) least.lower_to(need.total);
   return core + least;

@@ -90,11 +90,14 @@ bool fits_empty_nodes(const Session& session, const Need& need) {
   return pack(session, need, [&](int node) { return session.nodes[node].capacity; }).has_value();
 }
 
-std::vector<Need> feasible_minimums(Session& session, int job) {
+const std::vector<Need>& feasible_minimums(Session& session, int job) {
+  auto& known = session.jobs[job].minimums;
+  if (known) return *known;
   std::vector<Need> needs = minimums(session, job);
   std::erase_if(needs,
                 [&](const Need& need) { return !fits_limit(session, need) || !fits_empty_nodes(session, need); });
-  return needs;
+  known = std::make_shared<const std::vector<Need>>(std::move(needs));
+  return *known;
 }
 
 }  // namespace fanfold::sched

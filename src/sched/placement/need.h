@@ -35,6 +35,7 @@ struct Need {
 // Whether it would fit its queue's limit, and the nodes, if nothing else ran.
 [[nodiscard]] bool fits_limit(const Session& session, const Need& need);
 [[nodiscard]] bool fits_empty_nodes(const Session& session, const Need& need);
-[[nodiscard]] std::vector<Need> feasible_minimums(Session& session, int job);
+// The minimums that fit both. The reference lasts until one of the job's tasks moves.
+[[nodiscard]] const std::vector<Need>& feasible_minimums(Session& session, int job);
 
 }  // namespace fanfold::sched

@@ -1,5 +1,7 @@
 #include "sched/placement/victim_rules.h"
 
+#include <bit>
+#include <limits>
 #include <tuple>
 #include <utility>
 
@@ -37,7 +39,9 @@ VictimRules::VictimRules(Session& session, const Need& need, Scope scope)
       priority_(priority_of(need.tasks[0])),
       question_{.holder = session.last_holder_before(job_),
                 .scope = static_cast<int>(scope),
-                .queue = session.jobs[job_].queue} {
+                .queue = session.jobs[job_].queue,
+                // Rounded, so that gangs of many sizes share a few indexes.
+                .tasks = static_cast<int>(std::bit_floor(need.tasks.size()))} {
   if (scope != Scope::job && drf::chooses_victims(session.tiers)) {
     drf_share_ = drf::share(session, session.jobs[job_].allocated + need.total);
     question_.job = need.tasks[0];
@@ -101,31 +105,51 @@ Source VictimRules::source_of(int task) const {
   return info.state == TaskState::running ? Source::running_surplus : Source::promised_surplus;
 }
 
-VictimRules::Candidate VictimRules::candidate_of(int task) const {
-  const TaskInfo& info = session_.tasks[task];
-  const double loss = info.core ? session_.jobs[info.job].running_share : session_.shape_of(task).share;
-  return {priority_of(task), source_of(task), loss, task};
-}
-
 Victim VictimRules::victim_of(int task) const {
-  const Candidate candidate = candidate_of(task);
+  const TaskInfo& info = session_.tasks[task];
+  if (!info.core) return {priority_of(task), source_of(task), session_.shape_of(task).share, {task}};
   const auto is_of_core = [](const TaskInfo& other) { return other.is_placed() && other.core; };
-  return {candidate.priority, candidate.source, candidate.loss,
-          is_gang(candidate.source) ? session_.tasks_of(session_.tasks[task].job, is_of_core) : std::vector{task}};
+  return {priority_of(task), source_of(task), session_.jobs[info.job].running_share,
+          session_.tasks_of(info.job, is_of_core)};
 }
 
-// Cheapest first: low priorities, surplus before gangs, small gangs, young jobs, and a job's last tasks.
-void VictimRules::list_candidates(const NodeInfo& node) {
+// A victim costs the share that it holds, plus the new task's share for each task and each gang that stops. A gang's
+// cost is divided among the new tasks that it could make room for, or many small gangs would go where one would do.
+void VictimRules::price(std::span<Candidate> alike, const Shape& shape) const {
+  const JobInfo& job = session_.jobs[session_.tasks[alike[0].task].job];
+  double frees = 0;
+  for (Candidate& candidate : alike) {
+    frees += session_.shape_of(candidate.task).share;
+    candidate.cost = session_.shape_of(candidate.task).share + shape.share;
+  }
+  const bool is_whole = is_gang(alike[0].source);
+  const double useful = std::min(is_whole ? frees : session_.shape_of(alike[0].task).share, shape.share);
+  if (is_whole) {
+    const double served = useful > 0 ? std::clamp<double>(job.running_share / useful, 1, question_.tasks) : 1;
+    const double cost = (job.running_share + shape.share * (job.running_tasks + 1)) / served;
+    for (Candidate& candidate : alike) candidate.cost = cost;
+  }
+  const double rate = useful > 0 ? alike[0].cost / useful : std::numeric_limits<double>::infinity();
+  for (Candidate& candidate : alike) candidate.rate = rate;
+}
+
+// Cheapest first: low priorities, surplus before gangs, low rates, young jobs, and a job's last tasks.
+void VictimRules::list_candidates(const NodeInfo& node, const Shape& shape) {
   candidates_.clear();
   // In a large cluster these are not in the cache, and are fetched much sooner together than one by one.
   for (const int task : node.tasks) __builtin_prefetch(&session_.jobs[session_.tasks[task].job]);
   for (const int task : node.tasks) {
-    if (permits_at_some_priority(task)) candidates_.push_back(candidate_of(task));
+    if (permits_at_some_priority(task)) candidates_.push_back({priority_of(task), source_of(task), task});
   }
-  const auto key = [](const Candidate& c) {
-    return std::tuple(c.priority, c.source, is_gang(c.source) ? c.loss : 0, -c.task);
-  };
-  std::sort(candidates_.begin(), candidates_.end(), [&](const auto& a, const auto& b) { return key(a) < key(b); });
+  const auto key = [](const Candidate& c) { return std::tuple(c.priority, c.source, c.rate, -c.task); };
+  const auto kind = [&](const Candidate& c) { return std::tuple(c.priority, c.source, session_.tasks[c.task].job); };
+  std::ranges::sort(candidates_, {}, key);
+  for (auto first = candidates_.begin(); first != candidates_.end();) {
+    const auto end = std::find_if(first, candidates_.end(), [&](const auto& c) { return kind(c) != kind(*first); });
+    price({first, end}, shape);
+    first = end;
+  }
+  std::ranges::sort(candidates_, {}, key);
 }
 
 // Another queue gives up victims only while it is above its share, though the last may take it below.
@@ -170,23 +194,23 @@ Offer VictimRules::offer(int node, const Shape& shape) {
     const Amounts held = held_from(job_, info.holds);
     if (shape.request.any_requested([&](std::size_t r) { return held[r] > 0 && room[r] < 0; })) return kRefusal;
   }
-  list_candidates(info);
+  list_candidates(info, shape);
   if (!take_until_it_fits(node, shape.request, room)) return kRefusal;
 
   const Candidate dearest = taken_.back().first;
-  double loss = dearest.loss;
+  double cost = dearest.cost;
   for (auto index = std::ssize(taken_) - 2; index >= 0; --index) {
     if (shape.request.fits(room - taken_[index].second)) {
       room -= taken_[index].second;
       taken_.erase(taken_.begin() + index);
     } else {
-      loss += taken_[index].first.loss;
+      cost += taken_[index].first.cost;
     }
   }
   const int job = session_.tasks[dearest.task].job;
   return {.priority = dearest.priority,
           .source = dearest.source,
-          .loss = loss,
+          .cost = cost,
           .position = is_gang(dearest.source) ? 0 : session_.jobs[job].first_task - dearest.task,
           .penalty = penalty(session_, shape, info, room),
           .age = -job};

@@ -40,14 +40,15 @@ class VictimRules {
   struct Candidate {
     std::int64_t priority;
     Source source;
-    double loss;
     int task;
+    double cost = 0;
+    double rate = 0;  // the cost of the room that it gives, the same for all of a job's tasks of one source
   };
 
   [[nodiscard]] bool permits_at_some_priority(int task) const;
   [[nodiscard]] std::int64_t priority_of(int task) const;
-  [[nodiscard]] Candidate candidate_of(int task) const;
-  void list_candidates(const NodeInfo& node);
+  void price(std::span<Candidate> alike, const Shape& shape) const;
+  void list_candidates(const NodeInfo& node, const Shape& shape);
   [[nodiscard]] bool is_owed(const Candidate& candidate, const Amounts& frees) const;
   [[nodiscard]] bool take_until_it_fits(int node, const Amounts& request, Amounts& room);
   [[nodiscard]] Offer offer(int node, const Shape& shape);

@@ -76,6 +76,9 @@ std::optional<std::string> why_impossible(Session& session, int job) {
   if (!session.has_known_queue(job)) return text("there is no queue `{}`", info.spec->queue);
   if (!session.queue_of(job).spec->open) return text("queue `{}` is closed", info.spec->queue);
   if (gang::is_pipelined(info)) return std::nullopt;
+  for (const Need& need : feasible_minimums(session, job)) {
+    if (!missing_action(session, need.total)) return std::nullopt;
+  }
 
   const std::vector<Need> needs = minimums(session, job);
   if (needs.empty()) return why_invalid(session, job);

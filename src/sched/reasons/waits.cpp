@@ -72,7 +72,7 @@ class Explainer {
     if (job.count(TaskState::pipelined) > 0) return why_promised(id);
     if (gang::is_stopping(job)) return "waits for the rest of its own tasks to stop";
     if (!gang::is_pipelined(job)) {
-      const std::vector<Need> needs = feasible_minimums(session_, id);
+      const std::vector<Need>& needs = feasible_minimums(session_, id);
       return needs.empty() ? why_impossible(session_, id).value_or("") : why_unplaced(needs[0]);
     }
     const auto pending = session_.tasks_of(id, [](const TaskInfo& task) { return task.state == TaskState::pending; });

@@ -18,7 +18,7 @@ struct Offer {
   bool refused = false;
   std::int64_t priority = 0;  // of the dearest victim, as `source`, `position` and `age` are
   Source source = Source::idle;
-  double loss = 0;           // the share of the cluster that all the victims hold
+  double cost = 0;           // of all the victims
   int position = 0;          // falls as a surplus task's number rises
   std::int64_t penalty = 0;  // falls as the node's score rises
   int age = 0;
@@ -35,8 +35,9 @@ class NodeIndex {
   struct Question {
     int shape = 0;
     int holder = -1;  // the most junior job whose hold binds the asker
-    int scope = -1;   // the rest say who may be evicted
+    int scope = -1;   // the rest say who may be evicted, and for how many tasks
     int queue = -1;
+    int tasks = 0;
     int job = -1;
     std::int64_t priority = 0;
     std::vector<int> lenders;

@@ -145,6 +145,7 @@ void place_tasks(Session& session) {
     session.last_placed_job = session.tasks[task].job;
     JobInfo& job = session.jobs[session.last_placed_job];
     job.was_running = true;
+    ++job.running_tasks;
     job.pinned |= !session.role_of(task).preemptable;
   }
 }

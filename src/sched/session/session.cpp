@@ -57,6 +57,7 @@ void Session::move(int task, TaskState state, int node, bool core) {
   tasks[task].state = state;
   tasks[task].node = node;
   tasks[task].core = core;
+  jobs[tasks[task].job].minimums.reset();
   count(*this, task, +1);
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -12,6 +13,8 @@
 #include "sched/session/node_index.h"
 
 namespace fanfold::sched {
+
+struct Need;
 
 // What makes tasks interchangeable.
 struct Shape {
@@ -43,6 +46,7 @@ struct alignas(64) JobInfo {
   int first_task = 0;
   int end_task = 0;
   double running_share = 0;  // of the cluster, when the cycle began
+  int running_tasks = 0;     // likewise
   bool was_running = false;
   bool admitted = false;
   bool critical = false;
@@ -54,6 +58,7 @@ struct alignas(64) JobInfo {
   Amounts allocated;                           // to running and pipelined tasks
   std::string obstacle;                        // why the actions pass it over
   std::optional<std::vector<Amounts>> claims;  // proportion's note of what its minimum would take
+  std::shared_ptr<const std::vector<Need>> minimums;  // feasible_minimums' answer, until a task moves
 
   [[nodiscard]] int count(TaskState state) const { return counts[static_cast<std::size_t>(state)]; }
   [[nodiscard]] int placed() const { return count(TaskState::running) + count(TaskState::pipelined); }

@@ -74,6 +74,25 @@ TEST_F(Policy, AnElasticJobLosesItsLastTasksWhereverTheyAre) {
   EXPECT_EQ(decide(), "-E2 -E3 H0?1 H1?1");
 }
 
+TEST_F(Policy, OneGangStopsWhereItServesAsWellAsManySmallOnes) {
+  nodes({2, 2, 2, 2});
+  add(job_of("A", 1, 1, cpus(2)), {0});
+  add(job_of("B", 1, 1, cpus(2)), {1});
+  add(job_of("W", 1, 2, cpus(2)), {2, 3});
+  add(job_of("H", 9, 2, cpus(2)));
+  EXPECT_EQ(decide(), "-W0 -W1 H0?2 H1?3");
+  world.jobs.back().min = 1;
+  EXPECT_EQ(decide(), "-B0 H0?1");
+}
+
+TEST_F(Policy, OneLargeSurplusTaskGoesBeforeManySmallOnes) {
+  nodes({7});
+  add(job_of("L", 1, 2, cpus(2), 1), {0, 0});
+  add(job_of("S", 1, 3, cpus(1), 1), {0, 0, 0});
+  add(job_of("H", 9, 1, cpus(2)));
+  EXPECT_EQ(decide(), "-L1 H0?0");
+}
+
 TEST_F(Policy, ATaskPreemptsWithinItsJobIfThatIsOn) {
   nodes({2});
   Job& job = add(job_of("J", 1, 3, cpus(1), 1), {0, 0});
