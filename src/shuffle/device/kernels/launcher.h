@@ -8,7 +8,9 @@
 #include <thrust/iterator/counting_iterator.h>
 #include <thrust/scan.h>
 #include <thrust/sort.h>
-#include <thrust/transform_reduce.h>
+#ifdef __CUDACC__
+#include <cub/util_device.cuh>
+#endif
 
 #include <algorithm>
 #include <cstdint>
@@ -106,7 +108,7 @@ struct Ordering {
   std::uint64_t rows;
 };
 
-// Every call of Thrust, on the caller's stream and memory. Only fetch() and reduce() wait for the stream.
+// Every call of Thrust, on the caller's stream and memory. Only fetch() waits for the stream.
 class Launcher {
  public:
   explicit Launcher(Scratch& scratch) : scratch_(scratch), temporaries_(scratch) {}
@@ -149,14 +151,6 @@ class Launcher {
     for_each(count, Tabulate<Item, ItemAt>{items, item_at});
   }
 
-  template <class Value, class ValueAt, class Combine>
-  [[nodiscard]] Value reduce(std::uint64_t count, const ValueAt& value_at, Value value, const Combine& combine) {
-    launch([&](const auto& policy) {
-      value = thrust::transform_reduce(policy, Counter(0), Counter(count), value_at, value, combine);
-    });
-    return value;
-  }
-
   // Those of the rows' records, once they lie in this order.
   template <class BytesOfRow>
   [[nodiscard]] Starts starts_of(const Ordering& ordering, const RecordLayout& layout, const BytesOfRow& bytes_of) {
@@ -172,6 +166,7 @@ class Launcher {
   template <class NumberOfRow>
   void sort_by(const Ordering& ordering, unsigned bytes, const NumberOfRow& number_of) {
     const AtPosition<NumberOfRow> number_at{number_of, ordering.order, ordering.rows};
+    if (!may_sort_narrowly(ordering.rows)) bytes = 4;
     if (bytes == 1) return radix_sort<std::uint8_t>(ordering, number_at);
     return bytes == 2 ? radix_sort<std::uint16_t>(ordering, number_at) : radix_sort<std::uint32_t>(ordering, number_at);
   }
@@ -196,6 +191,18 @@ class Launcher {
     }
 #else
     call(thrust::device(temporaries_));
+#endif
+  }
+
+  // Before sm_90, sorting numbers of 1 or 2 bytes takes megabytes of counters however few the numbers are, which is
+  // more than Algorithms::sort_bytes() allows unless they are many.
+  bool may_sort_narrowly([[maybe_unused]] std::uint64_t count) {
+    scratch_.runtime().select();
+#ifdef __CUDACC__
+    int version = 0;
+    return count >= (1U << 20U) || (cub::PtxVersion(version) == cudaSuccess && version >= 900);
+#else
+    return true;
 #endif
   }
 

@@ -7,6 +7,7 @@
 
 #include "shuffle/device/algorithms.h"
 #include "shuffle/device/kernels/launcher.h"
+#include "shuffle/device/kernels/reduction.h"
 
 // Sorts records: short keys by radix, on only the bytes in which they differ, and long ones by merging. No encoded key
 // is the start of another, so the zeros that stand for bytes past a key's end never make a tie.
@@ -168,7 +169,7 @@ inline const Record* find_records(Launcher& launcher, std::span<const DeviceRun>
 }
 
 inline void order_by_key(Launcher& launcher, const Ordering& ordering, const Record* records, const SortKey& by) {
-  const Spread spread = launcher.reduce(ordering.rows, SpreadOfRow{records, by}, Spread{}, JoinSpreads{});
+  const auto spread = reduce<Spread>(launcher, ordering.rows, SpreadOfRow{records, by}, JoinSpreads{});
   std::vector<std::uint64_t> places;
   for (std::uint64_t at = 0; at < 8 * kRadixWords; ++at) {
     if (((spread.differing[at / 8] >> (8 * (at % 8))) & 0xffU) != 0) places.push_back(at);
