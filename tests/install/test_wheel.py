@@ -66,6 +66,7 @@ def test_holds_licences_and_no_path_into_the_environment(wheel):
         assert not [name for name in names if bytes(ENVIRONMENT) in archive.read(name)]
     for package in ("libarrow", "libllvm22", "libopenblas", "libstdcxx", "nanobind", "ucx"):
         assert any(f"/licenses/bundled/{package}/" in name for name in names), package
+    assert ("fanfold/lib/libfanfold_cuda.so" in names) == any("/bundled/cuda-runtime/" in name for name in names)
 
 
 def test_the_command(venv, tmp_path):

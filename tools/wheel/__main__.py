@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 from .bundle import bundle_libraries
+from .cuda import license_or_drop_cuda_module
 from .licences import copy_licences
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -46,6 +47,7 @@ def build(destination: Path, scratch: Path) -> Path:
     bundle = bundle_libraries(tree, environment)
     (metadata,) = tree.glob("*.dist-info")
     copy_licences(bundle.sources, environment, metadata / "licenses/bundled")
+    license_or_drop_cuda_module(tree, metadata / "licenses/bundled")
     set_tag(metadata, "cp311-abi3-manylinux_{}_{}_x86_64".format(*bundle.glibc))
 
     print("Packing", flush=True)
