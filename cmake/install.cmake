@@ -3,7 +3,7 @@ include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
 # What is installed goes on loading its dependencies from the environment that built it.
-set_target_properties(fanfold fanfold-engine PROPERTIES INSTALL_RPATH "${CMAKE_BUILD_RPATH}")
+set_target_properties(fanfold_installed fanfold-engine PROPERTIES INSTALL_RPATH "${CMAKE_BUILD_RPATH}")
 set_target_properties(jobs_library PROPERTIES INSTALL_RPATH "$ORIGIN;${CMAKE_BUILD_RPATH}" EXPORT_NAME fanfold)
 set_target_properties(trace_library PROPERTIES EXPORT_NAME trace)
 set_target_properties(ensemble_library PROPERTIES EXPORT_NAME ensemble)
@@ -17,7 +17,7 @@ if(FANFOLD_CXX_RUNTIME)
   target_link_libraries(jobs_library INTERFACE $<INSTALL_INTERFACE:${FANFOLD_CXX_RUNTIME}>)
 endif()
 
-install(TARGETS fanfold fanfold-engine RUNTIME COMPONENT program)
+install(TARGETS fanfold_installed fanfold-engine RUNTIME COMPONENT program)
 if(TARGET fanfold_cuda)
   install(TARGETS fanfold_cuda LIBRARY DESTINATION lib COMPONENT program OPTIONAL)
 endif()

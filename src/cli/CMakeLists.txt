@@ -10,12 +10,15 @@ add_executable(fanfold-engine ${sources})
 target_link_libraries(fanfold-engine PRIVATE pool_commands fanfold_jobs fanfold_trace CLI11::CLI11)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS FANFOLD_VERSION="${PROJECT_VERSION}")
 
-add_executable(fanfold front/main.cpp front/engine.cpp)
-target_link_libraries(fanfold PRIVATE pool_commands)
-target_link_options(fanfold PRIVATE LINKER:--as-needed)
-add_dependencies(fanfold fanfold-engine)
-# pip builds in a temporary folder, whose name anyone could take afterwards.
-if(NOT SKBUILD)
-  set_source_files_properties(front/engine.cpp PROPERTIES
-    COMPILE_DEFINITIONS FANFOLD_BUILT_ENGINE="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/fanfold-engine")
-endif()
+add_library(front_main OBJECT front/main.cpp)
+target_link_libraries(front_main PUBLIC pool_commands)
+foreach(front fanfold fanfold_installed)
+  add_executable(${front} front/engine.cpp)
+  target_link_libraries(${front} PRIVATE front_main)
+  target_link_options(${front} PRIVATE LINKER:--as-needed)
+endforeach()
+add_dependencies(fanfold fanfold-engine fanfold_installed)
+# What is installed must not know the build folder, whose name anyone could take afterwards.
+target_compile_definitions(fanfold PRIVATE FANFOLD_BUILT_ENGINE="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/fanfold-engine")
+set_target_properties(fanfold_installed PROPERTIES
+  OUTPUT_NAME fanfold RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/installed)

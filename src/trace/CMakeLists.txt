@@ -23,7 +23,7 @@ target_link_libraries(trace_library PRIVATE Threads::Threads)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/record/exports.map)
 set_target_properties(trace_library PROPERTIES
   OUTPUT_NAME fanfold_trace VERSION 1.0.0 SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
-  LINK_DEPENDS ${exports})
+  LINK_DEPENDS ${exports} INSTALL_RPATH "${CMAKE_BUILD_RPATH}")
 # It is never unloaded: its thread and its exit handler outlive the plug-in that brought it in.
 target_link_options(trace_library PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete LINKER:--as-needed)
 # With a hidden C++ runtime of its own, it fits programs from any compiler, however old.

@@ -48,6 +48,18 @@ def test_the_program_needs_no_checkout(prefix, tmp_path):
     check_command(prefix / "bin/fanfold", tmp_path, barred=[ROOT])
 
 
+def test_the_program_runs_no_engine_but_its_own(prefix, tmp_path):
+    lone = shutil.copy(prefix / "bin/fanfold", tmp_path)
+    assert "fanfold-engine`, which belongs beside" in run(lone, "--version", cwd=tmp_path, status=1).stderr
+
+
+def test_no_library_is_sought_in_the_working_folder(prefix):
+    for file in [*prefix.glob("bin/*"), *prefix.glob("lib*/*.so")]:
+        listing = subprocess.check_output(["x86_64-conda-linux-gnu-readelf", "-dW", file], text=True)
+        for folders in re.findall(r"\(R(?:UN)?PATH\).*\[(.*)\]", listing):
+            assert all(folder.startswith(("/", "$ORIGIN")) for folder in folders.split(":")), (file, folders)
+
+
 @with_cuda
 def test_the_cuda_module_is_installed(prefix, tmp_path):
     check_cuda_module(prefix / "bin/fanfold", tmp_path)
