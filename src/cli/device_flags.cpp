@@ -10,6 +10,7 @@
 #include "base/descriptor.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/system_text.h"
 #include "cli/launcher.h"
 
 namespace fanfold::cli {

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/system_text.h"
 #include "cli/device_flags.h"
 #include "cli/launcher.h"
 #include "cli/local_ranks.h"

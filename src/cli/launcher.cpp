@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "base/descriptor.h"
+#include "base/system_text.h"
 
 namespace fanfold::cli {
 namespace {
@@ -45,11 +46,6 @@ bool is_slurm_shell() {
 }
 
 }  // namespace
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
 
 std::optional<Launcher> Launcher::detect() {
   for (const Convention& convention : kConventions) {

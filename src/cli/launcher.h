@@ -16,9 +16,6 @@ struct Launcher {
   bool offers_mpi;
 };
 
-// Empty if it is not set.
-std::string variable(const char* name);
-
 // From the file, or else the one that FANFOLD_SECRET_FILE names, or else FANFOLD_SECRET. Throws InputError.
 std::string read_secret(std::string file);
 

@@ -14,6 +14,7 @@
 #include "base/machine_limits.h"
 #include "base/parallel.h"
 #include "base/restart.h"
+#include "base/system_text.h"
 #include "cli/launcher.h"
 #include "cli/runner_signals.h"
 #include "jobs/join.h"

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "base/memory.h"
+#include "base/system_text.h"
 
 namespace fanfold::jit {
 namespace {
@@ -25,11 +26,6 @@ constexpr std::size_t kDigestLength = 32;
 constexpr std::string_view kEntrySuffix = ".kernel";
 constexpr std::string_view kUnfinishedSuffix = ".kernel.unfinished.";
 constexpr std::uint64_t kDefaultBytes = 64 * kMiB;
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
 
 // Whoever can write an entry can run code as this user.
 bool is_private(const struct stat& status) {

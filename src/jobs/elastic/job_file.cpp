@@ -10,6 +10,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/atomic_file.h"
+#include "base/system_text.h"
 
 namespace fanfold::jobs {
 namespace {
@@ -17,8 +18,6 @@ namespace {
 constexpr const char* kVersionKey = "fanfold_job_file";
 constexpr int kVersion = 1;
 constexpr std::size_t kMostBytes = 4096;
-
-std::string last_error() { return std::generic_category().message(errno); }
 
 struct stat status_of(const Descriptor& file) {
   struct stat status{};

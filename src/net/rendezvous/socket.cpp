@@ -12,6 +12,7 @@
 #include <cstring>
 #include <memory>
 
+#include "base/system_text.h"
 #include "fanfold/gang.h"
 
 namespace fanfold::net {
@@ -22,8 +23,6 @@ constexpr std::uint32_t kMostMessageBytes = 1U << 16U;
 constexpr int kSecondsOfSilence = 5;
 
 using Addresses = std::unique_ptr<addrinfo, void (*)(addrinfo*)>;
-
-std::string last_error() { return std::generic_category().message(errno); }
 
 void set_option(const Descriptor& socket, int level, int option, int value) {
   setsockopt(socket.number(), level, option, &value, sizeof value);

@@ -10,6 +10,7 @@
 #include <csignal>
 #include <set>
 
+#include "base/system_text.h"
 #include "pool/nodes/system.h"
 
 namespace fanfold::pool {

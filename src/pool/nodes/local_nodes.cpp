@@ -12,6 +12,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "base/system_text.h"
 #include "pool/nodes/command.h"
 #include "pool/nodes/launch_record.h"
 #include "pool/nodes/process_tree.h"

@@ -1,4 +1,5 @@
 #include "pool/nodes/system.h"
+#include "base/system_text.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -16,8 +17,6 @@
 #include <random>
 
 namespace fanfold::pool {
-
-std::string last_error() { return std::generic_category().message(errno); }
 
 std::string content_of(const std::string& path) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));

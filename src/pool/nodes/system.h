@@ -11,7 +11,6 @@
 // Small pieces of Linux that the nodes' files share.
 namespace fanfold::pool {
 
-std::string last_error();
 // Empty if it cannot be read.
 std::string content_of(const std::string& path);
 // The names in a folder that are `prefix` and a number.

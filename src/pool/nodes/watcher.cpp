@@ -17,6 +17,7 @@
 #include <cstring>
 #include <set>
 
+#include "base/system_text.h"
 #include "pool/nodes/command.h"
 #include "pool/nodes/launch_record.h"
 #include "pool/nodes/process_tree.h"

@@ -10,16 +10,12 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/system_text.h"
 
 namespace fanfold::shuffle {
 namespace {
 
 constexpr const char* kModuleFile = "libfanfold_cuda.so";
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
 
 // -1 if it is not one.
 int whole_number(std::string_view word) {

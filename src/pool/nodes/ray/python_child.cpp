@@ -12,6 +12,7 @@
 #include <filesystem>
 #include <sstream>
 
+#include "base/system_text.h"
 #include "pool/nodes/system.h"
 
 namespace fanfold::pool {
