@@ -60,6 +60,8 @@ struct EnsembleOptions {
   bool quiet = false;
   JobControl control;
   TraceOptions trace;
+
+  bool spreadsheet_safe = false;  // in CSV and TSV, text that would be a formula starts with an apostrophe
 };
 
 // Only the root's is filled in.

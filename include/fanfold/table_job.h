@@ -43,6 +43,8 @@ struct TableJobOptions {
   JobControl control;
   TraceOptions trace;
   Gang* gang = nullptr;  // see fanfold/gang.h; every rank passes the same options
+
+  bool spreadsheet_safe = false;  // in CSV and TSV, text that would be a formula starts with an apostrophe
 };
 
 // What a job moved, and what it cost.
