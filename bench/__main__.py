@@ -39,6 +39,7 @@ USUAL_WORKLOADS = {
     "scoring": scoring.measure,
     "forecasts": forecasts.measure,
     "events": events.measure,
+    "event-shapes": events.measure_shapes,
     "threads": threads.measure,
     "tracing": tracing.measure,
     "ranks": ranks.measure,

@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum
 from functools import partial
 from pathlib import Path
 
@@ -30,15 +31,32 @@ INPUT_BYTES_PER_ROW = 45
 SPILL_AND_OUTPUT_BYTES_PER_ROW = 130
 
 
-def generate(folder: Path, rows: int) -> None:
+class Keys(Enum):
+    """What the table's keys are like. Each value is how a contest's title puts it."""
+
+    EVEN = ""
+    STRINGS = " with string keys"
+    SKEWED = " with one key holding half the rows"
+
+    def draw(self, random: np.random.Generator, distinct: int, count: int) -> pa.Array:
+        numbers = random.integers(distinct, size=count)
+        if self is Keys.STRINGS:
+            return pl.select("user-" + pl.Series(numbers).cast(str).str.zfill(7)).to_series().to_arrow().cast("string")
+        if self is Keys.SKEWED:
+            numbers[random.random(count) < 0.5] = distinct // 2
+        return pa.array(numbers)
+
+
+def generate(folder: Path, rows: int, kind: Keys) -> None:
     random = np.random.default_rng(1)
+    schema = SCHEMA.set(0, pa.field("key", "string")) if kind is Keys.STRINGS else SCHEMA
     for number in range(FILES):
-        with pq.ParquetWriter(folder / f"{number}.parquet", SCHEMA) as writer:
+        with pq.ParquetWriter(folder / f"{number}.parquet", schema) as writer:
             for first in range(0, rows // FILES, ROWS_PER_GROUP):
                 count = min(ROWS_PER_GROUP, rows // FILES - first)
-                keys, times = random.integers(rows // ROWS_PER_KEY, size=count), random.integers(2**40, size=count)
+                keys, times = kind.draw(random, rows // ROWS_PER_KEY, count), random.integers(2**40, size=count)
                 tags = TAGS.take(random.integers(len(TAGS), size=count))
-                writer.write_table(pa.table([keys, times, *random.random((3, count)), tags], schema=SCHEMA))
+                writer.write_table(pa.table([keys, times, *random.random((3, count)), tags], schema=schema))
 
 
 @dataclass(frozen=True)
@@ -73,15 +91,15 @@ class Contents:
 
 
 class Events:
-    """One size of the input, and the contestants' runs on it."""
+    """One size and kind of the input, and the contestants' runs on it."""
 
-    def __init__(self, options: Options, scale: float) -> None:
+    def __init__(self, options: Options, scale: float, kind: Keys = Keys.EVEN) -> None:
         self.options = options
         self.rows = FILES * max(ROWS_PER_KEY * PARTITIONS, int(FULL_ROWS * scale) // FILES)
-        name = f"events-{self.rows}"
+        name = f"events-{self.rows}" + ("" if kind is Keys.EVEN else f"-{kind.name.lower()}")
         to_write = 0 if (options.data / name).exists() else INPUT_BYTES_PER_ROW
         options.require_disk(self.rows * (to_write + SPILL_AND_OUTPUT_BYTES_PER_ROW))
-        self.folder = options.table(name, partial(generate, rows=self.rows))
+        self.folder = options.table(name, partial(generate, rows=self.rows, kind=kind))
         self.expected = Contents.of(self.folder)
 
     def trial(self, run: Callable[[Path], Finished]) -> Trial:
@@ -114,24 +132,37 @@ class Events:
         return self.trial(run)
 
 
-def measure(options: Options) -> list[Contest]:
-    events = Events(options, options.scale)
-    title = f"events: {events.rows:,} rows into {PARTITIONS} sorted Parquet files"
-    free = Contest(title, targets={"Polars": 1.3, "DuckDB": 2}, tolerance=0)
-    limited = Contest(f"events in {MEMORY_LIMIT}", targets={"DuckDB": 2}, tolerance=0)
+def compare(options: Options, kind: Keys, *, with_duckdb: bool) -> list[Contest]:
+    """A contest with all the memory, and one under the limit."""
+    events = Events(options, options.scale, kind)
+    name = f"events{kind.value}"
+    duckdb = {"DuckDB": 2.0} if with_duckdb else {}
+    title = f"{name}: {events.rows:,} rows into {PARTITIONS} sorted Parquet files"
+    free = Contest(title, targets={"Polars": 1.6, **duckdb}, tolerance=0)
+    limited = Contest(f"{name} in {MEMORY_LIMIT}", targets=duckdb, tolerance=0)
     for turn in range(options.repeats):
-        print(f"events: round {turn + 1} of {options.repeats}", flush=True)
+        print(f"{name}: round {turn + 1} of {options.repeats}", flush=True)
         free.record(FANFOLD, events.with_fanfold())
         free.record("Polars", events.with_peer("polars"))
-        free.record("DuckDB", events.with_peer("duckdb"))
         limited.record(FANFOLD, events.with_fanfold("--memory", MEMORY_LIMIT))
-        limited.record("DuckDB", events.with_peer("duckdb", MEMORY_LIMIT))
+        if with_duckdb:
+            free.record("DuckDB", events.with_peer("duckdb"))
+            limited.record("DuckDB", events.with_peer("duckdb", MEMORY_LIMIT))
     for contest in (free, limited):
         for peer in contest.targets:
             ratio = contest.output_bytes(FANFOLD) / contest.output_bytes(peer)
             contest.limit(f"output size over {peer}'s", ratio, 1.1)
+    limited.limit("time over that with no limit", limited.median_seconds(FANFOLD) / free.median_seconds(FANFOLD), 1.3)
     limited.limit_peak(FANFOLD)
     return [free, limited]
+
+
+def measure(options: Options) -> list[Contest]:
+    return compare(options, Keys.EVEN, with_duckdb=True)
+
+
+def measure_shapes(options: Options) -> list[Contest]:
+    return [contest for kind in (Keys.STRINGS, Keys.SKEWED) for contest in compare(options, kind, with_duckdb=False)]
 
 
 def measure_large(options: Options) -> list[Contest]:
