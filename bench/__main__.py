@@ -16,6 +16,7 @@ from bench import (
     expressions,
     forecasts,
     frames,
+    group_shapes,
     groups,
     models,
     parfor,
@@ -23,6 +24,7 @@ from bench import (
     preemption,
     ranks,
     ray_data,
+    regression,
     scheduling,
     scoring,
     states,
@@ -35,6 +37,8 @@ from bench.contest import Options, report
 
 USUAL_WORKLOADS = {
     "groups": groups.measure,
+    "group-shapes": group_shapes.measure,
+    "regression": regression.measure,
     "frames": frames.measure,
     "scoring": scoring.measure,
     "forecasts": forecasts.measure,

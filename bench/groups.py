@@ -23,19 +23,29 @@ FULL_ROWS = 10_000_000
 ROWS_PER_KEY = 100
 FILES = 8
 FEATURES = ["x0", "x1", "x2", "x3"]
+KEY_PREFIX = "customer-"
+
+type KeysOf = Callable[[np.random.Generator, int, int], Any]  # from the counts of rows and keys, each row's key
 
 
-def generate(folder: Path, rows: int, key_count: int) -> None:
-    """Each key has true weights of its own, and its rows are scattered over all the files."""
+def generate(folder: Path, rows: int, key_count: int, keys_of: KeysOf | None = None, as_text: bool = False) -> None:
+    """Each key has true weights of its own, and its rows are scattered over all the files: evenly, by default."""
     random = np.random.default_rng(2)
     weights = random.normal(size=(key_count, len(FEATURES)))
+    chosen = np.split(keys_of(random, rows // FILES * FILES, key_count), FILES) if keys_of else None
     for number in range(FILES):
-        keys = random.integers(0, len(weights), rows // FILES)
+        keys = chosen[number] if chosen else random.integers(0, len(weights), rows // FILES)
         features = random.normal(size=(len(keys), len(FEATURES)))
         chance = 1 / (1 + np.exp(-np.sum(features * weights[keys], axis=1)))
         labels = (random.random(len(keys)) < chance).astype(float)
-        table = pa.table([keys, *features.T, labels], names=["key", *FEATURES, "y"])
+        names = pa.array([f"{KEY_PREFIX}{key:08}" for key in range(key_count)]).take(keys) if as_text else keys
+        table = pa.table([names, *features.T, labels], names=["key", *FEATURES, "y"])
         pq.write_table(table, folder / f"{number}.parquet", row_group_size=250_000)
+
+
+def answer_of(keys: pl.Series, weights: Array) -> Array:
+    numbers = keys.str.strip_prefix(KEY_PREFIX).cast(pl.Int64) if keys.dtype == pl.String else keys
+    return np.column_stack([numbers, weights])
 
 
 def row_count(options: Options) -> int:
@@ -69,7 +79,7 @@ def with_fanfold(options: Options, folder: Path, *flags: str) -> Trial:
         finished = options.fanfold("apply", function, folder, "--by", "key", *bindings, "-o", output)
         models = pl.read_parquet(output)
     weights = models["w"].list.to_array(len(FEATURES)).to_numpy()
-    return Trial(finished.seconds, np.column_stack([models["key"], weights]), finished.peak_bytes)
+    return Trial(finished.seconds, answer_of(models["key"], weights), finished.peak_bytes)
 
 
 def with_pandas(folder: Path) -> Trial:
@@ -81,9 +91,9 @@ def with_pandas(folder: Path) -> Trial:
     return Trial(seconds, np.column_stack([models.index, np.stack(models.to_numpy())]))
 
 
-def compile_with_numba() -> Callable[[Path], Trial]:
+def compile_with_numba(function: Callable[[Array, Array], Array] = newton) -> Callable[[Path], Trial]:
     """What an expert would write: Polars sorts by key, and the compiled function runs on all threads."""
-    fit = numba.njit(newton)
+    fit = numba.njit(function)
 
     def fit_each(x: Array, y: Array, bounds: Any) -> Array:
         weights = np.empty((len(bounds) - 1, x.shape[1]))
@@ -95,18 +105,27 @@ def compile_with_numba() -> Callable[[Path], Trial]:
     compiled = numba.njit(fit_each, parallel=True)
     compiled(np.ones((3, len(FEATURES))), np.ones(3), np.array([0, 3]))
 
-    def fit_table(folder: Path) -> tuple[Any, Array]:
-        table = pl.read_parquet(folder / "*.parquet").sort("key")
-        keys = table["key"].to_numpy()
-        bounds = np.r_[0, np.flatnonzero(np.diff(keys)) + 1, len(keys)]
+    def fit_table(folder: Path) -> tuple[pl.Series, Array]:
+        table = pl.read_parquet(folder / "*.parquet")
+        # Sorting the rows by a number for each text, and then only the results by text, is much the quicker.
+        is_text = table["key"].dtype == pl.String
+        if is_text:
+            table = table.with_columns(pl.col("key").cast(pl.Categorical))
+        table = table.sort(pl.col("key").to_physical() if is_text else "key")
+        codes = table["key"].to_physical().to_numpy()
+        bounds = np.r_[0, np.flatnonzero(np.diff(codes)) + 1, len(codes)]
         x, y = table.select(FEATURES).to_numpy(order="c"), table["y"].to_numpy(writable=True)
-        return keys[bounds[:-1]], compiled(x, y, bounds)
+        keys, weights = table["key"].gather(bounds[:-1]), compiled(x, y, bounds)
+        if not is_text:
+            return keys, weights
+        order = keys.cast(pl.String).arg_sort()
+        return keys.cast(pl.String).gather(order), weights[order.to_numpy()]
 
     def run(folder: Path) -> Trial:
         seconds, (keys, weights) = timed(lambda: fit_table(folder))
         if len(compiled.signatures) != 1:
             raise RuntimeError("Numba compiled again while it was being timed")
-        return Trial(seconds, np.column_stack([keys, weights]))
+        return Trial(seconds, answer_of(keys, weights))
 
     return run
 
@@ -118,7 +137,7 @@ def measure(options: Options) -> list[Contest]:
     print(f"groups: Numba compiled in {seconds:.1f} s, which is not counted", flush=True)
 
     title = f"groups: Newton steps per key, {rows:,} rows, {rows // ROWS_PER_KEY:,} keys"
-    contest = Contest(title, targets={"Polars + Numba": 2, "pandas": 20}, tolerance=1e-8)
+    contest = Contest(title, targets={"Polars + Numba": 4, "pandas": 35}, tolerance=1e-8)
     limited = f"in {MEMORY_LIMIT}"
     # On matrices this small, BLAS's threads only slow the peers down.
     with threadpool_limits(limits=1, user_api="blas"):
