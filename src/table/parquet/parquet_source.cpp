@@ -11,6 +11,7 @@
 
 #include "base/parallel.h"
 #include "table/parquet/chunk_cost.h"
+#include "table/parquet/flat_reader.h"
 #include "table/parquet/footer.h"
 #include "table/parquet/legacy_times.h"
 #include "table/parquet/stripes.h"
@@ -27,41 +28,11 @@ void add_leaves(const parquet::arrow::SchemaField& field, std::vector<int>& leav
   for (const auto& child : field.children) add_leaves(child, leaves);
 }
 
-// Whether every chunk of a column is all indices into a dictionary that is small beside its rows.
-bool has_small_dictionaries(const parquet::FileMetaData& file, int leaf) {
-  constexpr std::int64_t kLargestStored = std::int64_t{1} << 17;
-  const auto is_coded = [](const parquet::PageEncodingStats& pages) {
-    return pages.page_type == parquet::PageType::DICTIONARY_PAGE ||
-           pages.encoding == parquet::Encoding::RLE_DICTIONARY || pages.encoding == parquet::Encoding::PLAIN_DICTIONARY;
-  };
-  for (int group = 0; group < file.num_row_groups(); ++group) {
-    const auto chunk = file.RowGroup(group)->ColumnChunk(leaf);
-    if (!chunk->has_dictionary_page() || chunk->encoding_stats().empty() ||
-        !std::ranges::all_of(chunk->encoding_stats(), is_coded) || chunk->dictionary_page_offset() <= 0 ||
-        chunk->data_page_offset() <= 0 ||
-        chunk->data_page_offset() - chunk->dictionary_page_offset() >
-            std::min(kLargestStored, chunk->num_values() / 4)) {
-      return false;
-    }
-  }
-  return true;
-}
-
-// Picking strings out of a dictionary afterwards is faster than having Parquet's decoder append them one by one.
-void keep_dictionaries(const parquet::FileMetaData& file, std::span<const Source::Column> columns,
-                       parquet::ArrowReaderProperties& batches) {
-  for (const Source::Column& column : columns) {
-    if (column.type->id() != arrow::Type::STRING) continue;
-    const int leaf = file.schema()->ColumnIndex(*file.schema()->group_node()->field(column.index));
-    if (leaf >= 0 && has_small_dictionaries(file, leaf)) batches.set_read_dictionary(leaf, true);
-  }
-}
-
 // Some of a file's row groups, open for one thread. Any of this may throw ParquetException.
 class OpenGroups {
  public:
   OpenGroups(const Bytes& bytes, const ParquetFooter& footer, const ParquetFooter::Stretch& stretch,
-             arrow::TimeUnit::type legacy_unit, std::span<const Source::Column> to_read)
+             arrow::TimeUnit::type legacy_unit)
       : failure_(bytes.failure()), file_(std::make_shared<ByteReader>(bytes)) {
     parquet::ReaderProperties pages;
     pages.set_page_checksum_verification(true);
@@ -72,7 +43,6 @@ class OpenGroups {
     batches.set_arrow_extensions_enabled(true);
     auto opened = parquet::ParquetFileReader::Open(file_, pages, footer.parse(*file_, stretch));
     batches.set_coerce_int96_timestamp_unit(legacy_unit);
-    keep_dictionaries(*opened->metadata(), to_read, batches);
     reader_ = checked<InputError>(
         parquet::arrow::FileReader::Make(arrow::default_memory_pool(), std::move(opened), batches), failure_);
   }
@@ -118,17 +88,39 @@ class OpenGroups {
 
   // One group at a time, because Arrow cannot join the dictionaries of several within a nested column.
   void read(int group, std::span<const int> fields, std::int64_t batch_rows, Source::Consume consume) const {
-    reader_->set_batch_size(batch_rows);
-    const auto batches = checked<InputError>(reader_->GetRecordBatchReader({group}, leaves_of(fields)), failure_);
-    while (const auto batch = checked<InputError>(batches->Next(), failure_)) {
-      arrow::ArrayVector columns = batch->columns();
-      if (columns.size() != fields.size()) fail<InputError>("{}: it has a group with no columns in it", failure_);
-      for (auto& column : columns) column = widen(column, decoded_type(column->type()), Reading::exact, failure_);
-      consume(columns);
+    const auto chunks = file().RowGroup(group);
+    std::vector<std::unique_ptr<FlatReader>> flat;
+    std::vector<int> others;
+    for (const int field : fields) {
+      const parquet::arrow::SchemaField& column = reader_->manifest().schema_fields[field];
+      flat.push_back(column.is_leaf() ? FlatReader::open(*chunks, column.column_index, column.field->type()) : nullptr);
+      if (!flat.back()) others.push_back(field);
     }
+    const auto deliver = [&](std::int64_t count, const arrow::ArrayVector& other_columns) {
+      arrow::ArrayVector columns;
+      for (std::size_t next = 0; const auto& reader : flat) {
+        const auto column = reader ? reader->read(count) : other_columns[next++];
+        columns.push_back(widen(column, decoded_type(column->type()), Reading::exact, failure_));
+      }
+      consume(columns);
+    };
+    if (!others.empty()) return read_with_library(group, others, batch_rows, deliver);
+    for (std::int64_t left = rows(group); left > 0; left -= batch_rows) deliver(std::min(left, batch_rows), {});
   }
 
  private:
+  void read_with_library(int group, std::span<const int> fields, std::int64_t batch_rows,
+                         FunctionRef<void(std::int64_t rows, const arrow::ArrayVector&)> consume) const {
+    reader_->set_batch_size(batch_rows);
+    const auto batches = checked<InputError>(reader_->GetRecordBatchReader({group}, leaves_of(fields)), failure_);
+    while (const auto batch = checked<InputError>(batches->Next(), failure_)) {
+      if (batch->num_columns() != std::ssize(fields)) {
+        fail<InputError>("{}: it has a group with no columns in it", failure_);
+      }
+      consume(batch->num_rows(), batch->columns());
+    }
+  }
+
   [[nodiscard]] std::vector<int> leaves_of(std::span<const int> fields) const {
     std::vector<int> leaves;
     for (const int field : fields) add_leaves(reader_->manifest().schema_fields[field], leaves);
@@ -164,13 +156,13 @@ class ParquetSource : public Source {
   std::vector<std::string> open() {
     std::vector<std::string> names;
     bool has_legacy = false;
-    with_groups({}, {}, [&](const OpenGroups& none) {
+    with_groups({}, [&](const OpenGroups& none) {
       names = none.schema()->field_names();
       has_legacy = has_legacy_times(none.file());
     });
     for (const ParquetFooter::Stretch& stretch : footer_.stretches()) {
       if (!has_legacy || legacy_unit_ != arrow::TimeUnit::NANO) break;
-      with_groups(stretch, {}, [&](const OpenGroups& groups) {
+      with_groups(stretch, [&](const OpenGroups& groups) {
         if (!legacy_times_fit_nanoseconds(groups.file())) legacy_unit_ = arrow::TimeUnit::MICRO;
       });
     }
@@ -179,7 +171,7 @@ class ParquetSource : public Source {
 
   [[nodiscard]] Survey survey(std::span<const Column> columns) const override {
     std::shared_ptr<arrow::Schema> whole;
-    with_groups({}, {}, [&](const OpenGroups& none) { whole = none.schema(); });
+    with_groups({}, [&](const OpenGroups& none) { whole = none.schema(); });
     Survey survey{.pieces = std::vector<Piece>(footer_.stretches().size()), .metadata = whole->metadata()};
     for (const Column& column : columns) survey.types.push_back({whole->field(column.index)});
     const Projection projection(columns);
@@ -194,9 +186,9 @@ class ParquetSource : public Source {
     const auto deliver = [&](const arrow::ArrayVector& found) { consume(projection.wanted_from(found)); };
     // The pieces between are the other threads'.
     if (const std::size_t next = piece.index + thread_count(); next < footer_.stretches().size()) {
-      with_groups(footer_.stretches()[next], {}, [&](const OpenGroups& groups) { groups.expect(fields); });
+      with_groups(footer_.stretches()[next], [&](const OpenGroups& groups) { groups.expect(fields); });
     }
-    with_groups(footer_.stretches()[piece.index], columns, [&](const OpenGroups& groups) {
+    with_groups(footer_.stretches()[piece.index], [&](const OpenGroups& groups) {
       for (int group = 0; group < groups.count(); ++group) {
         std::vector stripes{fields};
         if (piece.held_bytes >= spool_.reader_allowance()) {
@@ -215,10 +207,9 @@ class ParquetSource : public Source {
   }
 
  private:
-  void with_groups(const ParquetFooter::Stretch& stretch, std::span<const Column> to_read,
-                   FunctionRef<void(const OpenGroups&)> work) const {
+  void with_groups(const ParquetFooter::Stretch& stretch, FunctionRef<void(const OpenGroups&)> work) const {
     try {
-      work(OpenGroups(bytes_, footer_, stretch, legacy_unit_, to_read));
+      work(OpenGroups(bytes_, footer_, stretch, legacy_unit_));
     } catch (const parquet::ParquetException& error) {
       fail<InputError>("{}: {}", bytes_.failure(), error.what());
     }
@@ -227,7 +218,7 @@ class ParquetSource : public Source {
   [[nodiscard]] Piece plan(std::size_t index, std::span<const int> fields) const {
     const ParquetFooter::Stretch& stretch = footer_.stretches()[index];
     Piece piece{index, stretch.rows, 0, 0};
-    with_groups(stretch, {}, [&](const OpenGroups& groups) {
+    with_groups(stretch, [&](const OpenGroups& groups) {
       for (int group = 0; group < groups.count(); ++group) {
         ChunkCost all;
         for (const ChunkCost& cost : groups.costs(group, fields)) {
