@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <functional>
 #include <limits>
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "table/rows/bytes.h"
 
 namespace fanfold::shuffle {
 namespace {
@@ -18,17 +20,29 @@ namespace {
   return out + sizeof stored;
 }
 
-// Most keys are a word or two, for which a call to memcpy would cost more than the rest of the row.
-[[gnu::always_inline]] inline char* put_field(char* out, std::string_view field, std::size_t width) {
-  const std::size_t size = field.size();
-  if (width == table::kVariableWidth) out = put_size(out, size);
-  if (size >= 8 && size <= 16) {
-    std::memcpy(out, field.data(), 8);
-    std::memcpy(out + size - 8, field.data() + size - 8, 8);
-  } else if (size > 0) {
-    std::memcpy(out, field.data(), size);
+// Writes the keys of the rows from `first` on, one at each of `places`, and moves those past them.
+void put_keys(const table::EncodedKeys& keys, std::size_t first, std::span<char*> places) {
+  const char* const bytes = keys.bytes.data();
+  if (keys.width == table::kVariableWidth) {
+    const std::size_t* start = keys.starts.data() + first;
+    for (const std::size_t* end = keys.ends.data() + first; char*& out : places) {
+      const std::size_t size = *end++ - *start;
+      out = table::rows::put_bytes(put_size(out, size), bytes + *start++, size);
+    }
+    return;
   }
-  return out + size;
+  const auto put_all = [&](const auto width) {
+    for (const char* key = bytes + (first * width); char*& out : places) {
+      out = table::rows::put_bytes(out, key, width);
+      key += width;
+    }
+  };
+  keys.width == table::kOneNumberWidth ? put_all(std::integral_constant<std::size_t, table::kOneNumberWidth>())
+                                       : put_all(keys.width);
+}
+
+void add_key_sizes(const table::EncodedKeys& keys, std::span<std::size_t> sizes) {
+  for (std::size_t row = 0; row < sizes.size(); ++row) sizes[row] += keys.ends[row] - keys.starts[row];
 }
 
 }  // namespace
@@ -47,8 +61,7 @@ std::uint32_t cache_sized_partitions(std::int64_t rows, const RecordLayout& layo
 Partitioner::Partitioner(RecordLayout layout, std::uint32_t partitions)
     : layout_(layout), volumes_(partitions), cursors_(partitions) {}
 
-template <class BytesOf>
-void Partitioner::count_rows(std::span<const std::uint32_t> chosen, const BytesOf& bytes_of) {
+void Partitioner::count_rows(std::span<const std::uint32_t> chosen) {
   chosen_ = chosen;
   std::ranges::fill(volumes_, Volume{});
   Volume* volumes = volumes_.data();
@@ -56,22 +69,27 @@ void Partitioner::count_rows(std::span<const std::uint32_t> chosen, const BytesO
     for (const std::uint32_t partition : chosen) ++volumes[partition].rows;
     for (Volume& volume : volumes_) volume.bytes = volume.rows * layout_.least_bytes();
   } else {
-    for (std::size_t row = 0; row < chosen.size(); ++row) volumes[chosen[row]] += {bytes_of(row), 1};
+    const std::size_t* size = sizes_.data();
+    for (const std::uint32_t partition : chosen) volumes[partition] += {*size++, 1};
   }
 }
 
 void Partitioner::count(std::span<const std::uint32_t> chosen, const Columns& columns) {
-  count_rows(chosen, [&columns, layout = layout_, least = layout_.least_bytes()](std::size_t row) {
-    return least + (layout.key_width == table::kVariableWidth ? columns.keys[row].size() : 0) +
-           (layout.order_width == table::kVariableWidth ? columns.order[row].size() : 0) +
-           (layout.tail_width == table::kVariableWidth ? columns.tail_sizes[row] : 0);
-  });
+  if (!layout_.has_fixed_width()) sizes_.assign(chosen.size(), layout_.least_bytes());
+  if (layout_.key_width == table::kVariableWidth) add_key_sizes(columns.keys, sizes_);
+  if (layout_.order_width == table::kVariableWidth) add_key_sizes(columns.order, sizes_);
+  if (layout_.tail_width == table::kVariableWidth) {
+    std::ranges::transform(sizes_, columns.tail_sizes, sizes_.begin(), std::plus());
+  }
+  count_rows(chosen);
 }
 
 void Partitioner::count(std::span<const std::uint32_t> chosen, std::span<const Record> records) {
-  count_rows(chosen, [records, layout = layout_](std::size_t row) -> std::size_t {
-    return layout.next(records[row]) - records[row];
-  });
+  if (!layout_.has_fixed_width()) {
+    sizes_.resize(records.size());
+    std::ranges::transform(records, sizes_.begin(), [layout = layout_](Record at) { return layout.next(at) - at; });
+  }
+  count_rows(chosen);
 }
 
 Volume Partitioner::volume(PartitionRange range) const {
@@ -95,33 +113,41 @@ void Partitioner::lay_out(PartitionRange range, char* chunk) {
   std::memcpy(table, &mark, sizeof mark);
 }
 
-void Partitioner::scatter(const Columns& columns) {
-  // Few enough rows that their records stay in the nearest cache while the payload is written column by column.
-  constexpr std::size_t kBlockRows = 128;
+void Partitioner::claim_places(std::size_t first, std::span<char*> records) {
   constexpr std::size_t kPrefetchBytes = 128;
-  const RecordLayout layout = layout_;
-  const bool has_tail = layout.tail_width != 0;
-  const std::span<const std::uint32_t> chosen = chosen_;
-  char** const cursors = cursors_.data();
-  std::array<char*, kBlockRows> heads{};
-  std::array<char*, kBlockRows> tails{};
-  for (std::size_t first = 0; first < chosen.size(); first += kBlockRows) {
-    const std::size_t rows = std::min(kBlockRows, chosen.size() - first);
-    for (std::size_t at = 0, row = first; at < rows; ++at, ++row) {
-      char*& cursor = cursors[chosen[row]];
-      char* out = heads[at] = cursor;
+  const auto claim = [&, cursors = cursors_.data(), chosen = chosen_.data()](const auto size_of) {
+    for (std::size_t row = first; char*& record : records) {
+      record = cursors[chosen[row]];
       // The processor does not follow this many streams of writes by itself.
-      __builtin_prefetch(out + kPrefetchBytes, 1);
-      out += layout.head_bytes;
-      if (layout.key_width != 0) out = put_field(out, columns.keys[row], layout.key_width);
-      if (layout.order_width != 0) out = put_field(out, columns.order[row], layout.order_width);
-      if (has_tail) {
-        tails[at] = put_size(out, columns.tail_sizes[row]);
-        out = tails[at] + columns.tail_sizes[row];
-      }
-      cursor = out;
+      __builtin_prefetch(record + kPrefetchBytes, 1);
+      cursors[chosen[row]] = record + size_of(row);
+      ++row;
     }
-    columns.write_payloads(first, {heads.data(), rows}, {tails.data(), has_tail ? rows : 0});
+  };
+  if (layout_.has_fixed_width()) {
+    claim([size = layout_.least_bytes()](std::size_t /*row*/) { return size; });
+  } else {
+    claim([sizes = sizes_.data()](std::size_t row) { return sizes[row]; });
+  }
+}
+
+void Partitioner::scatter(const Columns& columns) {
+  // Few enough rows that their records stay in the nearest cache while they are written column by column.
+  constexpr std::size_t kBlockRows = 128;
+  std::array<char*, kBlockRows> all_heads{};
+  std::array<char*, kBlockRows> all_tails{};
+  const bool has_tail = layout_.tail_width != 0;
+  for (std::size_t first = 0; first < chosen_.size(); first += kBlockRows) {
+    const std::span heads(all_heads.data(), std::min(kBlockRows, chosen_.size() - first));
+    const std::span tails(all_tails.data(), heads.size());
+    claim_places(first, heads);
+    std::ranges::transform(heads, tails.begin(), [bytes = layout_.head_bytes](char* head) { return head + bytes; });
+    if (layout_.key_width != 0) put_keys(columns.keys, first, tails);
+    if (layout_.order_width != 0) put_keys(columns.order, first, tails);
+    if (has_tail) {
+      for (const std::size_t* size = &columns.tail_sizes[first]; char*& tail : tails) tail = put_size(tail, *size++);
+    }
+    columns.write_payloads(first, heads, has_tail ? tails : std::span<char*>());
   }
 }
 

@@ -44,13 +44,14 @@ class Partitioner {
   void scatter(std::span<const Record> records);
 
  private:
-  template <class BytesOf>
-  void count_rows(std::span<const std::uint32_t> chosen, const BytesOf& bytes_of);
+  void count_rows(std::span<const std::uint32_t> chosen);
+  void claim_places(std::size_t first, std::span<char*> records);
 
   RecordLayout layout_;
   std::span<const std::uint32_t> chosen_;
-  std::vector<Volume> volumes_;  // by partition
-  std::vector<char*> cursors_;   // likewise
+  std::vector<std::size_t> sizes_;  // by row, unless all have one width
+  std::vector<Volume> volumes_;     // by partition
+  std::vector<char*> cursors_;      // likewise
 };
 
 }  // namespace fanfold::shuffle

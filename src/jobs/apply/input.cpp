@@ -8,7 +8,7 @@
 #include "jobs/common/agreement.h"
 #include "jobs/common/device_batch.h"
 #include "jobs/common/job_setup.h"
-#include "table/keys/hash.h"
+#include "table/keys/placement.h"
 
 namespace fanfold::jobs {
 namespace {
@@ -197,10 +197,7 @@ void ApplyInput::insert(std::int64_t first_row, const arrow::ArrayVector& column
   key_codec_.encode(keys, rows, reader.keys);
   order_codec_.encode(order, rows, reader.order);
   reader.partitions.resize(rows);
-  for (std::int64_t row = 0; row < rows; ++row) {
-    const std::string_view key = reader.keys[row];
-    reader.partitions[row] = table::partition_of(table::hash_key(key.data(), key.size()), partitions_);
-  }
+  table::place_encoded(reader.keys, partitions_, reader.partitions);
   const auto write_payloads = [&](std::size_t first, std::span<char* const> heads, std::span<char*> /*tails*/) {
     write_heads(reader.words, first, heads);
   };

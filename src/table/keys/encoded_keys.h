@@ -10,6 +10,8 @@ namespace fanfold::table {
 
 // Stands for the width of keys that hold strings.
 inline constexpr std::size_t kVariableWidth = std::numeric_limits<std::size_t>::max();
+// That of the usual key, for which hot loops have a form of their own.
+inline constexpr std::size_t kOneNumberWidth = 9;
 
 // The keys of a batch of rows, in the form that encoding.h describes. Filling it again reuses its memory.
 struct EncodedKeys {

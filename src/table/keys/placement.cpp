@@ -16,7 +16,6 @@ namespace fanfold::table {
 namespace {
 
 constexpr std::uint32_t kMostPartitions = std::numeric_limits<std::int32_t>::max();
-constexpr std::size_t kOneNumberWidth = 9;
 
 std::string foreign_type_name(HashMode mode, const arrow::Field& key) {
   const bool is_spark = mode == HashMode::spark;
@@ -27,6 +26,8 @@ std::string foreign_type_name(HashMode mode, const arrow::Field& key) {
   }
   return *name;
 }
+
+}  // namespace
 
 void place_encoded(const EncodedKeys& keys, std::uint32_t partitions, std::span<std::uint32_t> partition_of_row) {
   // The usual key gets a loop of its own, in which the hash is unrolled.
@@ -42,8 +43,6 @@ void place_encoded(const EncodedKeys& keys, std::uint32_t partitions, std::span<
     partition_of_row[row] = partition_of(hash_key(key.data(), key.size()), partitions);
   }
 }
-
-}  // namespace
 
 Placement::Placement(HashMode mode, arrow::FieldVector keys, std::uint32_t partitions)
     : mode_(mode), keys_(std::move(keys)), partitions_(partitions) {

@@ -38,4 +38,7 @@ class Placement {
   std::string description_;
 };
 
+// By fanfold's own hash.
+void place_encoded(const EncodedKeys& keys, std::uint32_t partitions, std::span<std::uint32_t> partition_of_row);
+
 }  // namespace fanfold::table
