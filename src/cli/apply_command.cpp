@@ -13,6 +13,13 @@
 namespace fanfold::cli {
 namespace {
 
+constexpr const char* kExamples = R"(`fanfold functions` lists the bundled functions and their parameters.
+
+Examples:
+  fanfold apply ols sales.csv --by store --arg X=price,promo --arg y=units -o models.parquet
+  fanfold apply olsPredict new.csv --by store --with models.parquet --per-row prediction
+  fanfold apply model.dml:fit sales.csv --by store --arg X=price --arg y=units --arg reg=0.1)";
+
 // The options, and the flags whose text must be parsed before it can join them.
 struct ApplyFlags {
   ApplyOptions options;
@@ -156,6 +163,7 @@ void add_shape_flags(CLI::App& command, ApplyFlags& flags) {
 Command add_apply_command(CLI::App& program) {
   const auto flags = std::make_shared<ApplyFlags>();
   CLI::App* command = program.add_subcommand("apply", "Run a function on each group of a table's rows");
+  command->footer(kExamples);
   add_call_flags(*command, *flags);
   add_job_flags(*command, flags->options, flags->statistics);
   add_rank_flags(*command, flags->ranks, ApplyOptions::kMostRanks);

@@ -77,6 +77,8 @@ ExitStatus execute_chosen(const CLI::App& parent, std::span<const Command> comma
 
 ExitStatus parse_and_execute(CLI::App& program, std::span<const Command> commands, std::vector<std::string> words,
                              void (*before_complaint)()) {
+  // Or it would break the examples' lines where they cannot be pasted. All commands share this formatter.
+  program.get_formatter()->enable_footer_formatting(false);
   std::ranges::reverse(words);  // as CLI11 wants them
   try {
     program.parse(words);

@@ -19,9 +19,8 @@ constexpr const char* kExamples = R"(The model defines three functions, and `sum
 
 Examples:
   fanfold ensemble model.dml --members 1000 --observations obs.csv --seed 1 -o estimate.csv
-  fanfold ensemble model.dml --members 1000 --observations obs.csv --arg noise=0.5 --ranks 4 --stats
-  fanfold ensemble model.dml --members 1000 --observations obs.csv -o estimate.csv --job-file job & fanfold join job
-  fanfold ensemble --external --members 64 --observations obs.csv -o estimate.csv --job-file job)";
+  fanfold ensemble model.dml --members 1000 --observations obs.csv --arg noise=0.5 --ranks 2
+  fanfold ensemble --external --job-file job --members 64 --observations obs.csv -o track.csv)";
 
 struct EnsembleFlags {
   EnsembleOptions options;

@@ -13,8 +13,8 @@ namespace {
 constexpr const char* kExamples = R"(SIGTERM or Ctrl-C makes the runner finish the tasks that it has started, and leave.
 
 Example:
-  fanfold run -f search.dml --job-file search.job &
-  fanfold join search.job)";
+  fanfold run -f search.dml --job-file search.job --root-works off &
+  fanfold join search.job --wait 60)";
 
 ExitStatus execute(jobs::JoinSetup setup) {
   setup.leaving = &leave_on_signals();
@@ -32,7 +32,8 @@ Command add_join_command(CLI::App& program) {
   CLI::App* command = program.add_subcommand("join", "Add a runner to a job that was started with --job-file");
   command->footer(kExamples);
   command->add_option("JOBFILE", setup->job_file, "The file that the job wrote")->required()->type_name("");
-  command->add_option("--wait", setup->wait, "How long to wait for the job to start (5)")->type_name("SECONDS");
+  command->add_option("--wait", setup->wait, "How long to wait for the job to start (default: 5)")
+      ->type_name("SECONDS");
   add_threads_flag(*command, setup->threads);
   add_trace_flags(*command, setup->trace);
   setup->change_pollers = add_poller_flags(*command);

@@ -14,6 +14,14 @@
 namespace fanfold::cli {
 namespace {
 
+constexpr const char* kExamples = R"(`fanfold SUBCOMMAND --help` lists a command's flags, with more examples.
+Exit status: 0 done; 1 the job failed; 2 bad usage, script or input; 3 done, but some groups failed.
+
+Examples:
+  fanfold apply ols sales.csv --by store --arg X=price,promo --arg y=units
+  fanfold shuffle events/ --by user --partitions 64 -o by_user/
+  fanfold run -s 'print(sum(seq(1, 100)))')";
+
 constexpr int kMostThreads = 4096;
 
 ExitStatus dispatch(std::vector<std::string> words) {
@@ -23,7 +31,12 @@ ExitStatus dispatch(std::vector<std::string> words) {
   const std::array commands{add_apply_command(program),    add_shuffle_command(program), add_run_command(program),
                             add_ensemble_command(program), add_join_command(program),    add_functions_command(program),
                             add_trace_command(program),    add_pool_command(program)};
+  program.footer(kExamples);  // last, or the commands would inherit it
 
+  if (!words.empty() && words.front() == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
+  }
   words = with_submitted_command_marked(with_systemds_flags_respelled(std::move(words)));
   return parse_and_execute(program, commands, std::move(words), let_root_speak_first);
 }
@@ -41,7 +54,7 @@ void choose_allocator() {
 }  // namespace
 
 void add_threads_flag(CLI::App& command, int& threads) {
-  command.add_option("--threads", threads, "Threads to use; by default, all that the process may")
+  command.add_option("--threads", threads, "Threads to use (default: all that the process may)")
       ->check(CLI::Range(1, kMostThreads).description(""))
       ->type_name("N");
 }

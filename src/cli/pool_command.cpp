@@ -15,6 +15,11 @@ std::vector<Command> add_pool_subcommands(CLI::App& pool) {
   for (Command& command : add_pool_job_commands(pool)) commands.push_back(std::move(command));
   commands.push_back(add_pool_node_command(pool));
   commands.push_back(add_pool_simulate_command(pool));
+  pool.footer(
+      "`fanfold pool serve` must be running for all but `simulate`.\n\n"
+      "Examples:\n"
+      "  fanfold pool submit --priority 9 --ranks 2 -- fanfold shuffle events/ --by user -o by_user/\n"
+      "  fanfold pool status");
   return commands;
 }
 

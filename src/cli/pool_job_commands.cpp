@@ -128,22 +128,23 @@ std::vector<Command> add_pool_job_commands(CLI::App& pool) {
   command->add_option("job", flags->jobs, "Show only these, with their ranks")->type_name("ID");
   command->add_flag("--json", flags->json, "Print everything as JSON");
   command->add_flag("-a,--all", flags->all, "Show all finished jobs, not only the latest 20");
-  command->footer("Examples:\n  fanfold pool status\n  fanfold pool status 7 --json");
+  command->footer("Examples:\n  fanfold pool status\n  fanfold pool status 1 --json");
 
   command = add("logs", "Print what a job's ranks have written", show_logs);
   command->add_option("job", flags->jobs, "The job")->required()->expected(1)->allow_extra_args(false)->type_name("ID");
   command->add_flag("-f,--follow", flags->follow, "Go on until the job has ended");
   command->add_option("--rank", flags->rank, "Print only this rank's")->type_name("N");
-  command->footer("Examples:\n  fanfold pool logs 7\n  fanfold pool logs -f 7 --rank 0");
+  command->footer("Examples:\n  fanfold pool logs 1\n  fanfold pool logs -f 2 --rank 0");
 
   command = add("cancel", "Stop jobs, or take them out of their queues", cancel);
   command->add_option("job", flags->jobs, "The jobs")->required()->type_name("ID");
-  command->footer("It returns at once, and `wait` tells when they are gone.\n\nExample:\n  fanfold pool cancel 7 8");
+  command->footer("It returns at once, and `wait` tells when they are gone.\n\nExample:\n  fanfold pool cancel 1 2");
 
   command = add("wait", "Wait until jobs have ended, and exit as they did", wait_for);
   command->add_option("job", flags->jobs, "The jobs")->required()->type_name("ID");
   command->add_option("--timeout", flags->timeout, "Give up after this long, with status 124")->type_name("SECONDS");
-  command->footer("Example:\n  fanfold pool wait $(fanfold pool submit -- make) --timeout 600");
+  command->footer(
+      "Examples:\n  fanfold pool wait 1 2\n  fanfold pool wait $(fanfold pool submit job.yaml) --timeout 600");
 
   add("metrics", "Print the pool's metrics in Prometheus's text format", show_metrics)
       ->footer("Example:\n  fanfold pool metrics > pool.prom");

@@ -42,10 +42,10 @@ std::string refuse_empty(const std::string& given) { return given.empty() ? "it 
 }  // namespace
 
 void PlaceFlags::add_to(CLI::App& command) {
-  command.add_option("--state", state, "The pool's folder; by default FANFOLD_POOL_STATE, or one in ~/.local/state")
+  command.add_option("--state", state, "The pool's folder (default: $FANFOLD_POOL_STATE, or one in ~/.local/state)")
       ->type_name("FOLDER")
       ->check(refuse_empty);
-  command.add_option("--socket", socket, "The pool's socket; by default FANFOLD_POOL_SOCKET, or one in its folder")
+  command.add_option("--socket", socket, "The pool's socket (default: $FANFOLD_POOL_SOCKET, or one in its folder)")
       ->type_name("PATH")
       ->check(refuse_empty);
 }
@@ -90,15 +90,15 @@ Command add_pool_serve_command(CLI::App& pool) {
   CLI::App* command = pool.add_subcommand("serve", "Run the daemon that schedules and starts jobs");
   command->add_option("--config", options.config_files, "Volcano's Queues, PriorityClasses and scheduler conf")
       ->type_name("FILE");
-  command->add_option("--cpus", flags->offered.cpus, "CPUs to offer; by default, all")->type_name("N");
-  command->add_option("--memory", flags->offered.memory, "Memory to offer; by default, all")->type_name("SIZE");
-  command->add_option("--gpus", flags->offered.gpus, "GPUs to offer; by default, all")->type_name("N");
+  command->add_option("--cpus", flags->offered.cpus, "CPUs to offer (default: all)")->type_name("N");
+  command->add_option("--memory", flags->offered.memory, "Memory to offer (default: all)")->type_name("SIZE");
+  command->add_option("--gpus", flags->offered.gpus, "GPUs to offer (default: all)")->type_name("N");
   command->add_option("--resource", flags->offered.others, "Something else to offer")->type_name("NAME=N");
   command->add_option("--label", flags->labels, "A label of this machine, for node selectors")->type_name("NAME=VALUE");
   command->add_option("--ray", options.ray_address, "Run jobs on this Ray cluster's nodes instead")
       ->type_name("ADDRESS")
       ->check(refuse_empty);
-  command->add_option("--grace", options.grace, "From SIGTERM to SIGKILL, unless a job says; 30 by default")
+  command->add_option("--grace", options.grace, "From SIGTERM to SIGKILL, unless a job says (default: 30)")
       ->type_name("SECONDS");
   command->add_option("--trace", options.trace_folder, "Record cycles and decisions, for `fanfold trace`")
       ->type_name("FOLDER");
@@ -108,7 +108,7 @@ Command add_pool_serve_command(CLI::App& pool) {
       "Stopping the daemon leaves its jobs running, and the next one adopts them.\n\n"
       "Examples:\n"
       "  fanfold pool serve &\n"
-      "  fanfold pool serve --config queues.yaml --cpus 48 --memory 200GiB\n"
+      "  fanfold pool serve --config policy.yaml --cpus 48 --memory 200GiB\n"
       "  fanfold pool serve --ray auto");
   return {command, [flags] { return execute(*flags); }};
 }

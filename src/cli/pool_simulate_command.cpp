@@ -71,7 +71,9 @@ Command add_pool_simulate_command(CLI::App& pool) {
   command->add_flag("-q,--quiet", flags->quiet, "Show no warnings");
   command->footer(
       "A Job's annotations fanfold/arrival and fanfold/duration are in seconds.\n\n"
-      "Example:\n  fanfold pool simulate examples/pool/cluster.yaml examples/pool/workload.yaml");
+      "Examples:\n"
+      "  fanfold pool simulate cluster.yaml policy.yaml workload.yaml\n"
+      "  fanfold pool simulate cluster.yaml policy.yaml workload.yaml --json > events.json");
   return {command, [flags] { return simulate(*flags); }};
 }
 

@@ -114,14 +114,14 @@ Command add_pool_submit_command(CLI::App& pool) {
   command->usage("fanfold pool submit [OPTIONS] -- COMMAND...\nfanfold pool submit [OPTIONS] FILE");
   command->add_option("file", flags->files, "A YAML file of Volcano Jobs; - reads standard input")->type_name("FILE");
   command->add_option(std::string(kWordFlag), flags->marked_words)->allow_extra_args(false)->group("");
-  command->add_option("--queue", flags->queue, "Its queue; `default` by default")->type_name("NAME");
+  command->add_option("--queue", flags->queue, "Its queue (default: the one named `default`)")->type_name("NAME");
   command->add_option("--priority", flags->priority, "A number or a PriorityClass; higher preempts lower")
       ->type_name("P");
-  command->add_option("--ranks", flags->ranks, "How many copies run; 1 by default")->check(rank_count)->type_name("N");
-  command->add_option("--min-ranks", flags->min_ranks, "How many it cannot do without; by default, all")
+  command->add_option("--ranks", flags->ranks, "How many copies run (default: 1)")->check(rank_count)->type_name("N");
+  command->add_option("--min-ranks", flags->min_ranks, "How many it cannot do without (default: all)")
       ->check(rank_count)
       ->type_name("M");
-  command->add_option("--cpus", flags->request.cpus, "For each rank, such as 4 or 0.5; 1 by default")->type_name("N");
+  command->add_option("--cpus", flags->request.cpus, "For each rank, such as 4 or 0.5 (default: 1)")->type_name("N");
   command->add_option("--memory", flags->request.memory, "For each rank, such as 2GiB")->type_name("SIZE");
   command->add_option("--gpus", flags->request.gpus, "For each rank")->type_name("N");
   command->add_option("--resource", flags->request.others, "Something else that each rank needs")
@@ -130,9 +130,9 @@ Command add_pool_submit_command(CLI::App& pool) {
   command->add_option("--on", flags->selector, "Run only on nodes with this label")
       ->allow_extra_args(false)
       ->type_name("NAME=VALUE");
-  command->add_option("--name", flags->name, "For `status`; by default, the program's")->type_name("NAME");
-  command->add_option("--grace", flags->grace, "From SIGTERM to SIGKILL; by default, the pool's")->type_name("SECONDS");
-  command->add_option("--retries", flags->retries, "How often it starts again after a node is lost; 3 by default")
+  command->add_option("--name", flags->name, "For `status` (default: the program's)")->type_name("NAME");
+  command->add_option("--grace", flags->grace, "From SIGTERM to SIGKILL (default: the pool's)")->type_name("SECONDS");
+  command->add_option("--retries", flags->retries, "How often it starts again after a node is lost (default: 3)")
       ->check(CLI::Range(0, 1'000'000).description(""))
       ->type_name("N");
   command->add_flag("-q,--quiet", flags->quiet, "Show no warnings");

@@ -16,8 +16,10 @@ void add_rank_flags(CLI::App& command, RankFlags& flags, int most_ranks) {
       ->group("RANKS");
   add("--network", flags.gang.network, "DEVICES", "Trusted devices for UCX, such as eth0, or all (default: loopback)");
   add("--secret-file", flags.secret_file, "FILE", "The secret of ranks that meet at $FANFOLD_ROOT");
-  add("--setup-timeout", flags.gang.setup_timeout, "SECONDS", "How long ranks wait for each other to start (60)");
-  add("--rank-timeout", flags.gang.rank_timeout, "SECONDS", "Fail if a rank shows no sign of life for this long (30)");
+  add("--setup-timeout", flags.gang.setup_timeout, "SECONDS",
+      "How long ranks wait for each other to start (default: 60)");
+  add("--rank-timeout", flags.gang.rank_timeout, "SECONDS",
+      "Fail if a rank shows no sign of life for this long (default: 30)");
 }
 
 }  // namespace fanfold::cli

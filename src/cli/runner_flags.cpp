@@ -23,18 +23,19 @@ void add_runner_flags(CLI::App& command, RunnerOptions& options) {
   add("--job-file", options.job_file, "FILE", "Write a file through which `fanfold join` adds runners")
       ->check([](const std::string& name) { return name.empty() ? "the name is empty" : ""; });
   add_choice("--root-works", options.root_works, {{"on", true}, {"off", false}}, "on|off",
-             "Whether this process runs tasks too (on)");
+             "Whether this process runs tasks too (default: on)");
   add("--task-timeout", options.task_timeout, "SECONDS",
       "Hand a task out again after this long (default: follows the tasks so far)");
-  add("--task-tries", options.task_tries, "N", "Fail a task once N runners were lost while retrying it (3)");
+  add("--task-tries", options.task_tries, "N", "Fail a task once N runners were lost while retrying it (default: 3)");
   add_choice("--poller-policy", pollers.policy,
              {{"reactive", Policy::reactive}, {"linear", Policy::linear}, {"fixed", Policy::fixed}}, "NAME",
              "How a runner scales its polls in flight: reactive (default), linear or fixed");
-  add("--pollers", pollers.initial, "N", "Polls in flight at the start (2)")->check(count);
-  add("--min-pollers", pollers.least, "N", "The fewest that a policy may choose (1)")->check(count);
-  add("--max-pollers", pollers.most, "N", "The most that a policy may choose (64)")->check(count);
-  add("--poller-target", pollers.target, "SHARE", "Of the linear policy: polls that should bring a task (0.6)");
-  add("--poller-cooldown", pollers.cooldown, "SECONDS", "Of the linear policy: time between decisions (60)");
+  add("--pollers", pollers.initial, "N", "Polls in flight at the start (default: 2)")->check(count);
+  add("--min-pollers", pollers.least, "N", "The fewest that a policy may choose (default: 1)")->check(count);
+  add("--max-pollers", pollers.most, "N", "The most that a policy may choose (default: 64)")->check(count);
+  add("--poller-target", pollers.target, "SHARE",
+      "Of the linear policy: polls that should bring a task (default: 0.6)");
+  add("--poller-cooldown", pollers.cooldown, "SECONDS", "Of the linear policy: time between decisions (default: 60)");
   command.add_flag("--poller-dry-run", pollers.dry_run, "Trace the policy's decisions, but do not follow them")
       ->group("RUNNERS");
 }

@@ -9,6 +9,11 @@
 namespace fanfold::cli {
 namespace {
 
+constexpr const char* kExamples = R"(Examples:
+  fanfold shuffle events/ --by user --partitions 64 --sort --memory 256MiB -o by_user/
+  fanfold shuffle sales.csv --by store --hive --sort-by units:desc -o by_store/
+  fanfold shuffle events/ --by user --hash spark --partitions 16 --ranks 2 -o buckets/)";
+
 struct ShuffleFlags {
   ShuffleOptions options;
   StatisticsFlags statistics;
@@ -53,6 +58,7 @@ void add_partition_flags(CLI::App& command, ShuffleOptions& options) {
 Command add_shuffle_command(CLI::App& program) {
   const auto flags = std::make_shared<ShuffleFlags>();
   CLI::App* command = program.add_subcommand("shuffle", "Write a table in partitions, with equal keys together");
+  command->footer(kExamples);
   add_input_flags(*command, flags->options);
   add_partition_flags(*command, flags->options);
   add_job_flags(*command, flags->options, flags->statistics);

@@ -179,9 +179,7 @@ Command add_trace_command(CLI::App& program) {
       "Examples:\n"
       "  fanfold shuffle events/ --by user -o by_user/ --trace traces/\n"
       "  fanfold trace traces/\n"
-      "  fanfold trace traces/ --html report.html\n"
-      "  fanfold trace traces/ --perfetto trace.json\n"
-      "  fanfold trace traces/ --regions csv/ --events csv/ --json");
+      "  fanfold trace traces/ --html report.html --perfetto trace.json --regions csv/");
   return {command, [flags] { return execute(*flags); }};
 }
 

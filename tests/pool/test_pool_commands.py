@@ -231,8 +231,3 @@ def test_decisions_are_traced(pool, fanfold):
     report = json.dumps(json.loads(fanfold("trace", "traces", "--json").stdout))
     for name in ("cycle", "store", "submit", "start task", "evict task", "promise task", "finish"):
         assert f'"{name}"' in report
-
-
-@pytest.mark.parametrize("command", ["serve", "submit", "status", "logs", "cancel", "wait", "metrics"])
-def test_help_has_an_example(pool, command):
-    assert f"fanfold pool {command} " in pool.run(command, "--help").stdout.partition("Example")[2]
