@@ -4,11 +4,13 @@
 #include <llvm-c/Analysis.h>
 #include <llvm-c/Error.h>
 #include <llvm-c/LLJIT.h>
+#include <llvm-c/Support.h>
 #include <llvm-c/Target.h>
 #include <llvm-c/TargetMachine.h>
 #include <llvm-c/Transforms/PassBuilder.h>
 #include <sleef.h>
 
+#include <array>
 #include <atomic>
 #include <bit>
 #include <cstdlib>
@@ -60,6 +62,10 @@ void initialize_llvm() {
   std::call_once(once, [] {
     LLVMInitializeNativeTarget();
     LLVMInitializeNativeAsmPrinter();
+    // To save registers, the scheduler would put independent chains one after the other, and kernels would take up to
+    // half as long again as with the spills. LLVM has this setting only for the whole process.
+    const std::array options{"fanfold", "-misched-regpressure=false"};
+    LLVMParseCommandLineOptions(options.size(), options.data(), "");
   });
 }
 

@@ -1,5 +1,6 @@
 #include "jit/emitter.h"
 
+#include <algorithm>
 #include <array>
 
 #include "base/error.h"
@@ -85,6 +86,26 @@ Code Emitter::loop(Code first, Code limit, Index step, FunctionRef<void(Code)> b
 
   LLVMPositionBuilderAtEnd(builder_, after);
   return counter;
+}
+
+void Emitter::side_by_side(int count, FunctionRef<void(int)> stretch) {
+  LLVMBasicBlockRef block = LLVMGetInsertBlock(builder_);
+  Code before = LLVMGetLastInstruction(block);
+  std::vector<std::vector<Code>> backwards(count);
+  for (int number = 0; number < count; ++number) {
+    stretch(number);
+    for (Code last = LLVMGetLastInstruction(block); last != before; last = LLVMGetLastInstruction(block)) {
+      LLVMInstructionRemoveFromParent(last);
+      backwards[number].push_back(last);
+    }
+  }
+  while (!std::ranges::all_of(backwards, &std::vector<Code>::empty)) {
+    for (std::vector<Code>& left : backwards) {
+      if (left.empty()) continue;
+      LLVMInsertIntoBuilder(builder_, left.back());
+      left.pop_back();
+    }
+  }
 }
 
 Code Emitter::local(Index vectors) const {

@@ -53,6 +53,9 @@ class Emitter {
 
   // Emits `body` once, to run for first, first + step, ... while below `limit`. Returns the index that ends it.
   Code loop(Code first, Code limit, Index step, FunctionRef<void(Code)> body);
+  // Emits `count` independent stretches without branches, an instruction of each in turn. The CPU looks too few
+  // instructions ahead to overlap long chains, such as exp's, that come one after the other.
+  void side_by_side(int count, FunctionRef<void(int)> stretch);
   // Room for vectors on the stack. A single one ends up in a register.
   [[nodiscard]] Code local(Index vectors = 1) const;
 

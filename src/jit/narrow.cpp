@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 
 #include "base/error.h"
@@ -12,6 +13,9 @@ namespace {
 using fusion::Kernel;
 using Does = Kernel::Node::Does;
 using Ending = Kernel::Output::Does;
+
+// More chains than this would not fit in the registers.
+constexpr int kSideBySide = 4;
 
 // Each lane takes a row, so a node is a vector per column, and a row never has to be reduced across lanes.
 class NarrowEmitter {
@@ -43,6 +47,7 @@ class NarrowEmitter {
 
   Rows compute(const Kernel::Node& node, const Batch& batch) {
     if (node.does == Does::times || node.does == Does::times_transposed) return product(node);
+    if (node.does == Does::cell) return cells(node, batch.parts());
     Rows rows(batch.parts());
     for (int part = 0; part < batch.parts(); ++part) rows[part] = compute(node, batch, part);
     return rows;
@@ -72,17 +77,26 @@ class NarrowEmitter {
         for (int column = 0; column < node.width; ++column) columns.push_back(side(node, emitter_.index(column)));
         return columns;
       case Does::cell:
-        for (int column = 0; column < node.width; ++column) {
-          std::vector<Code> operands;
-          for (const int input : node.inputs)
-            operands.push_back(values_[input][part][kernel_.nodes[input].width == 1 ? 0 : column]);
-          columns.push_back(emit_cell(emitter_, node.cell, operands));
-        }
-        return columns;
       case Does::times:
       case Does::times_transposed: break;
     }
-    bug("a product is computed for all parts at once");
+    bug("products and cells are computed for all parts at once");
+  }
+
+  Rows cells(const Kernel::Node& node, int parts) {
+    Rows rows(parts, std::vector<Code>(node.width));
+    const int vectors = parts * node.width;
+    for (int first = 0; first < vectors; first += kSideBySide) {
+      emitter_.side_by_side(std::min(kSideBySide, vectors - first), [&](int number) {
+        const int part = (first + number) / node.width;
+        const int column = (first + number) % node.width;
+        std::vector<Code> operands;
+        for (const int input : node.inputs)
+          operands.push_back(values_[input][part][kernel_.nodes[input].width == 1 ? 0 : column]);
+        rows[part][column] = emit_cell(emitter_, node.cell, operands);
+      });
+    }
+    return rows;
   }
 
   Code side(const Kernel::Node& node, Code cell) const {

@@ -112,12 +112,12 @@ class WideEmitter {
 
   void compute_wide(int id, const Batch& batch) {
     std::vector<Code> parts;
-    for (int part = 0; part < batch.parts(); ++part) {
+    emitter_.side_by_side(batch.parts(), [&](int part) {
       std::vector<Code> operands;
       for (const int input : kernel_.nodes[id].inputs) operands.push_back(value(input, batch, part));
       parts.push_back(emit_cell(emitter_, kernel_.nodes[id].cell, operands));
       if (nodes_[id].kept) batch.store(parts.back(), scratch_row(id), part);
-    }
+    });
     computed_[id] = std::move(parts);
   }
 
