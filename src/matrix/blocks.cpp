@@ -27,7 +27,7 @@ struct TreeReduction {
     Matrix storage = Matrix::uninitialized(1, partial_size);
     double* later = storage.mutable_data();
     const auto half = [&](Index side) { side == 0 ? reduce(begin, middle, result) : reduce(middle, end, later); };
-    if (blocks > kBlocksPerTask) {
+    if (end - middle >= block_rows * kBlocksPerTask / 2 && blocks > kBlocksPerTask) {
       parallel_for(2, half);
     } else {
       half(0);

@@ -18,6 +18,8 @@ using split::bytes_of, split::room_of;
 
 // Less than this is done before another thread would have woken.
 constexpr double kStepsPerTask = 1 << 17;
+// Enough to even out the threads' loads.
+constexpr int kTasksPerThread = 32;
 
 // Of the cells `wanted` alone, at which both pointers start.
 void combine_cells(std::span<const Fold> folds, RowRange wanted, double* earlier, const double* later) {
@@ -103,7 +105,8 @@ class LayerTree {
     const auto half = [&](Index side) {
       side == 0 ? reduce({node.begin, middle}, result) : reduce({middle, node.end}, later.data());
     };
-    if (sum_.steps * static_cast<double>(node.count()) > kStepsPerTask * static_cast<double>(layers_)) {
+    const double share = static_cast<double>(node.count()) / static_cast<double>(layers_);
+    if (sum_.steps * share > kStepsPerTask && share * thread_count() * kTasksPerThread > 1) {
       parallel_for(2, half);
     } else {
       half(0);
