@@ -1,11 +1,10 @@
 #include "table/csv/records.h"
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 
 #include "base/error.h"
-#include "table/keys/hash.h"
+#include "table/csv/separators.h"
 
 namespace fanfold::table::csv {
 namespace {
@@ -14,21 +13,15 @@ constexpr std::size_t kNowhere = std::string_view::npos;
 
 bool is_line_end(char byte) { return byte == '\n' || byte == '\r'; }
 bool is_padding(char byte, char delimiter) { return (byte == ' ' || byte == '\t') && byte != delimiter; }
+// True of padding and the quote, and of little else.
+bool may_be_syntax(char byte) { return static_cast<unsigned char>(byte) <= '"'; }
 
-// The first delimiter or line end from `at` on, or the end. Looks at eight bytes at a time.
-[[gnu::always_inline]] inline std::size_t find_separator(std::string_view content, std::size_t at, char delimiter) {
-  constexpr std::uint64_t kOnes = 0x0101010101010101U;
-  for (; at + 8 <= content.size(); at += 8) {
-    const std::uint64_t word = load_word(content.data() + at);
-    const auto first_match = [word](unsigned char byte) {
-      const std::uint64_t difference = word ^ (kOnes * byte);
-      return (difference - kOnes) & ~difference & (kOnes << 7U);
-    };
-    const std::uint64_t matches = first_match(delimiter) | first_match('\n') | first_match('\r');
-    if (matches != 0) return at + (std::countr_zero(matches) / 8);
-  }
-  while (at < content.size() && content[at] != delimiter && !is_line_end(content[at])) ++at;
-  return at;
+std::size_t find_line_end(std::string_view content, std::size_t from) { return Separators(content, '\n', from).take(); }
+
+std::string_view without_padding(std::string_view field, char delimiter) {
+  while (!field.empty() && is_padding(field.front(), delimiter)) field.remove_prefix(1);
+  while (!field.empty() && is_padding(field.back(), delimiter)) field.remove_suffix(1);
+  return field;
 }
 
 std::size_t closing_quote(std::string_view content, std::size_t opening) {
@@ -65,9 +58,9 @@ std::size_t Document::record_boundary(std::size_t begin, std::size_t bytes) cons
     return quote == begin || content[quote - 1] == delimiter || is_line_end(content[quote - 1]);
   };
   // Only the quotes need visiting to know whether a line end is within a field.
-  std::size_t line_end = find_separator(content, std::min(begin + bytes, content.size()), '\n');
+  std::size_t line_end = find_line_end(content, std::min(begin + bytes, content.size()));
   for (std::size_t at = begin;; ++at) {
-    if (at > line_end) line_end = find_separator(content, at, '\n');
+    if (at > line_end) line_end = find_line_end(content, at);
     at = content.substr(0, line_end).find('"', at);
     if (at == kNowhere) return std::min(line_end + (content.substr(line_end, 2) == "\r\n" ? 2 : 1), content.size());
     if (opens_field(at)) at = closing_quote(content, at);
@@ -85,23 +78,11 @@ std::string_view Field::unescaped(std::string& scratch) const {
 RecordReader::RecordReader(const Document& document, std::size_t begin, std::size_t end)
     : document_(document), content_(document.content.substr(0, end)), delimiter_(document.delimiter), at_(begin) {}
 
-inline void RecordReader::skip_padding() {
-  while (at_ < content_.size() && is_padding(content_[at_], delimiter_)) ++at_;
-}
-
-inline Field RecordReader::read_plain() {
-  const std::size_t begin = at_;
-  std::size_t end = at_ = find_separator(content_, begin, delimiter_);
-  while (end > begin && is_padding(content_[end - 1], delimiter_)) --end;
-  return {{content_.data() + begin, end - begin}, false};
-}
-
-Field RecordReader::read_quoted() {
-  const std::size_t opening = at_;
+Field RecordReader::read_quoted(std::size_t opening) {
   const std::size_t closing = closing_quote(content_, opening);
   if (closing == kNowhere) fail<InputError>("{} opens a quote that is never closed", document_.place(opening));
   at_ = closing + 1;
-  skip_padding();
+  while (at_ < content_.size() && is_padding(content_[at_], delimiter_)) ++at_;
   if (at_ < content_.size() && content_[at_] != delimiter_ && !is_line_end(content_[at_])) {
     fail<InputError>(
         "{} has a quoted field with more text after its closing quote; a quote within a quoted field "
@@ -112,18 +93,35 @@ Field RecordReader::read_quoted() {
 }
 
 void RecordReader::read_record() {
-  record_begin_ = at_;
-  filled_width_ = 0;
-  fields_.clear();
-  bool more = true;
-  while (more) {
-    skip_padding();
-    Field& field = fields_.emplace_back();
-    field = at_ < content_.size() && content_[at_] == '"' ? read_quoted() : read_plain();
-    if (!field.raw.empty()) filled_width_ = fields_.size();
-    more = at_ < content_.size() && content_[at_] == delimiter_;
-    if (more) ++at_;
+  // Copies, which can stay in registers while fields are stored.
+  const std::string_view content = content_;
+  const char delimiter = delimiter_;
+  Separators separators(content, delimiter, at_);
+  std::size_t begin = record_begin_ = at_;
+  std::size_t width = 0;
+  for (bool more = true; more; ++width) {
+    std::size_t end = separators.take();
+    if (width == fields_.size()) fields_.emplace_back();
+    Field& field = fields_[width];
+    field.raw = {content.data() + begin, end - begin};
+    field.quoted = false;
+    if (begin < end && (may_be_syntax(content[begin]) || may_be_syntax(content[end - 1]))) [[unlikely]] {
+      field.raw = without_padding(field.raw, delimiter);
+      if (field.raw.starts_with('"')) {
+        field = read_quoted(field.raw.data() - content.data());
+        if (at_ != end) {
+          separators.restart(at_);
+          end = separators.take();
+        }
+      }
+    }
+    more = end < content.size() && content[end] == delimiter;
+    begin = end + 1;
   }
+  at_ = begin - 1;
+  width_ = width;
+  while (width > 0 && fields_[width - 1].raw.empty()) --width;
+  filled_width_ = width;
 }
 
 bool RecordReader::next() {
@@ -131,7 +129,7 @@ bool RecordReader::next() {
     while (at_ < content_.size() && is_line_end(content_[at_])) ++at_;
     if (at_ == content_.size()) return false;
     read_record();
-    if (filled_width_ == 0 && fields_.size() > 1) ++empty_records_;
+    if (filled_width_ == 0 && width_ > 1) ++empty_records_;
   } while (filled_width_ == 0);
   return true;
 }

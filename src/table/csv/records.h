@@ -59,7 +59,7 @@ class RecordReader {
   // Moves to the next record that has anything in it. Throws InputError for a misplaced quote.
   bool next();
 
-  [[nodiscard]] std::span<const Field> fields() const { return fields_; }
+  [[nodiscard]] std::span<const Field> fields() const { return {fields_.data(), width_}; }
   // The fields up to the last one that is not empty.
   [[nodiscard]] std::size_t filled_width() const { return filled_width_; }
   [[nodiscard]] std::size_t record_begin() const { return record_begin_; }
@@ -69,18 +69,18 @@ class RecordReader {
 
  private:
   void read_record();
-  Field read_quoted();
-  Field read_plain();
-  void skip_padding();
+  // Leaves `at_` at the separator that follows.
+  Field read_quoted(std::size_t opening);
 
   const Document& document_;
   std::string_view content_;  // up to `end`
   char delimiter_;
   std::size_t at_;
   std::size_t record_begin_ = 0;
+  std::size_t width_ = 0;
   std::size_t filled_width_ = 0;
   std::int64_t empty_records_ = 0;
-  std::vector<Field> fields_;
+  std::vector<Field> fields_;  // as long as the widest record so far
 };
 
 }  // namespace fanfold::table::csv
