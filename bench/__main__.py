@@ -1,5 +1,6 @@
 """Times fanfold and its peers in turns, and prints each one's median, the speed-ups and whether the answers agree.
 
+The headline workloads come first, and end in a table of their ratios.
 The exit status is 1 if any answers differ. A missed target is only reported, since it depends on the machine.
 """
 
@@ -18,6 +19,7 @@ from bench import (
     frames,
     group_shapes,
     groups,
+    headline,
     holt_winters,
     models,
     parfor,
@@ -28,24 +30,30 @@ from bench import (
     regression,
     scheduling,
     scoring,
+    startup,
     states,
     tasks,
     threads,
     trace_event,
     tracing,
 )
-from bench.contest import Options, report
+from bench.contest import Contest, Options, report
 
-USUAL_WORKLOADS = {
+HEADLINE_WORKLOADS = {
     "groups": groups.measure,
     "group-shapes": group_shapes.measure,
     "regression": regression.measure,
     "holt-winters": holt_winters.measure,
+    "events": events.measure,
+    "event-shapes": events.measure_shapes,
+    "expressions": expressions.measure,
+    "start-up": startup.measure_start,
+    "demo": startup.measure_demo,
+}
+OTHER_WORKLOADS = {
     "frames": frames.measure,
     "scoring": scoring.measure,
     "forecasts": forecasts.measure,
-    "events": events.measure,
-    "event-shapes": events.measure_shapes,
     "threads": threads.measure,
     "tracing": tracing.measure,
     "ranks": ranks.measure,
@@ -53,7 +61,6 @@ USUAL_WORKLOADS = {
     "ray-groups": ray_data.measure_groups,
     "parfor": parfor.measure,
     "ensemble": ensemble.measure,
-    "expressions": expressions.measure,
     "models": models.measure,
     "pool-submit": pool_submit.measure,
     "scheduling": scheduling.measure,
@@ -62,7 +69,8 @@ USUAL_WORKLOADS = {
     "preemption": preemption.measure,
     "trace-event": trace_event.measure,
 }
-WORKLOADS = {**USUAL_WORKLOADS, "events-large": events.measure_large}
+WORKLOADS = {**HEADLINE_WORKLOADS, **OTHER_WORKLOADS, "events-large": events.measure_large}
+SETS = {"headline": list(HEADLINE_WORKLOADS), "others": list(OTHER_WORKLOADS)}
 
 
 def describe_machine() -> str:
@@ -71,9 +79,24 @@ def describe_machine() -> str:
     return f"{len(os.sched_getaffinity(0))} CPUs ({model[1] if model else 'unknown model'}); {peers}"
 
 
+def measure(names: list[str], options: Options) -> list[Contest]:
+    contests = [contest for name in names for contest in WORKLOADS[name](options)]
+    if contests:
+        report(contests)
+    return contests
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(usage='make bench BENCH="OPTIONS"', description=__doc__)
-    parser.add_argument("--workload", choices=WORKLOADS, help="run only this one (default: all but events-large)")
+    parser.add_argument(
+        "--workload",
+        nargs="+",
+        choices=[*SETS, *WORKLOADS],
+        default=list(SETS),
+        metavar="NAME",
+        help="%(choices)s (default: headline, and then the others but events-large)",
+    )
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the headline ratios in this SVG file")
     parser.add_argument("--scale", type=float, default=1, help="of the number of rows (default: 1)")
     parser.add_argument("--repeats", type=int, default=3, help="rounds to take the median of (default: 3)")
     parser.add_argument("--program", type=Path, default=Path(__file__).parent.parent / "build/bin/fanfold")
@@ -86,9 +109,13 @@ def main() -> None:
     options = Options(given.program.resolve(), data, given.scale, given.repeats)
 
     print(describe_machine(), flush=True)
-    chosen = [given.workload] if given.workload else list(USUAL_WORKLOADS)
-    contests = [contest for name in chosen for contest in WORKLOADS[name](options)]
-    report(contests)
+    chosen = dict.fromkeys(name for word in given.workload for name in SETS.get(word, [word]))
+    leading = measure([name for name in chosen if name in HEADLINE_WORKLOADS], options)
+    if leading:
+        print(f"\n{headline.table(leading)}\n", flush=True)
+        if given.chart:
+            headline.write_chart(leading, given.chart)
+    contests = leading + measure([name for name in chosen if name not in HEADLINE_WORKLOADS], options)
     if not all(contest.agrees(name) for contest in contests for name in contest.trials):
         sys.exit("error: the answers differ")
 

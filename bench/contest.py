@@ -27,10 +27,11 @@ class Finished(NamedTuple):
     peak_bytes: int
 
 
-def run_measured(*command: str | Path) -> Finished:
+def run_measured(*command: str | Path, may_end: int = 0) -> Finished:
+    """`may_end` is an exit status that counts as success, besides 0."""
     launcher = [sys.executable, "-I", "-S", str(Path(__file__).with_name("launcher.py"))]
     done = subprocess.run([*launcher, *command], capture_output=True, text=True, check=False)
-    if done.returncode != 0:
+    if done.returncode not in (0, may_end):
         sys.exit(f"{' '.join(map(str, command))} ended with status {done.returncode}:\n{done.stderr}")
     output, _, last_line = done.stdout.rstrip().rpartition("\n")
     seconds, peak_bytes = last_line.split()
@@ -96,6 +97,10 @@ class Contest:
     trials: dict[str, list[Trial]] = field(default_factory=dict)
     limits: list[str] = field(default_factory=list)
 
+    @property
+    def name(self) -> str:
+        return self.title.partition(":")[0]
+
     def record(self, name: str, trial: Trial) -> None:
         self.trials.setdefault(name, []).append(trial)
 
@@ -132,19 +137,19 @@ class Contest:
         spread = f"({min(seconds) * factor:.2f} to {max(seconds) * factor:.2f})"
         answers = f"{'agree' if self.agrees(name) else 'DIFFER'} ({self.difference(name):.0e})"
         sizes = (f"{size / MIB:,.0f}" if size else "" for size in (self.peak_bytes(name), self.output_bytes(name)))
-        start = f"  {name:<18}{median:>11} {spread:<22}" + "".join(f"{size:>12}" for size in sizes)
+        start = f"  {name:<22}{median:>11} {spread:<22}" + "".join(f"{size:>12}" for size in sizes)
         if name == FANFOLD:
             return f"{start}  {'' if self.agrees(name) else 'its answers DIFFER'}".rstrip()
         ratio = self.median_seconds(name) / self.median_seconds(FANFOLD)
         target = self.targets.get(name)
-        verdict = "" if target is None else f"{target:g}x {'met' if ratio >= target else 'MISSED'}"
+        verdict = "" if target is None else f"{target:.2g}x {'met' if ratio >= target else 'MISSED'}"
         flaws = "".join(f"; {flaw}" for flaw in self.trials[name][-1].flaws)
         return f"{start}{ratio:>9.2f}x  {verdict:<12}{answers}{flaws}"
 
 
 def report(contests: Sequence[Contest]) -> None:
     sizes = f"{'peak MiB':>12}{'output MiB':>12}"
-    print(f"\n  {'':<18}{'median':>11} {'(range)':<22}{sizes}{'speed-up':>10}  {'target':<12}answers")
+    print(f"\n  {'':<22}{'median':>11} {'(range)':<22}{sizes}{'speed-up':>10}  {'target':<12}answers")
     for contest in contests:
         print(contest.title)
         for name in contest.trials:

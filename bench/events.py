@@ -24,6 +24,7 @@ ROWS_PER_KEY = 20
 FILES = 8
 ROWS_PER_GROUP = 250_000
 PARTITIONS = 64
+MOST_TIME_UNDER_LIMIT = 1.3  # as a multiple of the time with none
 TAGS = pa.array([f"tag-{number:05}" for number in range(5000)])
 SCHEMA = pa.schema({"key": "int64", "ts": "int64", "a": "double", "b": "double", "c": "double", "tag": "string"})
 # Of disk, with some to spare.
@@ -139,7 +140,10 @@ def compare(options: Options, kind: Keys, *, with_duckdb: bool) -> list[Contest]
     duckdb = {"DuckDB": 2.0} if with_duckdb else {}
     title = f"{name}: {events.rows:,} rows into {PARTITIONS} sorted Parquet files"
     free = Contest(title, targets={"Polars": 1.6, **duckdb}, tolerance=0)
-    limited = Contest(f"{name} in {MEMORY_LIMIT}", targets=duckdb, tolerance=0)
+    unlimited = f"{FANFOLD}, no limit"
+    limited = Contest(
+        f"{name} in {MEMORY_LIMIT}", targets={unlimited: 1 / MOST_TIME_UNDER_LIMIT, **duckdb}, tolerance=0
+    )
     for turn in range(options.repeats):
         print(f"{name}: round {turn + 1} of {options.repeats}", flush=True)
         free.record(FANFOLD, events.with_fanfold())
@@ -148,11 +152,11 @@ def compare(options: Options, kind: Keys, *, with_duckdb: bool) -> list[Contest]
         if with_duckdb:
             free.record("DuckDB", events.with_peer("duckdb"))
             limited.record("DuckDB", events.with_peer("duckdb", MEMORY_LIMIT))
+    limited.trials[unlimited] = free.trials[FANFOLD]
     for contest in (free, limited):
-        for peer in contest.targets:
+        for peer in (peer for peer in contest.targets if peer != unlimited):
             ratio = contest.output_bytes(FANFOLD) / contest.output_bytes(peer)
             contest.limit(f"output size over {peer}'s", ratio, 1.1)
-    limited.limit("time over that with no limit", limited.median_seconds(FANFOLD) / free.median_seconds(FANFOLD), 1.3)
     limited.limit_peak(FANFOLD)
     return [free, limited]
 

@@ -26,8 +26,8 @@ FORMULAS = {
     "row": "t(X) %*% (w * (X %*% v))",
     "outer": "sum(S * log(U %*% t(V) + eps))",
 }
-# As shares of the time that the kernels written by hand take.
-MOST_TIME = dict.fromkeys(FORMULAS, 1.25) | {"cell-exp": 0.6}
+BY_HAND = "Numba by hand"
+SPEED_UPS_OVER_HAND = dict.fromkeys(FORMULAS, 1) | {"cell-exp": 2}
 
 
 def compiled[Function](function: Function) -> Function:
@@ -110,7 +110,7 @@ def peers(rows: int, side: int) -> dict[str, dict[str, Callable[[], ArrayLike]]]
             "row": lambda: matrix.T @ (w * (matrix @ v)),
             "outer": lambda: np.sum(dense * np.log(left @ right.T + 1e-15)),
         },
-        "Numba by hand": {
+        BY_HAND: {
             "cell": lambda: triple_product(x, y, z),
             "cell-exp": lambda: logistic_loss(x, y),
             "multi": lambda: two_products(x, y, z),
@@ -145,7 +145,7 @@ def measure(options: Options) -> list[Contest]:
     side = max(100, int(FULL_SIDE * options.scale**0.5))
     sizes = dict.fromkeys(FORMULAS, f"{rows:,} x {COLS}") | {"outer": f"{side:,} x {side:,}, 1% non-zero, rank {RANK}"}
     contests = {
-        name: Contest(f"{name}: {formula}, {sizes[name]}", targets={"NumPy": 3}, tolerance=1e-9)
+        name: Contest(f"{formula}: {sizes[name]}", targets={BY_HAND: SPEED_UPS_OVER_HAND[name]}, tolerance=1e-9)
         for name, formula in FORMULAS.items()
     }
     expressions = peers(rows, side)
@@ -156,7 +156,8 @@ def measure(options: Options) -> list[Contest]:
         for peer, by_name in expressions.items():
             for name, expression in by_name.items():
                 contests[name].record(peer, with_peer(expression))
-    for name, contest in contests.items():
-        share = contest.median_seconds(FANFOLD) / contest.median_seconds("Numba by hand")
-        contest.limit("time as a share of Numba's", share, MOST_TIME[name])
+    for contest in contests.values():
+        contest.limit(
+            "time as a share of NumPy's", contest.median_seconds(FANFOLD) / contest.median_seconds("NumPy"), 0.33
+        )
     return list(contests.values())

@@ -111,10 +111,9 @@ def measure(options: Options) -> list[Contest]:
     print(f"holt-winters: Numba compiled in {seconds:.1f} s, which is not counted", flush=True)
 
     title = f"holt-winters: a scalar loop for each of 125 sets of weights, {series:,} series of {DAYS} days"
-    contest = Contest(title, targets={}, tolerance=1e-9)
+    contest = Contest(title, targets={PEER: 0.5}, tolerance=1e-9)
     for turn in range(options.repeats):
         print(f"holt-winters: round {turn + 1} of {options.repeats}", flush=True)
         contest.record(FANFOLD, with_fanfold(options, folder))
         contest.record(PEER, with_numba(folder))
-    contest.limit(f"time over that of {PEER}", contest.median_seconds(FANFOLD) / contest.median_seconds(PEER), 2)
     return [contest]

@@ -8,11 +8,10 @@ from pathlib import Path
 
 import polars as pl
 
-from demo.tables import Example, flights, time_zones
+from demo.tables import SOME_GROUPS_FAILED, Example, cached_example
 
 BUILD = Path(__file__).resolve().parent.parent / "build"
 OUTPUT = BUILD / "demo/models.parquet"
-SOME_GROUPS_FAILED = 3
 ROWS_SHOWN = 8
 
 
@@ -23,8 +22,7 @@ def fit(example: Example) -> float:
     table = OUTPUT.with_name(example.path.name)
     table.unlink(missing_ok=True)
     table.symlink_to(example.path)
-    bindings = ["--arg", "X=" + ",".join(example.features), "--arg", f"y={example.outcome}"]
-    words = ["apply", "ols", table.name, "--by", example.key, *bindings, "--drop-nulls", "-o", OUTPUT.name]
+    words = example.words(Path(table.name), Path(OUTPUT.name))
     print("$ fanfold", *words, flush=True)
     began = time.perf_counter()
     status = subprocess.run([BUILD / "bin/fanfold", *words], cwd=OUTPUT.parent, check=False).returncode
@@ -53,12 +51,7 @@ def show(example: Example, seconds: float) -> None:
 
 
 def main() -> None:
-    folder = Path(os.environ["FANFOLD_BUILD_CACHE"]).resolve() / "demo-data"
-    folder.mkdir(parents=True, exist_ok=True)
-    example = flights(folder)
-    if example is None:
-        print("The flights cannot be fetched, so the demo uses another table.")
-        example = time_zones(folder)
+    example = cached_example()
     print(f"\n{example.question}\nData: {example.credit}.\n")
     show(example, fit(example))
 

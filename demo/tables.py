@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import re
 import subprocess
 import sys
@@ -13,6 +14,8 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
+SOME_GROUPS_FAILED = 3
+
 
 @dataclass(frozen=True)
 class Example:
@@ -22,6 +25,11 @@ class Example:
     outcome: str
     question: str
     credit: str
+
+    def words(self, table: Path, output: Path) -> list[str]:
+        """fanfold's arguments."""
+        bindings = ["--arg", "X=" + ",".join(self.features), "--arg", f"y={self.outcome}"]
+        return ["apply", "ols", str(table), "--by", self.key, *bindings, "--drop-nulls", "-o", str(output)]
 
 
 def download_flights(path: Path) -> bool:
@@ -75,3 +83,12 @@ def time_zones(folder: Path) -> Example:
     question = "For each region: how do its cities' clocks follow their longitude? The sun gains 0.067 hours a degree."
     credit = "the cities of the IANA time zone database (public domain)"
     return Example(path, "region", ["longitude"], "hours_from_utc", question, credit)
+
+
+def cached_example() -> Example:
+    folder = Path(os.environ["FANFOLD_BUILD_CACHE"]).resolve() / "demo-data"
+    folder.mkdir(parents=True, exist_ok=True)
+    example = flights(folder)
+    if example is None:
+        print("The flights cannot be fetched, so the demo uses another table.")
+    return example or time_zones(folder)
