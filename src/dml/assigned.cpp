@@ -17,9 +17,10 @@ void Assigned::maybe_set(std::size_t variable) {
 
 void Assigned::join(const Assigned& other) {
   paths_.resize(std::max(paths_.size(), other.paths_.size()), Paths::none);
-  for (std::size_t variable = 0; variable < paths_.size(); ++variable) {
-    if (paths_[variable] != other.on(variable)) paths_[variable] = Paths::some;
-  }
+  // Every branch pays for all variables, so these loops are kept simple enough for vector instructions.
+  const auto met = [](Paths ours, Paths theirs) { return ours == theirs ? ours : Paths::some; };
+  const auto rest = std::transform(other.paths_.begin(), other.paths_.end(), paths_.begin(), paths_.begin(), met);
+  std::transform(rest, paths_.end(), rest, [&](Paths ours) { return met(ours, Paths::none); });
 }
 
 void collect_assigned(const Block& block, std::vector<const Name*>& names) {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "base/counted.h"
 #include "base/error.h"
 #include "dml/diagnostic.h"
 #include "dml/habits.h"
@@ -13,6 +14,9 @@
 
 namespace fanfold::dml {
 namespace {
+
+// Bounds the memory that parsing a file takes.
+constexpr std::int64_t kMostTokens = 2'000'000;
 
 constexpr std::string_view kKeywords[] = {"if", "else", "for", "parfor", "while", "in", "function", "return"};
 // Longer symbols come before those that they start with.
@@ -52,6 +56,10 @@ class Lexer {
     skip_spaces_and_comments();
     begin_ = at_;
     if (at_ == text_.size()) return token(Token::Is::end);
+    if (++tokens_ > kMostTokens) {
+      reject(span(), text("the script has more than {} tokens by this point", with_separators(kMostTokens)),
+             "keep data in a file, for `read`");
+    }
     if (is_letter(peek())) return word();
     if (is_digit(peek()) || (peek() == '.' && is_digit(peek(1)))) return number();
     if (peek() == '"' || peek() == '\'') return string();
@@ -185,6 +193,7 @@ class Lexer {
   std::string_view text_;
   std::size_t begin_ = 0;  // of the token being read
   std::size_t at_ = 0;
+  std::int64_t tokens_ = 0;
 };
 
 void mark_target_lists(std::vector<Token>& tokens) {

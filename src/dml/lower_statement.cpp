@@ -10,18 +10,19 @@
 
 namespace fanfold::dml {
 
+// Indices may follow from anything earlier, so parallel loops are planned once the function is whole.
+ir::Body Lowering::lower_whole_body(const Block& block) {
+  ir::Body body = lower_block(block);
+  if (const std::optional<ir::Conflict> conflict = ir::plan_parfors(function_, body)) {
+    reject(conflict->place, "`parfor` " + conflict->message,
+           "use `for`, or add `check=0` to the loop's header if they never meet");
+  }
+  return body;
+}
+
 ir::Body Lowering::lower_block(const Block& block) {
   ir::Body outer = std::exchange(body_, {});
   for (const Statement& statement : block) std::visit([this](const auto& each) { lower(each); }, statement.is);
-  // Indices may follow from anything earlier, so parallel loops are planned once the function is whole.
-  const Script& script = module_->script;
-  const auto is_this = [&](const FunctionDefinition& function) { return &function.body == &block; };
-  if (&block == &script.statements || std::ranges::any_of(script.functions, is_this)) {
-    if (const std::optional<ir::Conflict> conflict = ir::plan_parfors(function_, body_)) {
-      reject(conflict->place, "`parfor` " + conflict->message,
-             "use `for`, or add `check=0` to the loop's header if they never meet");
-    }
-  }
   return std::exchange(body_, std::move(outer));
 }
 

@@ -25,7 +25,7 @@ std::optional<Unsupported> unsupported_in_header(const FunctionDefinition& defin
 }  // namespace
 
 ir::Function Lowering::lower_top_level() {
-  body_ = lower_block(module_->script.statements);
+  body_ = lower_whole_body(module_->script.statements);
   return finish("<top level>");
 }
 
@@ -36,7 +36,7 @@ ir::Function Lowering::lower_function(const FunctionDefinition& definition, std:
     emit_refusal(std::move(*unsupported), function_.results);
     return finish(definition.name.text);
   }
-  body_ = lower_block(definition.body);
+  body_ = lower_whole_body(definition.body);
   for (std::size_t i = 0; i < results; ++i) convert_result(definition, definition.results[i]);
   return finish(definition.name.text);
 }
@@ -130,6 +130,11 @@ void Lowering::reject_undefined(const std::string& name, const SourceSpan& span)
   if (help.empty() && module_->find(name) != nullptr) help = text("`{0}` is a function: call it as `{0}(...)`", name);
   if (help.empty()) help = did_you_mean(name, names_set());
   reject(span, text("`{}` is not defined", name), help);
+}
+
+void Lowering::emit(ir::Instruction instruction) {
+  program_.count_instruction(instruction.site.span);
+  body_.push_back({std::move(instruction)});
 }
 
 ir::Operand Lowering::apply(const Operator& op, Operands inputs, const SourceSpan& span, ir::Variable into) {

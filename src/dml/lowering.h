@@ -47,6 +47,7 @@ class Lowering {
   };
 
   // lower_statement.cpp
+  ir::Body lower_whole_body(const Block& block);
   ir::Body lower_block(const Block& block);
   void lower(const Assignment& assignment);
   void lower(const CallStatement& statement);
@@ -97,7 +98,7 @@ class Lowering {
   ir::Operand read(const std::string& name, const SourceSpan& span, ir::Variable into = ir::kNoVariable);
   [[noreturn]] void reject_undefined(const std::string& name, const SourceSpan& span) const;
   [[nodiscard]] std::vector<std::string> names_set() const;
-  void emit(ir::Instruction instruction) { body_.push_back({std::move(instruction)}); }
+  void emit(ir::Instruction instruction);
   ir::Operand apply(const Operator& op, Operands inputs, const SourceSpan& span, ir::Variable into = ir::kNoVariable);
   ir::Operand expect(ir::Operand value, Type type, std::string what, const SourceSpan& span,
                      ir::Variable into = ir::kNoVariable);

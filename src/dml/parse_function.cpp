@@ -1,5 +1,6 @@
 #include <set>
 
+#include "base/counted.h"
 #include "base/error.h"
 #include "dml/diagnostic.h"
 #include "dml/parser.h"
@@ -7,6 +8,9 @@
 
 namespace fanfold::dml {
 namespace {
+
+// Of parameters, and again of results. Each call goes over them all.
+constexpr std::int64_t kMostDeclarations = 1000;
 
 struct TypeName {
   std::string_view name;
@@ -63,6 +67,10 @@ std::vector<Declaration> parse_declarations(TokenStream& tokens, Declaring decla
   if (tokens.take_if(")")) return declarations;
   std::set<std::string> seen;
   do {
+    if (std::ssize(declarations) == kMostDeclarations) {
+      reject(tokens.span_of(tokens.peek()), text("a function may have at most {}", counted(kMostDeclarations, noun)),
+             "pass them in a list");
+    }
     Declaration& declaration = declarations.emplace_back();
     parse_type(tokens, declaration);
     declaration.name = tokens.expect_variable(text("the {}'s name", noun));

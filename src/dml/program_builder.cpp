@@ -1,5 +1,7 @@
 #include "dml/program_builder.h"
 
+#include "base/counted.h"
+#include "base/error.h"
 #include "dml/diagnostic.h"
 #include "dml/lowering.h"
 
@@ -10,6 +12,14 @@ std::uint32_t ProgramBuilder::number_of(ScriptFunction function, std::size_t res
   const auto [found, is_new] = numbers_.try_emplace({function.definition, results}, next);
   if (is_new) reached_.emplace_back(function, results);
   return found->second;
+}
+
+void ProgramBuilder::count_instruction(const SourceSpan& span) {
+  // Each takes about 2 KB to compile. A short script can come to many, since a default is spelled out at every call.
+  constexpr std::int64_t kMostInstructions = 500'000;
+  if (++instructions_ <= kMostInstructions) return;
+  reject(span, text("the program has more than {} operations by this point", with_separators(kMostInstructions)),
+         "write what repeats as a loop, and keep data in a file");
 }
 
 ir::Program ProgramBuilder::finish(ir::Function entry) {

@@ -25,6 +25,9 @@ class ProgramBuilder {
   // Lowers every function that has been given a number, and those that they call.
   ir::Program finish(ir::Function entry);
 
+  // Throws once the program has too many.
+  void count_instruction(const SourceSpan& span);
+
   // Of the code lowered so far.
   struct Findings {
     std::vector<Unsupported> unsupported;
@@ -36,6 +39,7 @@ class ProgramBuilder {
   Modules& modules_;
   const ScriptArguments& arguments_;
   Findings findings_;
+  std::int64_t instructions_ = 0;
   std::vector<std::pair<ScriptFunction, std::size_t>> reached_;  // from function number 1 on: the entry is 0
   std::map<std::pair<const FunctionDefinition*, std::size_t>, std::uint32_t> numbers_;
 };

@@ -11,6 +11,17 @@ namespace {
 
 using Estimates = std::vector<Estimate>;
 
+// A change may move on by only one variable a round, and each round visits all the loops within. So beyond these,
+// nothing is known of what a loop assigns.
+constexpr int kMostRounds = 100;
+constexpr int kDeepestLoops = 16;
+
+struct LoopHead {
+  std::vector<Variable> assigned;
+  Estimates estimates;
+  int rounds = 0;  // that changed them
+};
+
 // What crosses a function's boundary, over all of its calls.
 struct Summary {
   Estimates parameters;
@@ -137,14 +148,34 @@ class Inference {
 
   // A loop's head is remembered between visits, so that nested loops do not each start again from nothing.
   void visit_loop(const Statement& loop, FunctionRef<void()> iteration) {
-    const std::vector<Variable> assigned = assigned_by(loop);
-    Estimates& head = loop_heads_[&loop];
-    widen(head, read(assigned));
-    do {
-      assign(assigned, head);
+    const auto [known, is_new] = loop_heads_.try_emplace(&loop);
+    LoopHead& head = known->second;
+    if (is_new) head.assigned = assigned_by(loop);
+    if (++open_loops_ > kDeepestLoops || !settle(head, iteration)) {
+      forget(head.assigned);
       iteration();
-    } while (widen(head, read(assigned)));
-    assign(assigned, head);
+      forget(head.assigned);
+    }
+    --open_loops_;
+  }
+
+  bool settle(LoopHead& head, FunctionRef<void()> iteration) {
+    widen(head.estimates, read(head.assigned));
+    while (head.rounds < kMostRounds) {
+      assign(head.assigned, head.estimates);
+      iteration();
+      if (widen(head.estimates, read(head.assigned))) {
+        ++head.rounds;
+        continue;
+      }
+      assign(head.assigned, head.estimates);
+      return true;
+    }
+    return false;
+  }
+
+  void forget(const std::vector<Variable>& variables) {
+    for (const Variable variable : variables) variables_[variable] = {.type = Type::any, .maybe_unset = true};
   }
 
   Estimate annotate(Operand& operand) {
@@ -170,7 +201,8 @@ class Inference {
 
   std::uint32_t current_ = 0;
   Estimates variables_;
-  std::map<const Statement*, Estimates> loop_heads_;
+  std::map<const Statement*, LoopHead> loop_heads_;
+  int open_loops_ = 0;
 };
 
 }  // namespace

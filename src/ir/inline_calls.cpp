@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <iterator>
 #include <map>
+#include <optional>
 #include <utility>
 
 #include "ir/passes.h"
@@ -12,6 +13,37 @@ namespace {
 constexpr std::size_t kSmallFunction = 150;
 // A function with one caller adds no code, but a long chain of them would be copied over and over.
 constexpr std::size_t kLargestWithOneCaller = 2000;
+// Later passes recurse, and rely on the nesting being little deeper than a front end allows.
+constexpr int kDeepestInlined = 32;
+// Once this much has been copied, the remaining calls stay calls.
+constexpr std::size_t kMostCopied = 200'000;
+
+struct Extent {
+  std::size_t statements = 0;
+  int depth = 0;
+};
+
+Extent extent_of(const Body& body) {
+  Extent extent{body.size()};
+  const auto add = [&](const Body& inner) {
+    const Extent of_inner = extent_of(inner);
+    extent = {extent.statements + of_inner.statements, std::max(extent.depth, of_inner.depth + 1)};
+  };
+  for (const Statement& statement : body) {
+    std::visit(Match{[](const Instruction&) {},
+                     [&](const If& branch) {
+                       add(branch.then);
+                       add(branch.otherwise);
+                     },
+                     [&](const While& loop) {
+                       add(loop.test);
+                       add(loop.body);
+                     },
+                     [&](const For& loop) { add(loop.body); }},
+               statement.is);
+  }
+  return extent;
+}
 
 bool is_call(const Instruction& instruction) { return instruction.action == Instruction::Action::call; }
 
@@ -110,15 +142,17 @@ void inline_calls(Program& program) {
     });
   }
 
-  // False until a function is finished, which is what stops recursion.
-  std::vector<bool> inlinable(program.functions.size());
+  // The size of each function that may be inlined. None may until it is finished, which is what stops recursion.
+  std::vector<std::optional<std::size_t>> inlinable(program.functions.size());
+  std::size_t copied = 0;
   for (const std::uint32_t index : order) {
     Function& function = program.functions[index];
     for_each_body(function.body, [&](Body& body) {
       Body expanded;
       for (Statement& statement : body) {
         const auto* call = std::get_if<Instruction>(&statement.is);
-        if (call != nullptr && is_call(*call) && inlinable[call->callee]) {
+        if (call != nullptr && is_call(*call) && inlinable[call->callee] && copied < kMostCopied) {
+          copied += inlinable[call->callee].value_or(0);
           Transplant(program.functions[call->callee], *call, function).append_to(expanded);
         } else {
           expanded.push_back(std::move(statement));
@@ -129,7 +163,9 @@ void inline_calls(Program& program) {
     std::size_t size = 0;
     for_each_instruction(function.body, [&](const Instruction&) { ++size; });
     size = std::max(size, function.variables.size());
-    inlinable[index] = size <= (callers[index] == 1 ? kLargestWithOneCaller : kSmallFunction);
+    const Extent extent = extent_of(function.body);
+    if (size <= (callers[index] == 1 ? kLargestWithOneCaller : kSmallFunction) && extent.depth <= kDeepestInlined)
+      inlinable[index] = std::max(size, extent.statements);
   }
 
   std::vector<Function> still_called(program.functions.size());

@@ -1,16 +1,14 @@
-#include <algorithm>
-#include <iterator>
 #include <map>
-#include <set>
 
 #include "ir/passes.h"
+#include "ir/variable_set.h"
 #include "ir/walk.h"
 
 namespace fanfold::ir {
 namespace {
 
 // The variables whose present values may still be read.
-using Live = std::set<Variable>;
+using Live = VariableSet;
 
 // A loop is first surveyed for what it reads before writing. Only the second walk, which knows that, changes anything.
 enum class Walk : std::uint8_t { survey, mark };
@@ -22,10 +20,7 @@ void use(const Operand& operand, Live& live) {
 }
 
 Abandoned abandoned_between(const Live& taken, const Live& not_taken) {
-  Abandoned abandoned;
-  std::ranges::set_difference(not_taken, taken, std::back_inserter(abandoned.if_taken));
-  std::ranges::set_difference(taken, not_taken, std::back_inserter(abandoned.if_not));
-  return abandoned;
+  return {.if_taken = not_taken.members_not_in(taken), .if_not = taken.members_not_in(not_taken)};
 }
 
 // Returns false for a copy that nothing reads.
@@ -58,7 +53,7 @@ void walk_back(While& loop, Live& live, Walk walk) {
   const auto walk_iteration = [&](Live at_end, Walk how) {
     walk_back(loop.body, at_end, how);
     if (how == Walk::mark) loop.abandoned = abandoned_between(at_end, live);
-    at_end.insert(live.begin(), live.end());
+    at_end.merge(live);
     use(loop.condition, at_end);
     walk_back(loop.test, at_end, how);
     return at_end;
@@ -74,12 +69,12 @@ void walk_back(For& loop, Live& live, Walk walk) {
   if (loop.parallel) {
     for (const Parfor::Result& result : loop.parallel->results) carried.insert(result.variable);
     if (walk == Walk::mark) {
-      loop.parallel->live_in.assign(carried.begin(), carried.end());
-      loop.parallel->live_out.assign(live.begin(), live.end());
+      loop.parallel->live_in = carried.members();
+      loop.parallel->live_out = live.members();
     }
   }
   if (walk == Walk::mark) {
-    carried.insert(live.begin(), live.end());
+    carried.merge(live);
     walk_back(loop.body, carried, walk);
     loop.abandoned = abandoned_between(carried, live);
     std::erase(loop.abandoned.if_taken, loop.counter);
@@ -110,7 +105,8 @@ void walk_back(Body& body, Live& live, Walk walk) {
 }  // namespace
 
 void mark_last_uses(Function& function) {
-  Live live(function.results.begin(), function.results.end());
+  Live live;
+  for (const Variable result : function.results) live.insert(result);
   walk_back(function.body, live, Walk::mark);
 }
 
