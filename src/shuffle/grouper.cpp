@@ -10,14 +10,40 @@ namespace {
 
 const trace::Name kGroup("find groups", 0, "groups");
 
+// The usual layout, a fixed one with a key of one number, in a form that leaves the loops over it no branches.
+struct ShortKeyLayout {
+  static constexpr std::size_t kLeastWidth = sizeof(std::uint64_t);
+
+  static bool suits(const RecordLayout& layout) {
+    return layout.has_fixed_width() && layout.key_width >= kLeastWidth && layout.key_width <= table::KeyEnds::kWholeKey;
+  }
+
+  [[nodiscard]] std::string_view key(Record record) const {
+    if (key_width < kLeastWidth || key_width > table::KeyEnds::kWholeKey) __builtin_unreachable();
+    return {record + head_bytes, key_width};
+  }
+  [[nodiscard]] Record next(Record record) const { return record + record_bytes; }
+
+  std::size_t head_bytes;
+  std::size_t key_width;
+  std::size_t record_bytes;
+};
+
 }  // namespace
 
 std::span<Group> Grouper::group(std::span<const Run> runs, const RecordLayout& layout) {
   trace::Scope grouping(kGroup);
   const std::span<Slice> slices = cut_into_slices(runs);
-  parallel_for(std::ssize(slices), [&](std::int64_t slice) { number_keys(slices[slice], layout); });
-  lay_out_groups(slices);
-  parallel_for(std::ssize(slices), [&](std::int64_t slice) { place_records(slices[slice], layout); });
+  const auto find_groups = [&](const auto& known) {
+    parallel_for(std::ssize(slices), [&](std::int64_t slice) { number_keys(slices[slice], known); });
+    lay_out_groups(slices);
+    parallel_for(std::ssize(slices), [&](std::int64_t slice) { place_records(slices[slice], known); });
+  };
+  if (ShortKeyLayout::suits(layout)) {
+    find_groups(ShortKeyLayout{layout.head_bytes, layout.key_width, layout.least_bytes()});
+  } else {
+    find_groups(layout);
+  }
   grouping.close_with(std::ssize(groups_));
   return groups_;
 }
@@ -40,7 +66,8 @@ std::span<Grouper::Slice> Grouper::cut_into_slices(std::span<const Run> runs) {
   return {slices_.data(), count};
 }
 
-void Grouper::number_keys(Slice& slice, const RecordLayout layout) {
+template <class Layout>
+void Grouper::number_keys(Slice& slice, const Layout layout) {
   slice.keys.clear();
   std::uint32_t* const first = key_numbers_.data() + slice.first_row;
   std::uint32_t* numbers = first;
@@ -89,7 +116,8 @@ void Grouper::lay_out_groups(std::span<Slice> slices) {
   }
 }
 
-void Grouper::place_records(Slice& slice, const RecordLayout layout) {
+template <class Layout>
+void Grouper::place_records(Slice& slice, const Layout layout) {
   const std::uint32_t* numbers = key_numbers_.data() + slice.first_row;
   Record** cursors = slice.cursors.data();
   for (const Run run : slice.runs) {

@@ -36,9 +36,11 @@ class Grouper {
   };
 
   std::span<Slice> cut_into_slices(std::span<const Run> runs);
-  void number_keys(Slice& slice, RecordLayout layout);
+  template <class Layout>
+  void number_keys(Slice& slice, Layout layout);
   void lay_out_groups(std::span<Slice> slices);
-  void place_records(Slice& slice, RecordLayout layout);
+  template <class Layout>
+  void place_records(Slice& slice, Layout layout);
 
   std::vector<Slice> slices_;
   LargeVector<std::uint32_t> key_numbers_;  // by row
