@@ -68,6 +68,7 @@ class GraphBuilder {
         collect_factors(instruction, factors);
         return algebra_.product(factors);
       }
+      case Form::solve: return solve(op, std::move(operands));
       case Form::index: return slice(instruction, std::move(operands));
       case Form::join_columns: return join(op, std::move(operands));
       default: bug("an operator that does not belong in a region");
@@ -84,6 +85,14 @@ class GraphBuilder {
     const NodeId node = algebra_.cell(op, std::move(operands));
     if (!algebra_.shape(node).is_matrix()) algebra_.graph().must_run.push_back(node);
     return node;
+  }
+
+  // It is never fused. Being in the region only spares a loop's body a second one.
+  std::optional<NodeId> solve(const Operator& op, std::vector<NodeId> operands) {
+    const Shape right = algebra_.shape(operands[1]);
+    if (!right.is_matrix()) return std::nullopt;
+    const Shape result = Shape::matrix(algebra_.shape(operands[0]).cols, right.cols);
+    return algebra_.graph().must_run.emplace_back(algebra_.operation(op, std::move(operands), result));
   }
 
   std::optional<NodeId> slice(const ir::Instruction& index, std::vector<NodeId> operands) {

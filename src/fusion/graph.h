@@ -68,7 +68,7 @@ struct Graph {
 
   std::vector<Node> nodes;
   std::vector<NodeId> outputs;
-  // Operators on scalars, which can fail in ways that shapes do not show, and so run even if nothing uses them.
+  // Operators that can fail in ways that shapes do not show, and so run even if nothing uses them.
   std::vector<NodeId> must_run;
   SizeRules sizes;
   std::vector<std::uint8_t> magnitudes;  // the signature's

@@ -27,10 +27,14 @@ void mark_finished_slots(Plan& plan) {
 Plan plan_groups(const Graph& graph, const std::vector<Group>& groups) {
   Plan plan{.sizes = graph.sizes};
   std::vector<Slot> slots(graph.nodes.size());
+  const auto add_slot = [&](NodeId id) {
+    plan.shapes.push_back(graph[id].shape);
+    return slots[id] = plan.shapes.size() - 1;
+  };
   for (const Node::Is given : {Node::Is::input, Node::Is::constant}) {
     for (NodeId id = 0; id < graph.size(); ++id) {
       if (graph[id].is != given) continue;
-      slots[id] = plan.slot_count++;
+      add_slot(id);
       if (given == Node::Is::constant) plan.constants.push_back(graph[id].constant);
     }
   }
@@ -50,7 +54,7 @@ Plan plan_groups(const Graph& graph, const std::vector<Group>& groups) {
     }
     step.description = describe(graph, group, operands);
     for (const NodeId operand : operands) step.inputs.push_back(slots[operand]);
-    for (const NodeId result : group.results) step.outputs.push_back(slots[result] = plan.slot_count++);
+    for (const NodeId result : group.results) step.outputs.push_back(add_slot(result));
     plan.steps.push_back(std::move(step));
   }
   for (const NodeId output : graph.outputs) plan.outputs.push_back(slots[output]);

@@ -100,8 +100,8 @@ struct Plan {
   std::vector<Value> constants;
   std::vector<Step> steps;
   std::vector<Slot> outputs;  // one per output of the region; a slot may appear twice
-  Slot slot_count = 0;
-  std::string choice;  // for people: how it compares with the other plans, if there were any
+  std::vector<Shape> shapes;  // by slot; an unfused plan knows none, and takes all for numbers
+  std::string choice;         // for people: how it compares with the other plans, if there were any
 };
 
 // The region's instructions as they stand. Right for any inputs, and reports any error in their own terms.

@@ -41,7 +41,8 @@ bool is_matrix_algebra(const Instruction& instruction) {
     case Form::reduce_columns:
     case Form::product:
     case Form::transpose:
-    case Form::diag: return true;
+    case Form::diag:
+    case Form::solve: return true;
     case Form::index: return is_steady_matrix(inputs[0]) && takes_fixed_columns(instruction);
     case Form::join_columns: return std::ranges::all_of(inputs, is_steady_matrix);
     default: return false;

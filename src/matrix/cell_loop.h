@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "matrix/cell_meaning.h"
 #include "matrix/matrix.h"
 
 // How an unfused cell-wise operator's loop is given its operands.
@@ -16,6 +17,7 @@ using Runs = std::array<Run, 3>;
 
 // `out` may be one of the runs, cell for cell. Unless `count` is 1, one of the operator's own runs has a step of 1.
 using CellLoop = void (*)(const Runs&, double* out, Index count);
+CellLoop cell_loop(CellOp op);
 
 // A dense operand's cells. A number is one cell.
 struct Grid {

@@ -13,11 +13,16 @@
 namespace fanfold {
 namespace {
 
-void check_shape(Index rows, Index cols, Index most_cells) {
-  Index cells = 0;
+[[noreturn, gnu::cold]] void refuse_shape(Index rows, Index cols) {
   if (rows < 0 || cols < 0) fail<JobError>("a matrix cannot have the negative shape {}x{}", rows, cols);
-  if (__builtin_mul_overflow(rows, cols, &cells) || std::max({cells, rows, cols}) > most_cells) {
-    fail<JobError>("not enough memory for a {}x{} matrix", rows, cols);
+  fail<JobError>("not enough memory for a {}x{} matrix", rows, cols);
+}
+
+inline void check_shape(Index rows, Index cols, Index most_cells) {
+  Index cells = 0;
+  if (rows < 0 || cols < 0 || __builtin_mul_overflow(rows, cols, &cells) ||
+      std::max(cells, std::max(rows, cols)) > most_cells) {
+    refuse_shape(rows, cols);
   }
 }
 

@@ -22,7 +22,8 @@ ReadyPlan RegionPlans::prepare(fusion::Plan plan) const {
   std::vector<std::size_t> with_kernels;
   for (std::size_t i = 0; i < steps.size(); ++i) {
     const fusion::Step& step = plan.steps[i];
-    std::ranges::copy_if(step.finished, std::back_inserter(steps[i].released), is_owned);
+    std::ranges::copy_if(step.finished, std::back_inserter(steps[i].released),
+                         [&](fusion::Slot slot) { return is_owned(slot) && !is_worth_keeping(plan.shapes[slot]); });
     for (std::size_t k = 0; k < std::min<std::size_t>(step.inputs.size(), 64); ++k) {
       const bool is_last = std::ranges::count(steps[i].released, step.inputs[k]) == 1 &&
                            std::ranges::count(step.inputs, step.inputs[k]) == 1;
@@ -30,10 +31,12 @@ ReadyPlan RegionPlans::prepare(fusion::Plan plan) const {
     }
     if (fanfold_trace_enabled() != 0 && step.site != nullptr) steps[i].line = line_number_of(step.site->span);
     if (std::holds_alternative<fusion::KernelStep>(step.does)) with_kernels.push_back(i);
+    steps[i].small_cells = SmallCells::of(step);
   }
   parallel_for(std::ssize(with_kernels), [&](std::int64_t k) {
     const std::size_t i = with_kernels[k];
     steps[i].function = jit::KernelCache::shared().get(std::get<fusion::KernelStep>(plan.steps[i].does).kernel);
+    steps[i].small_pass = SmallPass::of(plan.steps[i], steps[i].function);
   });
   std::vector<char> moves_output;
   for (auto output = plan.outputs.begin(); output != plan.outputs.end(); ++output) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "fusion/plan.h"
+#include "runtime/small_step.h"
 
 namespace fanfold::runtime {
 
@@ -17,6 +18,8 @@ struct ReadyPlan {
     std::uint64_t last_uses = 0;         // for Arguments
     std::vector<fusion::Slot> released;  // the finished slots that are the plan's to empty
     std::int64_t line = 0;               // in the script, for traces
+    std::optional<SmallPass> small_pass;
+    std::optional<SmallCells> small_cells;
   };
 
   fusion::Plan plan;

@@ -14,13 +14,6 @@ namespace {
 const trace::Name kKernel("kernel");
 const trace::Name kPlan("plan");
 
-// All that a signature depends on.
-std::tuple<Index, Index, int> shape_of(const Value& value) {
-  if (!value.is(Kind::matrix)) return {-1, value.is_number() ? 1 : 0, 0};
-  const Matrix& matrix = value.matrix();
-  return {matrix.rows(), matrix.cols(), matrix.is_sparse() ? fusion::sparsity_class(matrix) : 0};
-}
-
 // Adds the symbols that the rules define.
 bool sizes_hold(const fusion::SizeRules& rules, std::vector<Index>& symbols) {
   for (const std::vector<fusion::Size>& parts : rules.sums) {
@@ -35,19 +28,47 @@ bool sizes_hold(const fusion::SizeRules& rules, std::vector<Index>& symbols) {
 
 }  // namespace
 
+inline RegionRunner::LastRun::Shape::Shape(const Value& value) : rows(-1), cols(value.is_number() ? 1 : 0) {
+  if (!value.is(Kind::matrix)) return;
+  const Matrix& matrix = value.matrix();
+  rows = matrix.rows();
+  cols = matrix.cols();
+  if (matrix.is_sparse()) sparsity_class = fusion::sparsity_class(matrix);
+}
+
+void RegionRunner::LastRun::lay_out_slots(const fusion::Plan& for_plan, std::size_t inputs) {
+  const std::size_t count = for_plan.shapes.size();
+  if (computed.size() < count) computed.resize(count);
+  slots.resize(inputs);
+  // Operators write only to the operands that are marked as last uses, and constants never are.
+  for (const Value& constant : for_plan.constants) slots.push_back(const_cast<Value*>(&constant));
+  while (slots.size() < count) slots.push_back(&computed[slots.size()]);
+}
+
 std::span<Value> RegionRunner::run(RegionPlans& plans, std::span<Value* const> inputs, const ir::Site*& site) {
   LastRun& last = last_runs_[plans.number()];
-  last.shapes.resize(inputs.size());
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const auto shape = shape_of(*inputs[i]);
-    if (std::exchange(last.shapes[i], shape) != shape) last.plan = nullptr;
+  if (last.plan == nullptr) return run_on_new_shapes(plans, inputs, site);
+  const LastRun::Shape* shape = last.shapes.data();
+  for (Value** slot = last.slots.data(); Value* input : inputs) {
+    if (LastRun::Shape(*input) != *shape++) return run_on_new_shapes(plans, inputs, site);
+    *slot++ = input;
   }
-  if (last.plan == nullptr) last.plan = find_plan(plans, inputs, last.symbols);
-  symbols_ = last.symbols.data();
-  if (last.plan == nullptr) [[unlikely]] {
-    return execute(plans.make_unfused(), inputs, site);
-  }
-  return execute(*last.plan, inputs, site);
+  return execute(*last.plan, last, site);
+}
+
+std::span<Value> RegionRunner::run_on_new_shapes(RegionPlans& plans, std::span<Value* const> inputs,
+                                                 const ir::Site*& site) {
+  LastRun& last = last_runs_[plans.number()];
+  const ReadyPlan* const earlier = std::exchange(last.plan, nullptr);  // in case planning throws
+  last.shapes.clear();
+  for (const Value* input : inputs) last.shapes.emplace_back(*input);
+  last.plan = find_plan(plans, inputs, last.symbols);
+  const auto execute_on_inputs = [&](const ReadyPlan& ready) {
+    if (&ready != earlier) last.lay_out_slots(ready.plan, inputs.size());
+    std::ranges::copy(inputs, last.slots.begin());
+    return execute(ready, last, site);
+  };
+  return last.plan != nullptr ? execute_on_inputs(*last.plan) : execute_on_inputs(plans.make_unfused());
 }
 
 const ReadyPlan* RegionRunner::find_plan(RegionPlans& plans, std::span<Value* const> inputs,
@@ -63,29 +84,23 @@ const ReadyPlan* RegionRunner::find_plan(RegionPlans& plans, std::span<Value* co
   return sizes_hold(ready->plan.sizes, symbols) ? ready : nullptr;
 }
 
-std::span<Value> RegionRunner::execute(const ReadyPlan& ready, std::span<Value* const> inputs, const ir::Site*& site) {
+std::span<Value> RegionRunner::execute(const ReadyPlan& ready, LastRun& last, const ir::Site*& site) {
   const fusion::Plan& plan = ready.plan;
-  if (slots_.size() < plan.slot_count) {
-    slots_.resize(plan.slot_count);
-    computed_.resize(plan.slot_count);
-  }
-  Value** const slots = slots_.data();
-  Value** next = std::ranges::copy(inputs, slots).out;
-  // Operators write only to the operands that are marked as last uses, and constants never are.
-  for (const Value& constant : plan.constants) *next++ = const_cast<Value*>(&constant);
-  for (Value* computed = computed_.data(); next != slots + plan.slot_count;) *next++ = computed++;
-
+  Value* const* const slots = slots_ = last.slots.data();
+  symbols_ = last.symbols.data();
   const bool traced = is_traced();
-  for (std::size_t i = 0; i < plan.steps.size(); ++i) {
-    site = plan.steps[i].site;
+  const fusion::Step* step = plan.steps.data();
+  for (const ReadyPlan::Step& ready_step : ready.steps) {
+    site = step->site;
     if (traced) [[unlikely]] {
-      execute_traced(plan.steps[i], ready.steps[i]);
+      execute_traced(*step, ready_step);
     } else if (profile_ == nullptr) {
-      execute(plan.steps[i], ready.steps[i]);
+      execute(*step, ready_step);
     } else {
-      measure(plan.steps[i], ready.steps[i]);
+      measure(*step, ready_step);
     }
-    for (const fusion::Slot finished : ready.steps[i].released) slots[finished]->reset();
+    for (const fusion::Slot finished : ready_step.released) slots[finished]->reset();
+    ++step;
   }
 
   if (results_.size() < plan.outputs.size()) results_.resize(plan.outputs.size());
@@ -96,18 +111,26 @@ std::span<Value> RegionRunner::execute(const ReadyPlan& ready, std::span<Value* 
   return {results_.data(), plan.outputs.size()};
 }
 
-void RegionRunner::execute(const fusion::Step& step, const ReadyPlan::Step& ready) {
+inline void RegionRunner::execute(const fusion::Step& step, const ReadyPlan::Step& ready) {
+  if (context_.ranks == nullptr) {
+    if (ready.small_pass && ready.small_pass->try_to_run(slots_, symbols_)) return;
+    if (ready.small_cells && ready.small_cells->try_to_run(slots_)) return;
+  }
+  execute_in_full(step, ready);
+}
+
+void RegionRunner::execute_in_full(const fusion::Step& step, const ReadyPlan::Step& ready) {
   if (ready.function != nullptr && context_.ranks != nullptr) [[unlikely]] {
-    launch_on_ranks(*context_.ranks, launcher_, step, ready.function, slots_.data(), symbols_);
+    launch_on_ranks(*context_.ranks, launcher_, step, ready.function, slots_, symbols_);
   } else if (ready.function != nullptr) {
-    launcher_.launch(step, ready.function, slots_.data(), symbols_);
+    launcher_.launch(step, ready.function, slots_, symbols_);
   } else if (const auto* size = std::get_if<fusion::SizeStep>(&step.does)) {
     *slots_[step.outputs[0]] = Value(size->rows.value(symbols_) * size->cols.value(symbols_));
   } else {
     const Operator& op = *std::get<fusion::OperatorStep>(step.does).op;
     arguments_.resize(step.inputs.size());
     std::ranges::transform(step.inputs, arguments_.begin(),
-                           [slots = slots_.data()](fusion::Slot input) { return slots[input]; });
+                           [slots = slots_](fusion::Slot input) { return slots[input]; });
     *slots_[step.outputs[0]] = split::run(op, arguments_, ready.last_uses, context_);
   }
 }

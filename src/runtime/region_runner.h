@@ -1,7 +1,6 @@
 #pragma once
 
 #include <span>
-#include <tuple>
 #include <vector>
 
 #include "fanfold/trace.h"
@@ -31,15 +30,31 @@ class RegionRunner {
  private:
   // A loop meets the same shapes again and again, and comparing those is quicker than reading their signature.
   struct LastRun {
-    std::vector<std::tuple<Index, Index, int>> shapes;
+    // All that a signature depends on.
+    struct Shape {
+      explicit Shape(const Value& value);
+      bool operator==(const Shape&) const = default;
+
+      Index rows;
+      Index cols;
+      int sparsity_class = 0;
+    };
+
+    void lay_out_slots(const fusion::Plan& for_plan, std::size_t inputs);
+
+    std::vector<Shape> shapes;
     std::vector<Index> symbols;
     const ReadyPlan* plan = nullptr;
+    std::vector<Value*> slots;    // laid out for `plan`
+    std::vector<Value> computed;  // small ones stay, for the next run to overwrite
   };
 
+  std::span<Value> run_on_new_shapes(RegionPlans& plans, std::span<Value* const> inputs, const ir::Site*& site);
   // Null if the inputs' sizes do not fit the plan of their signature.
   const ReadyPlan* find_plan(RegionPlans& plans, std::span<Value* const> inputs, std::vector<Index>& symbols);
-  std::span<Value> execute(const ReadyPlan& ready, std::span<Value* const> inputs, const ir::Site*& site);
+  std::span<Value> execute(const ReadyPlan& ready, LastRun& last, const ir::Site*& site);
   void execute(const fusion::Step& step, const ReadyPlan::Step& ready);
+  void execute_in_full(const fusion::Step& step, const ReadyPlan::Step& ready);
   void execute_traced(const fusion::Step& step, const ReadyPlan::Step& ready);
   void measure(const fusion::Step& step, const ReadyPlan::Step& ready);
 
@@ -51,9 +66,8 @@ class RegionRunner {
   Clock::duration preparation_time_{};
 
   fusion::Signature signature_;
-  const Index* symbols_ = nullptr;  // of the region that is running
-  std::vector<Value*> slots_;
-  std::vector<Value> computed_;
+  const Index* symbols_ = nullptr;  // these two are of the region that is running
+  Value* const* slots_ = nullptr;
   std::vector<Value*> arguments_;
   std::vector<Value> results_;
 };

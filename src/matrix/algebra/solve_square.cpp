@@ -78,6 +78,7 @@ struct System {
     for (Index k = 0; k < n; ++k) {
       Index pivot = k;
       double largest = std::fabs(at(k, k));
+#pragma GCC unroll 8
       for (Index i = k + 1; i < n; ++i) {
         if (std::fabs(at(i, k)) > largest) pivot = i;
         largest = std::max(largest, std::fabs(at(i, k)));
@@ -87,8 +88,10 @@ struct System {
         std::swap_ranges(&at(k, 0), &at(k, 0) + n, &at(pivot, 0));
         swap_right_sides(k, pivot);
       }
+#pragma GCC unroll 8
       for (Index i = k + 1; i < n; ++i) {
         const double multiple = at(i, k) /= at(k, k);
+#pragma GCC unroll 8
         for (Index j = k + 1; j < n; ++j) at(i, j) -= multiple * at(k, j);
       }
     }
@@ -102,18 +105,22 @@ struct System {
     };
 #pragma GCC unroll 8
     for (Index i = 1; i < n; ++i) {
+#pragma GCC unroll 8
       for (Index k = 0; k < i; ++k) subtract(i, k);
     }
 #pragma GCC unroll 8
     for (Index i = n - 1; i >= 0; --i) {
+#pragma GCC unroll 8
       for (Index k = n - 1; k > i; --k) subtract(i, k);
       for (Index j = 0; j < width; ++j) x[(i * width) + j] /= at(i, i);
     }
   }
 
   [[nodiscard]] bool has_suspicious_pivot() const {
+    const Index n = size;
     bool found = false;
-    for (Index k = 0; k < size; ++k) found |= std::fabs(at(k, k)) <= kSuspiciousPivot * column_sizes[k];
+#pragma GCC unroll 8
+    for (Index k = 0; k < n; ++k) found |= std::fabs(at(k, k)) <= kSuspiciousPivot * column_sizes[k];
     return found;
   }
 };
@@ -181,17 +188,15 @@ void substitute_any_size(const AnySystem& system) {
 }
 
 template <Index kSize>
-bool solve_small(const double* a, const double* b, double* x) {
+bool solve_small(const double* a, const double* b, double* __restrict x) {
   std::array<double, kSize * kSize> lu;
-  std::array<double, kSize> solution;
   std::array<double, kSize> column_sizes;
   const System<std::integral_constant<Index, kSize>, std::integral_constant<Index, 1>> system{
-      {}, {}, lu.data(), solution.data(), column_sizes.data()};
+      {}, {}, lu.data(), x, column_sizes.data()};
   if (!system.load(a, b)) return false;
   system.factor();
   if (system.has_suspicious_pivot()) reject_if_singular(lu.data(), kSize);
   system.substitute();
-  std::ranges::copy(solution, x);
   return true;
 }
 

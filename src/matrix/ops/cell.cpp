@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "base/error.h"
 #include "matrix/blocks.h"
@@ -254,3 +255,10 @@ Table cell_operators() {
 }
 
 }  // namespace fanfold::ops
+
+fanfold::CellLoop fanfold::cell_loop(CellOp op) {
+  static constexpr auto kLoops = []<std::size_t... kOps>(std::index_sequence<kOps...>) {
+    return std::array<CellLoop, sizeof...(kOps)>{ops::loop<static_cast<CellOp>(kOps)>...};
+  }(std::make_index_sequence<kCellOpCount>());
+  return kLoops.at(static_cast<std::size_t>(op));
+}
