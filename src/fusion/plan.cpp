@@ -13,6 +13,8 @@
 namespace fanfold::fusion {
 namespace {
 
+bool is_single(const Shape& shape) { return !shape.is_matrix() || (shape.rows.is_one() && shape.cols.is_one()); }
+
 void mark_finished_slots(Plan& plan) {
   std::set<Slot> needed(plan.outputs.begin(), plan.outputs.end());
   for (Step& step : std::views::reverse(plan.steps)) {
@@ -82,6 +84,8 @@ Plan plan_unfused(const ir::Region& region) {
 }
 
 Plan plan_fused(const ir::Region& region, const Signature& signature) {
+  // A kernel would gain little, and its `exp` and the like would differ from those of a native loop.
+  if (std::ranges::all_of(signature.inputs, is_single)) return plan_unfused(region);
   std::optional<Graph> rewritten = build_graph(region, signature);
   if (!rewritten) return plan_unfused(region);
   const Graph graph = restrict_to_entries(std::move(*rewritten));

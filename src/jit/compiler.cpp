@@ -20,11 +20,19 @@
 #include "base/build_id.h"
 #include "base/error.h"
 #include "jit/disk_cache.h"
+#include "jit/emit_loop.h"
 #include "jit/emitter.h"
 #include "jit/layouts.h"
 
 namespace fanfold::jit {
 namespace {
+
+// A pass over rows is already vectorised and unrolled, so the full pipeline would only add time. A loop is written
+// naively, with checks that are mostly decided or do not change from turn to turn.
+constexpr const char* kForPasses = "mem2reg,early-cse";
+constexpr const char* kForLoops =
+    "function(simplifycfg,mem2reg,scalarizer,sccp,early-cse,adce,instcombine<no-verify-fixpoint>,simplifycfg,"
+    "loop-mssa(licm))";
 
 template <class Handle>
 auto owned(Handle* handle, void (*dispose)(Handle*)) {
@@ -107,23 +115,26 @@ auto make_target_machine(const Host& host) {
                LLVMDisposeTargetMachine);
 }
 
-std::string emit_object(const fusion::Kernel& kernel, const std::string& symbol, const Host& host) {
+std::string emit_object(Blueprint kernel, const std::string& symbol, const Host& host) {
   const auto machine = make_target_machine(host);
   const auto context = owned(LLVMContextCreate(), LLVMContextDispose);
   const auto module = owned(LLVMModuleCreateWithNameInContext(symbol.c_str(), context.get()), LLVMDisposeModule);
   LLVMSetTarget(module.get(), host.triple.c_str());
   LLVMSetModuleDataLayout(module.get(), owned(LLVMCreateTargetDataLayout(machine.get()), LLVMDisposeTargetData).get());
 
-  Emitter emitter(module.get(), symbol, host.vectors);
-  (kernel.layout == fusion::Kernel::Layout::narrow ? emit_narrow : emit_wide)(kernel, emitter);
+  Emitter emitter(module.get(), symbol, kernel.pass != nullptr ? host.vectors : Vectors{.lanes = 1});
+  if (kernel.pass != nullptr) {
+    (kernel.pass->layout == fusion::Kernel::Layout::narrow ? emit_narrow : emit_wide)(*kernel.pass, emitter);
+  } else {
+    emit_loop(*kernel.loop, emitter);
+  }
   emitter.finish();
   char* message = nullptr;
   const bool is_broken = LLVMVerifyModule(module.get(), LLVMReturnStatusAction, &message) != 0;
   if (const std::string report = take_message(message); is_broken) bug(report);
 
-  // The code is already vectorised and unrolled, so the full pipeline would only add time.
   const auto options = owned(LLVMCreatePassBuilderOptions(), LLVMDisposePassBuilderOptions);
-  check(LLVMRunPasses(module.get(), "mem2reg,early-cse", machine.get(), options.get()));
+  check(LLVMRunPasses(module.get(), kernel.pass != nullptr ? kForPasses : kForLoops, machine.get(), options.get()));
   LLVMMemoryBufferRef object = nullptr;
   if (LLVMTargetMachineEmitToMemoryBuffer(machine.get(), module.get(), LLVMObjectFile, &message, &object) != 0) {
     throw JobError(take_message(message));
@@ -146,7 +157,7 @@ std::string symbol_for(const std::string& key) { return "fanfold_stored_kernel_"
 
 }  // namespace
 
-std::string object_key(const fusion::Kernel& kernel) {
+std::string object_key(Blueprint kernel) {
   static const std::string build = build_id();
   if (build.empty()) return "";
   unsigned major = 0;
@@ -157,7 +168,7 @@ std::string object_key(const fusion::Kernel& kernel) {
               host().cpu, host().features, kernel.key());
 }
 
-std::string compile_object(const fusion::Kernel& kernel, const std::string& key) {
+std::string compile_object(Blueprint kernel, const std::string& key) {
   return emit_object(kernel, symbol_for(key), host());
 }
 
@@ -165,7 +176,7 @@ fusion::KernelFunction load_object(std::string_view object, const std::string& k
   return linker().load(object, symbol_for(key));
 }
 
-fusion::KernelFunction compile_kernel(const fusion::Kernel& kernel) {
+fusion::KernelFunction compile_kernel(Blueprint kernel) {
   static std::atomic<int> serial = 0;
   const std::string symbol = text("fanfold_kernel_{}", serial++);
   return linker().load(emit_object(kernel, symbol, host()), symbol);

@@ -15,11 +15,11 @@ const trace::Name kWaitForCompile("wait for compile", FANFOLD_TRACE_WAITING);
 
 KernelCache& KernelCache::shared() {
   static const DiskCache::Settings settings = DiskCache::Settings::from_environment();
-  static KernelCache cache([](const fusion::Kernel& kernel) { return make_kernel(kernel, settings); });
+  static KernelCache cache([](Blueprint kernel) { return make_kernel(kernel, settings); });
   return cache;
 }
 
-fusion::KernelFunction KernelCache::get(const fusion::Kernel& kernel) {
+fusion::KernelFunction KernelCache::get(Blueprint kernel) {
   const std::string key = kernel.key();
   std::unique_lock lock(mutex_);
   const auto [position, is_first] = entries_.try_emplace(key, std::make_shared<Entry>());

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "fusion/kernel.h"
+#include "jit/blueprint.h"
 
 namespace fanfold::jit {
 
@@ -21,7 +21,7 @@ class KernelCache {
     Source source = Source::compiler;
   };
   // Called with no lock held, and for different kernels at the same time.
-  using Make = std::function<Made(const fusion::Kernel&)>;
+  using Make = std::function<Made(Blueprint)>;
 
   struct Counts {
     int compiled = 0;
@@ -41,7 +41,7 @@ class KernelCache {
 
   // If another thread is compiling this kernel, waits for it. If that fails, each waiter gets the error as a JobError,
   // and the next call tries again.
-  fusion::KernelFunction get(const fusion::Kernel& kernel);
+  fusion::KernelFunction get(Blueprint kernel);
 
   [[nodiscard]] Counts counts() const;
   // Of the kernels that it holds.

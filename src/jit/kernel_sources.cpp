@@ -25,7 +25,7 @@ fusion::KernelFunction load(std::string_view object, const std::string& key) {
 
 }  // namespace
 
-KernelCache::Made make_kernel(const fusion::Kernel& kernel, const DiskCache::Settings& disk_settings) {
+KernelCache::Made make_kernel(Blueprint kernel, const DiskCache::Settings& disk_settings) {
   // No folder is made until a kernel is needed.
   static DiskCache disk(disk_settings);
   const std::string key = object_key(kernel);

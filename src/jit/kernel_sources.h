@@ -8,7 +8,7 @@ namespace fanfold::jit {
 
 // A kernel from the cheapest place that has it: the disk, another rank, or the compiler. A process may ask for each
 // kernel only once.
-KernelCache::Made make_kernel(const fusion::Kernel& kernel, const DiskCache::Settings& disk_settings);
+KernelCache::Made make_kernel(Blueprint kernel, const DiskCache::Settings& disk_settings);
 
 // While it lives, this process shares kernels with the other ranks of `transport`, each of which is a process.
 class SharedKernels {

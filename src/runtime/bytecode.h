@@ -14,6 +14,9 @@
 
 namespace fanfold::runtime {
 
+namespace native {
+class Loop;
+}
 namespace spread {
 struct History;
 }
@@ -36,6 +39,7 @@ enum class Opcode : std::uint8_t {
   finish,       // returns `inputs`
   jump,         // to `target`
   jump_unless,  // inputs[0] is true
+  try_native,   // at the head of loop number `target`, which may go on as native code
   // A loop keeps its next value, its last and its step in `outputs`, and then comes its counter.
   start_loop,  // from the first, last and step in `inputs`
   next_turn,   // or jumps to `target` if there is none
@@ -75,7 +79,7 @@ struct Code {
   Register result = 0;
   // For `arithmetic`: the result's kind by the operands', each from boolean to real. Kind::none means no short cut.
   std::array<std::array<Kind, 3>, 3> result_kinds{};
-  std::uint32_t target = 0;  // a position in the routine, or for `call` the routine's number
+  std::uint32_t target = 0;  // a position in the routine, or the number of a routine or a loop
   std::uint64_t last_uses = 0;
   const Operator* op = nullptr;
   RegionPlans* plans = nullptr;
@@ -101,6 +105,7 @@ struct Bytecode {
   std::vector<Value> constants;
   std::deque<RegionPlans> regions;
   std::deque<ParallelLoop> parallel_loops;
+  std::vector<std::shared_ptr<native::Loop>> loops;  // all others, unless fusion is off
 
   mutable std::mutex profile_mutex;
   mutable Profile profile;

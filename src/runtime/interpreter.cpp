@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "matrix/convert.h"
 #include "matrix/split/operators.h"
+#include "runtime/native/loop_runner.h"
 #include "runtime/parfor.h"
 #include "runtime/step_trace.h"
 
@@ -31,6 +32,8 @@ Interpreter::Interpreter(const Bytecode& bytecode, Context& context, Limits limi
       context_(context),
       limits_(limits),
       regions_(bytecode.regions.size(), context, bytecode.options.measure ? &profile_ : nullptr),
+      native_loops_(
+          std::make_unique<native::LoopRunner>(bytecode, *this, bytecode.options.measure ? &profile_ : nullptr)),
       worker_(Worker::with_context(context)),
       nesting_(worker_ != nullptr ? worker_->nesting() : 0) {}
 
@@ -112,6 +115,11 @@ void Interpreter::interpret(std::uint32_t start) {
         break;
       case Opcode::jump_unless:
         if (!is_true(at(code.left))) next = first + code.target;
+        break;
+      case Opcode::try_native:
+        if (!native_loops_->is_worth_trying(code.target)) break;
+        next = first + native_loops_->run(code.target, next - first, regions_.is_traced());
+        check_limits();
         break;
       case Opcode::start_loop: start_loop(code); break;
       case Opcode::next_turn:

@@ -12,6 +12,9 @@
 namespace fanfold::runtime {
 
 class Team;
+namespace native {
+class LoopRunner;
+}
 namespace spread {
 class ElasticLoops;
 }
@@ -50,7 +53,7 @@ class Interpreter {
   }
   // How many parallel loops it works within.
   [[nodiscard]] int nesting() const { return nesting_; }
-  // Leaves time that workers spent compiling out of the limit.
+  // Leaves time that was spent compiling out of the limit.
   void discount(Clock::duration preparation) { discounted_ += preparation; }
 
  private:
@@ -92,6 +95,7 @@ class Interpreter {
   const std::atomic<bool>* stop_ = nullptr;  // of the job that it runs for at present
   Profile profile_;
   RegionRunner regions_;
+  std::unique_ptr<native::LoopRunner> native_loops_;
 
   Clock::time_point began_;  // less the preparation time before it
   Clock::duration discounted_{};

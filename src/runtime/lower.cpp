@@ -7,6 +7,7 @@
 #include "ir/parfor.h"
 #include "ir/walk.h"
 #include "runtime/bytecode.h"
+#include "runtime/native/loop.h"
 
 namespace fanfold::runtime {
 namespace {
@@ -126,7 +127,7 @@ class Lowering {
   }
 
   void lower(const ir::While& loop) {
-    const std::uint32_t head = position();
+    const std::uint32_t head = open_loop(loop.site);
     lower(loop.test);
     const std::uint32_t leave =
         emit({.opcode = Opcode::jump_unless, .site = &loop.site, .inputs = {read(loop.condition)}});
@@ -134,6 +135,7 @@ class Lowering {
     lower(loop.body);
     emit({.opcode = Opcode::jump, .target = head, .site = &loop.site});
     land(leave);
+    close_loop(head, loop.site);
     release(loop.abandoned.if_not);
   }
 
@@ -146,20 +148,33 @@ class Lowering {
     if (loop.parallel && loop.parallel->serial_because.empty()) {
       lower_in_parallel(loop, state);
     } else {
-      lower_turns(loop, state, {.opcode = Opcode::jump});
+      const std::uint32_t head = open_loop(loop.site);
+      lower_turns(loop, state, {.opcode = Opcode::jump, .target = head});
+      close_loop(head, loop.site);
     }
     release(loop.abandoned.if_not);
   }
 
   // `back` is the jump from the body's end.
   void lower_turns(const ir::For& loop, const std::vector<Register>& state, Code back) {
-    const std::uint32_t head = emit({.opcode = Opcode::next_turn, .site = &loop.site, .outputs = state});
+    const std::uint32_t leave = emit({.opcode = Opcode::next_turn, .site = &loop.site, .outputs = state});
     release(loop.abandoned.if_taken);
     lower(loop.body);
-    back.target = head;
     back.site = &loop.site;
     emit(std::move(back));
-    land(head);
+    land(leave);
+  }
+
+  // Gives the position of the loop's head.
+  std::uint32_t open_loop(const ir::Site& site) {
+    return bytecode_.options.fuse ? emit({.opcode = Opcode::try_native, .site = &site}) : position();
+  }
+
+  void close_loop(std::uint32_t head, const ir::Site& site) {
+    if (!bytecode_.options.fuse) return;
+    routine_.code[head].target = bytecode_.loops.size();
+    const native::Extent extent{.routine = bytecode_.routines.size(), .head = head, .end = position()};
+    bytecode_.loops.push_back(std::make_shared<native::Loop>(bytecode_, extent, site));
   }
 
   void lower_in_parallel(const ir::For& loop, const std::vector<Register>& state) {
@@ -174,7 +189,7 @@ class Lowering {
     const std::uint32_t fork = emit({.opcode = Opcode::parfor, .loop = &parallel, .site = &loop.site, .inputs = state});
     parallel.body = position() + 1;  // after next_turn
     ++open_parallel_loops_;
-    lower_turns(loop, state, {.opcode = Opcode::end_iteration, .loop = &parallel});
+    lower_turns(loop, state, {.opcode = Opcode::end_iteration, .target = position(), .loop = &parallel});
     --open_parallel_loops_;
     land(fork);
 

@@ -40,6 +40,8 @@ class Worker final : public SharedVariables::Outer {
   // For the interpreter, while it runs an iteration.
   void record(Deed deed) override;
   void update_in_place(Register slot, const Value& target, const PartUpdate& update) override;
+  // Whether its updates in place must also reach another rank.
+  [[nodiscard]] bool reports_to_root() const { return outermost_->remote_ != nullptr; }
   // Of a split matrix, which the outermost loop has partitioned.
   [[nodiscard]] Matrix read_piece(const Matrix& matrix, const PartUpdate& part) const;
   [[nodiscard]] const SharedVariables& variables() const override;

@@ -31,8 +31,8 @@ class OwnNames {
   [[nodiscard]] bool is_mixed(std::uint32_t name) const {
     const std::string_view text = trace_.names[name].text;
     if (text == "request wait") return true;
-    return share_ && (name == share_ || text == "kernel" || text.starts_with("operator ") || text == "write" ||
-                      text == "encode" || text == "collective");
+    return share_ && (name == share_ || text == "kernel" || text == "native loop" || text.starts_with("operator ") ||
+                      text == "write" || text == "encode" || text == "collective");
   }
 
  private:

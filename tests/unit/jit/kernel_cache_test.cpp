@@ -54,7 +54,7 @@ void wait_for_the_others(const KernelCache& cache) {
 
 TEST(KernelCache, ThreadsThatMissTogetherCompileOnce) {
   std::atomic<int> compilations = 0;
-  KernelCache cache([&](const Kernel& kernel) {
+  KernelCache cache([&](Blueprint kernel) {
     ++compilations;
     wait_for_the_others(cache);
     return KernelCache::Made{compile_kernel(kernel)};
@@ -71,7 +71,7 @@ TEST(KernelCache, DifferentKernelsDoNotWaitForOneAnother) {
   constexpr int kKernels = 8;
   // No compilation can end before all have begun.
   std::latch all_begun(kKernels);
-  KernelCache cache([&](const Kernel& kernel) {
+  KernelCache cache([&](Blueprint kernel) {
     all_begun.arrive_and_wait();
     return KernelCache::Made{compile_kernel(kernel)};
   });
@@ -86,7 +86,7 @@ TEST(KernelCache, DifferentKernelsDoNotWaitForOneAnother) {
 
 TEST(KernelCache, AFailureReachesEveryWaiterAndIsNotKept) {
   std::atomic<int> attempts = 0;
-  KernelCache cache([&](const Kernel& kernel) {
+  KernelCache cache([&](Blueprint kernel) {
     if (++attempts > 1) return KernelCache::Made{compile_kernel(kernel)};
     wait_for_the_others(cache);
     throw JobError("out of registers");
