@@ -1,6 +1,8 @@
 #include "shuffle/grouper.h"
 
 #include <algorithm>
+#include <array>
+#include <utility>
 
 #include "base/parallel.h"
 #include "fanfold/trace.h"
@@ -120,9 +122,15 @@ template <class Layout>
 void Grouper::place_records(Slice& slice, const Layout layout) {
   const std::uint32_t* numbers = key_numbers_.data() + slice.first_row;
   Record** cursors = slice.cursors.data();
+  std::array<Record*, 256> block{};
   for (const Run run : slice.runs) {
     Record record = run.first;
-    for (std::size_t row = 0; row < run.rows; ++row, record = layout.next(record)) *cursors[*numbers++]++ = record;
+    for (std::size_t first = 0; first < run.rows; first += block.size()) {
+      // In one loop, reading each cursor would wait for the store through the one before.
+      const auto places = std::span(block).first(std::min(block.size(), run.rows - first));
+      for (Record*& place : places) place = cursors[*numbers++]++;
+      for (Record* place : places) *place = std::exchange(record, layout.next(record));
+    }
   }
 }
 

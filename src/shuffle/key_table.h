@@ -28,12 +28,11 @@ class KeyTable {
   [[gnu::always_inline]] std::uint32_t number_of(std::string_view key) {
     const table::KeyEnds ends = table::KeyEnds::of(key.data(), key.size());
     const std::size_t mask = slots_.size() - 1;
-    for (std::size_t slot = table::hash_key(key.data(), key.size()) & mask;; slot = (slot + 1) & mask) {
+    for (std::size_t slot = hash_of(key) & mask;; slot = (slot + 1) & mask) {
       const std::uint32_t number = slots_[slot];
       if (number == kEmpty) return add(key, ends, slot);
       const Entry& entry = entries_[number];
-      if (entry.ends == ends && entry.key.size() == key.size() &&
-          (key.size() <= table::KeyEnds::kWholeKey || entry.key == key)) [[likely]] {
+      if (entry.ends == ends && entry.key.size() == key.size() && have_same_middle(entry.key, key)) [[likely]] {
         return number;
       }
     }
@@ -50,6 +49,21 @@ class KeyTable {
     std::string_view key;
   };
 
+  // What KeyEnds leave out, of two keys of one size. Keys are too short for a call of memcmp to pay.
+  [[gnu::always_inline]] static bool have_same_middle(std::string_view left, std::string_view right) {
+    for (std::size_t at = 8; at + 8 < right.size(); at += 8) {
+      if (table::load_word(&left[at]) != table::load_word(&right[at])) return false;
+    }
+    return true;
+  }
+
+  // One round of mixing spreads short keys well enough for a table, and every look-up waits for it.
+  [[gnu::always_inline]] static std::uint64_t hash_of(std::string_view key) {
+    if (key.size() > table::KeyEnds::kWholeKey) return table::hash_key(key.data(), key.size());
+    const table::KeyEnds ends = table::KeyEnds::of(key.data(), key.size());
+    return table::hash_pair(ends.first, ends.last);
+  }
+
   [[gnu::noinline]] std::uint32_t add(std::string_view key, table::KeyEnds ends, std::size_t slot) {
     const std::uint32_t number = size();
     if (number == kEmpty) fail<JobError>("a partition has more than {} keys", number);
@@ -63,7 +77,7 @@ class KeyTable {
     slots_.assign(2 * slots_.size(), kEmpty);
     const std::size_t mask = slots_.size() - 1;
     for (std::uint32_t number = 0; number < size(); ++number) {
-      std::size_t slot = table::hash_key(key(number).data(), key(number).size()) & mask;
+      std::size_t slot = hash_of(key(number)) & mask;
       while (slots_[slot] != kEmpty) slot = (slot + 1) & mask;
       slots_[slot] = number;
     }

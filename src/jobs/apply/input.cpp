@@ -3,6 +3,7 @@
 #include <arrow/array/array_base.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.h"
 #include "jobs/common/agreement.h"
@@ -31,14 +32,28 @@ arrow::FieldVector some_fields(const table::Scan& scan, std::size_t first, std::
   return {fields.begin(), fields.end()};
 }
 
-void write_heads(std::span<const void* const> words, std::size_t first_row, std::span<char* const> heads) {
-  constexpr std::size_t kWord = sizeof(double);
-  for (std::size_t offset = first_row * kWord; char* out : heads) {
-    for (const void* column : words) {
-      std::memcpy(out, static_cast<const char*>(column) + offset, kWord);
-      out += kWord;
+constexpr std::size_t kWord = sizeof(double);
+
+// With their count known, the columns' addresses stay in registers.
+template <std::size_t kCount>
+void write_words(std::span<const void* const> words, std::size_t first_word, std::size_t first_row,
+                 std::span<char* const> heads) {
+  std::array<const void*, kCount> columns{};
+  std::ranges::copy(words.subspan(first_word, kCount), columns.begin());
+  for (std::size_t offset = first_row * kWord; char* head : heads) {
+#pragma GCC unroll 8
+    for (std::size_t at = 0; at < kCount; ++at) {
+      std::memcpy(head + ((first_word + at) * kWord), static_cast<const char*>(columns[at]) + offset, kWord);
     }
     offset += kWord;
+  }
+}
+
+void write_heads(std::span<const void* const> words, std::size_t first_row, std::span<char* const> heads) {
+  static constexpr std::array kWriters{write_words<1>, write_words<2>, write_words<3>, write_words<4>,
+                                       write_words<5>, write_words<6>, write_words<7>, write_words<8>};
+  for (std::size_t first = 0; first < words.size(); first += kWriters.size()) {
+    kWriters[std::min(words.size() - first, kWriters.size()) - 1](words, first, first_row, heads);
   }
 }
 
