@@ -135,22 +135,16 @@ class Output::Writing {
         records = {records.begin(), std::ranges::partition_point(records, is_within)};
       }
       if (records.empty()) break;
-      // If more are needed, the reader may reuse its memory for them.
-      if (records.size() == reader.peek().size() && ResultRouting::row_of(records.back()) + 1 < first_row + rows) {
-        shuffle::CopiedRecords& copy = copies.empty() ? copies.emplace_back() : copies.back();
-        const std::size_t taken = copy.append(records, reader.layout());
-        if (taken < records.size()) copies.emplace_back();
-        records = copy.records().last(taken);
-      }
-      for (std::size_t at = 0; at < records.size(); ++at) {
-        constexpr std::size_t kFetchedAhead = 16;
-        __builtin_prefetch(records[std::min(at + kFetchedAhead, records.size() - 1)]);
-        const shuffle::Record record = records[at];
+      // The reader may reuse its memory for the next ones, and copies are read again from cache.
+      shuffle::CopiedRecords& copy = copies.empty() ? copies.emplace_back() : copies.back();
+      const std::size_t taken = copy.append(records, reader.layout());
+      if (taken < records.size()) copies.emplace_back();
+      for (const shuffle::Record record : copy.records().last(taken)) {
         for (; row < ResultRouting::row_of(record); ++row) decoder.add({}, 0);
         decoder.add(reader.layout().tail(record), 0);
         ++row;
       }
-      reader.skip(records.size());
+      reader.skip(taken);
     }
     for (; row < first_row + rows; ++row) decoder.add({}, 0);
     return complete(std::move(columns), decoder.results());

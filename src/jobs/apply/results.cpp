@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "base/error.h"
 #include "table/keys/hash.h"
@@ -44,15 +45,20 @@ ResultRouting ResultRouting::by_key_and_position(std::size_t key_width, std::uin
 
 ResultRouting ResultRouting::by_row(std::vector<std::int64_t> first_rows) {
   const auto parts = static_cast<std::uint32_t>(first_rows.size());
-  return {{.key_width = sizeof(std::int64_t), .tail_width = table::kVariableWidth}, parts, std::move(first_rows)};
+  ResultRouting routing{{.key_width = sizeof(std::int64_t), .tail_width = table::kVariableWidth}, parts};
+  constexpr std::uint64_t kMostStretches = 4096;
+  routing.stretch_bits = std::bit_width(static_cast<std::uint64_t>(first_rows.back()) / kMostStretches);
+  for (std::int64_t row = 0; row <= first_rows.back(); row += std::int64_t{1} << routing.stretch_bits) {
+    routing.first_parts.push_back(std::ranges::upper_bound(first_rows, row) - first_rows.begin() - 1);
+  }
+  routing.first_rows = std::move(first_rows);
+  return routing;
 }
 
 std::uint32_t ResultRouting::part_of_row(std::int64_t row) const {
-  // Rows come in no order, so a search with branches would mispredict half of them.
-  std::size_t part = 0;
-  for (std::size_t left = first_rows.size(); left > 1; left -= left / 2) {
-    part += (left / 2) * static_cast<std::size_t>(first_rows[part + (left / 2)] <= row);
-  }
+  const std::size_t stretch = static_cast<std::uint64_t>(row) >> stretch_bits;
+  std::uint32_t part = first_parts[std::min(stretch, first_parts.size() - 1)];
+  while (part + 1 < parts && first_rows[part + 1] <= row) ++part;
   return part;
 }
 

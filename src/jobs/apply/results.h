@@ -34,6 +34,9 @@ struct ResultRouting {
   std::uint32_t parts;
   std::vector<std::int64_t> first_rows;
   std::size_t position_bytes = 0;
+  // To spare each row a search: the part in which each stretch of 2^stretch_bits rows starts.
+  unsigned stretch_bits = 0;
+  std::vector<std::uint32_t> first_parts;
 };
 
 // What a rank's groups have come to. Any threads may count at once.
