@@ -6,7 +6,6 @@ import pty
 import signal
 import stat
 
-import pytest
 from pools import until
 
 CONFIG = """
