@@ -38,7 +38,7 @@ SCALAR_FORMS = [
 CELL_FORMS = [
     *["{V}[{i}, 1]", "{T}[{i}, {i}]", "({c} {infix} {s})", "({c} {infix} {c})"] * 2,
     "{V}[{i}]",
-    "R[, {i}]",
+    "R[, turn %% 3 + 1]",
     "{p}[1, 1]",
     "as.matrix({s})",
     "{f}({c})",
@@ -60,7 +60,7 @@ STATEMENTS = [
     "u = ifelse({s}, u, {s})",
     "maybe = {s}",
     "if (exists(maybe)) {x} = maybe",
-    "{V} = bump({V}, {i}, {s})",
+    "V = bump(V, {i}, {s})",
     "Old = {V}; if (turn > 1) {V}[{i}, 1] = {s}; {p} = Old[{i}, 1]",
     # The interpreter has to take over for these.
     "if (turn %% 5 == {i}) {slow}",
@@ -70,6 +70,7 @@ SLOW = [
     "print({s})",
     "{V} = {V}",
     "{T} = {T}",
+    "W = bump(V, {i}, {s})",
     "{{ Swap = V; V = W; W = Swap }}",
     "{T}[, {i}] = {V}",
     "{x} = {extreme}",
@@ -167,7 +168,8 @@ def test_native_code_changes_nothing(seed, fanfold, start, tmp_path):
     expected, error, expected_status = run(0, "--no-fuse")
     assert (printed, status) == (expected, expected_status)
     if status == 0:
-        assert re.search(r"the loop at \S+ is native", complaints)
+        # Unless it has an integer that no double holds.
+        assert re.search(r"the loop at \S+ is native|9007199254740993|9223372036854775807", complaints)
     elif error not in complaints:
         # The optimiser may reach another of two errors first.
         assert status == 1
@@ -241,3 +243,16 @@ def test_one_rank_alone_can_find_a_loop_hot(fanfold):
         }
         print(as.integer(sum(R)))"""
     assert fanfold("run", "--ranks", 2, "-s", script).stdout == f"{7 * 6 + sum(range(300001))}\n"
+
+
+def test_a_split_matrix_is_left_to_the_interpreter(fanfold):
+    script = """
+        X = rand(rows=300000, cols=8, seed=1); V = seq(1, 3); total = 0
+        for (i in 1:30) {
+          V[i %% 3 + 1, 1] += i
+          if (i %% 10 == 0) { X[i * 10000, 2] = V[2, 1]; total += as.scalar(X[i * 9000, 1]) }
+        }
+        print(total + " " + max(X))"""
+    on_ranks = fanfold("run", "--ranks", 2, "-explain", "-s", script, env=hot_after(0))
+    assert on_ranks.stdout == fanfold("run", "--no-fuse", "-s", script).stdout
+    assert "is native" in on_ranks.stderr
