@@ -52,7 +52,7 @@ def run(
         quiet: Accepted as by the other jobs. `run` has no progress or warnings to leave out.
         threads: By default, all that the process may use.
         ranks: Divides the threads and the large matrices among so many ranks, within this process.
-        memory: On several ranks, no split matrix is gathered beyond this: bytes, or a size such as "256MiB".
+        memory: No larger matrix is made or, on several ranks, gathered: bytes, or a size such as "256MiB".
         trace, trace_save_at: A folder in which to record a trace, and the seconds after which to put it on disk in any
             case.
         job_file: A file to write, through which `fanfold.join` and `fanfold join` add runners for the script's `parfor`

@@ -134,7 +134,7 @@ Command add_run_command(CLI::App& program) {
   command
       ->add_option_function<std::string>(
           "--memory", [&options](const std::string& size) { options.memory = parse_size(size, "--memory"); },
-          "On several ranks, gather no split matrix beyond this (default: 3/4 of what there is)")
+          "Make no matrix larger than this; on several ranks, gather none")
       ->type_name("SIZE");
   add_trace_flags(*command, options.trace);
   add_rank_flags(*command, flags->ranks, RunOptions::kMostRanks);

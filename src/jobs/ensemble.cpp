@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/paths.h"
 #include "base/restart.h"
+#include "base/room.h"
 #include "base/script_error.h"
 #include "fanfold/ensemble_job.h"
 #include "fanfold/gang.h"
@@ -103,6 +104,8 @@ class Root {
   // The steps that find mistakes come before those that take time.
   void run(jobs::ElasticRoot& root) {
     const trace::Scope whole(kEnsemble);
+    require_size(static_cast<double>(options_.members) * (sizeof(double) + sizeof(std::int32_t)),
+                 [&] { return text("a weight and a parent for each of {}", counted(options_.members, "member")); });
     const auto observations = jobs::Observations::read(options_, reporter_.warn());
     JobFacts facts = facts_of(options_, observations);
     jobs::EnsembleBrief brief = brief_of(options_, facts);

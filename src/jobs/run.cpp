@@ -5,6 +5,7 @@
 #include "base/control_scope.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/room.h"
 #include "dml/workspace.h"
 #include "jobs/common/kernel_statistics.h"
 #include "jobs/common/ranks.h"
@@ -39,6 +40,7 @@ void run_script(RunOptions options, const jobs::JobRank& rank) {
   jobs::Script script(options, dml::Library::of(options.library), jobs::script_of(options));
   std::optional<runtime::ScriptRanks> several;
   if (rank.all.ranks() > 1) several.emplace(rank.all, memory_of_a_rank(options, rank));
+  const ValueLimit largest(several ? 0 : options.memory);
   split::Ranks* const ranks = several ? &*several : nullptr;
   const runtime::Limits limits{.cancelled = several ? &rank.failed : nullptr};
   const jobs::JobHost host(script.evaluated(), limits);

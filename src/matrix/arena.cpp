@@ -2,7 +2,6 @@
 
 #include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -12,6 +11,8 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/memory.h"
+#include "base/room.h"
 
 namespace fanfold::arena {
 namespace {
@@ -61,14 +62,16 @@ struct ThreadCleanup {
 
 void arrange_cleanup() { thread_local const ThreadCleanup cleanup; }
 
-[[gnu::noinline]] void* allocate_new(std::size_t bytes) {
+// Of its `bytes`, only the `used` are ever written. A block too large to be kept is held until it is released.
+[[gnu::noinline]] void* allocate_new(std::size_t bytes, std::size_t used) {
   arrange_cleanup();
-  // With overcommit, malloc would succeed and the kernel would kill the process later.
-  static const auto physical_bytes = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  const bool is_held = bytes > kMostBytesKept;
+  is_held ? hold_room(used) : require_room(used);
   const bool huge = bytes >= 2 * kHugePage;
   void* block = nullptr;
-  if (bytes > physical_bytes || posix_memalign(&block, huge ? kHugePage : kAlignment, bytes) != 0) {
-    fail<JobError>("not enough memory for a matrix of {} MiB", bytes >> 20U);
+  if (posix_memalign(&block, huge ? kHugePage : kAlignment, bytes) != 0) {
+    if (is_held) release_room(used);
+    fail<JobError>("{} for another {}: the system refuses it; see `ulimit -v`", kNotEnoughMemory, size_text(used));
   }
   if (huge) madvise(block, bytes, MADV_HUGEPAGE);
   return block;
@@ -80,7 +83,7 @@ void* allocate(std::size_t bytes) {
   const SizeClass size = size_class(bytes);
   void* block = free_lists.heads[size.index];
   if (block == nullptr) {
-    block = allocate_new(size.bytes);
+    block = allocate_new(size.bytes, bytes);
     ASAN_POISON_MEMORY_REGION(block, size.bytes);
   } else {
     free_lists.heads[size.index] = static_cast<FreeBlock*>(block)->next;
@@ -94,6 +97,7 @@ void release(void* block, std::size_t bytes) noexcept {
   const SizeClass size = size_class(bytes);
   if (size.bytes > free_lists.room) {
     std::free(block);
+    if (size.bytes > kMostBytesKept) release_room(bytes);
     return;
   }
   free_lists.room -= size.bytes;

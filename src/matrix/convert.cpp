@@ -5,7 +5,9 @@
 #include <limits>
 
 #include "base/error.h"
+#include "matrix/long_text.h"
 #include "matrix/number_text.h"
+#include "matrix/sparse/csr.h"
 
 namespace fanfold {
 namespace {
@@ -19,34 +21,52 @@ std::string cell_text(double value, int decimals) {
   return std::isfinite(value) ? text("{:.{}f}", value + 0.0, decimals) : real_text(value);
 }
 
-std::string matrix_text(const Matrix& matrix, const MatrixLayout& layout) {
-  std::string out;
-  for (Index row = 0; row < std::min(matrix.rows(), layout.rows); ++row) {
-    for (Index col = 0; col < std::min(matrix.cols(), layout.cols); ++col) {
-      const double value = matrix.at(row, col);
-      if (!layout.sparse) {
-        if (col > 0) out += layout.separator;
-        out += cell_text(value, layout.decimals);
-      } else if (value != 0) {
-        out += text("{0}{3}{1}{3}{2}{4}", row + 1, col + 1, cell_text(value, layout.decimals), layout.separator,
-                    layout.line_end);
-      }
+// A line for each cell that is not zero. Of a sparse matrix, only the entries are visited.
+void append_entries(std::string& out, const Matrix& matrix, Index rows, Index cols, const MatrixLayout& layout) {
+  const auto append = [&](Index row, Index col, double value) {
+    if (value == 0 || col >= cols) return;
+    append_text(out, text("{0}{3}{1}{3}{2}{4}", row + 1, col + 1, cell_text(value, layout.decimals), layout.separator,
+                          layout.line_end));
+  };
+  for (Index row = 0; row < rows && cols > 0; ++row) {
+    if (matrix.is_sparse()) {
+      const sparse::Csr& csr = matrix.csr();
+      for (Index at = csr.starts()[row]; at < csr.starts()[row + 1]; ++at)
+        append(row, csr.columns()[at], csr.values.data()[at]);
+    } else {
+      for (Index col = 0; col < cols; ++col) append(row, col, matrix.at(row, col));
     }
-    if (!layout.sparse) out += layout.line_end;
   }
-  return out;
 }
 
-std::string list_text(const List& list, const MatrixLayout& layout, int depth = 1) {
+void append_matrix(std::string& out, const Matrix& matrix, const MatrixLayout& layout) {
+  const Index rows = std::min(matrix.rows(), layout.rows);
+  const Index cols = std::min(matrix.cols(), layout.cols);
+  if (layout.sparse) return append_entries(out, matrix, rows, cols, layout);
+  // A row has at least a character for each cell, and its separators.
+  const double least_in_row =
+      static_cast<double>(cols + std::ssize(layout.line_end)) +
+      (static_cast<double>(std::max<Index>(cols - 1, 0)) * static_cast<double>(layout.separator.size()));
+  require_text_length(static_cast<double>(rows) * least_in_row);
+  for (Index row = 0; row < rows && least_in_row > 0; ++row) {
+    for (Index col = 0; col < cols; ++col) {
+      if (col > 0) append_text(out, layout.separator);
+      append_text(out, cell_text(matrix.at(row, col), layout.decimals));
+    }
+    append_text(out, layout.line_end);
+  }
+}
+
+void append_list(std::string& out, const List& list, const MatrixLayout& layout, int depth = 1) {
   constexpr int kDeepest = 1000;
   if (depth > kDeepest) fail<JobError>("cannot show lists that are nested more than {} deep", kDeepest);
-  std::string out = "List containing:\n[";
+  append_text(out, "List containing:\n[");
   for (const Value& entry : list.entries) {
-    if (&entry != list.entries.data()) out += ", ";
-    if (entry.is(Kind::matrix)) out += "\nMatrix:\n";
-    out += entry.is(Kind::list) ? list_text(entry.list(), layout, depth + 1) : to_text(entry, layout);
+    if (&entry != list.entries.data()) append_text(out, ", ");
+    if (entry.is(Kind::matrix)) append_text(out, "\nMatrix:\n");
+    entry.is(Kind::list) ? append_list(out, entry.list(), layout, depth + 1) : append_text(out, to_text(entry, layout));
   }
-  return out + "]";
+  append_text(out, "]");
 }
 
 }  // namespace
@@ -76,14 +96,15 @@ bool to_boolean(const Value& value, std::string_view what) {
 std::string to_text(const Value& value) { return to_text(value, MatrixLayout{}); }
 
 std::string to_text(const Value& value, const MatrixLayout& layout) {
+  std::string out;
   switch (value.kind()) {
     case Kind::none: fail<JobError>("a variable that was never set has no text");
     case Kind::boolean: return value.boolean() ? "TRUE" : "FALSE";
     case Kind::integer: return std::to_string(value.integer());
     case Kind::real: return real_text(value.real());
     case Kind::string: return value.string();
-    case Kind::list: return list_text(value.list(), layout);
-    case Kind::matrix: return matrix_text(value.matrix(), layout);
+    case Kind::list: append_list(out, value.list(), layout); return out;
+    case Kind::matrix: append_matrix(out, value.matrix(), layout); return out;
   }
   bug("a value of no kind");
 }

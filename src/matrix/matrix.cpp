@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "base/error.h"
+#include "base/room.h"
 #include "matrix/borrowed.h"
 #include "matrix/sparse/csr.h"
 #include "matrix/split/split.h"
@@ -15,7 +16,7 @@ namespace {
 
 [[noreturn, gnu::cold]] void refuse_shape(Index rows, Index cols) {
   if (rows < 0 || cols < 0) fail<JobError>("a matrix cannot have the negative shape {}x{}", rows, cols);
-  fail<JobError>("not enough memory for a {}x{} matrix", rows, cols);
+  fail<JobError>("{} for a {}x{} matrix: no machine could hold it", kNotEnoughMemory, rows, cols);
 }
 
 inline void check_shape(Index rows, Index cols, Index most_cells) {
@@ -24,6 +25,10 @@ inline void check_shape(Index rows, Index cols, Index most_cells) {
       std::max(cells, std::max(rows, cols)) > most_cells) {
     refuse_shape(rows, cols);
   }
+}
+
+[[gnu::noinline]] void check_large(Index rows, Index cols) {
+  require_size(static_cast<double>(rows * cols) * sizeof(double), [&] { return text("a {}x{} matrix", rows, cols); });
 }
 
 }  // namespace
@@ -50,6 +55,7 @@ Matrix borrowed_matrix(Index rows, Index cols, const double* cells) { return bor
 
 Matrix Matrix::uninitialized(Index rows, Index cols) {
   check_shape(rows, cols, Index{1} << 50);
+  if (rows * cols * sizeof(double) > kAlwaysAllowedBytes) check_large(rows, cols);
   return Matrix(new (arena::allocate(bytes_for(rows * cols))) Header{1, rows, cols});
 }
 

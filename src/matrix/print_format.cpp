@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "matrix/convert.h"
+#include "matrix/long_text.h"
 #include "matrix/number_text.h"
 
 namespace fanfold {
@@ -115,7 +116,7 @@ std::string fill_format(std::string_view format, std::span<const Value> values) 
     }
     if (used == values.size()) fail<JobError>("the format has more fields than the {} values given", values.size());
     const std::string shown = field_text(field, values[used++]);
-    out += field.has('-') ? text("{:<{}}", shown, field.width) : text("{:>{}}", shown, field.width);
+    append_text(out, field.has('-') ? text("{:<{}}", shown, field.width) : text("{:>{}}", shown, field.width));
   }
   if (used < values.size()) {
     fail<JobError>("the format has fields for {} of the {} values given; join text with `+`", used, values.size());

@@ -4,6 +4,7 @@
 #include <iterator>
 
 #include "base/error.h"
+#include "base/room.h"
 
 namespace fanfold {
 
@@ -13,9 +14,15 @@ struct Value::BoxOf : Box {
   Content content;
 };
 
-Value::Value(std::string value) : kind_(Kind::string), box_(new BoxOf<std::string>(std::move(value))) {}
+Value::Value(std::string value) : kind_(Kind::string) {
+  require_room(sizeof(BoxOf<std::string>) + value.size());
+  box_ = new BoxOf<std::string>(std::move(value));
+}
 
-Value::Value(List value) : kind_(Kind::list), box_(new BoxOf<List>(std::move(value))) {}
+Value::Value(List value) : kind_(Kind::list) {
+  require_room(sizeof(BoxOf<List>) + (value.entries.size() * sizeof(Value)));
+  box_ = new BoxOf<List>(std::move(value));
+}
 
 const std::string& Value::string() const { return static_cast<const BoxOf<std::string>*>(box_)->content; }
 

@@ -4,6 +4,8 @@
 
 #include "base/control_scope.h"
 #include "base/error.h"
+#include "base/memory.h"
+#include "base/room.h"
 #include "matrix/convert.h"
 #include "matrix/split/operators.h"
 #include "runtime/native/loop_runner.h"
@@ -14,6 +16,8 @@ namespace fanfold::runtime {
 namespace {
 
 constexpr std::size_t kDeepestCalls = 100'000;
+// A long function has thousands of slots, and so may not recurse as deeply.
+constexpr std::size_t kMostStackBytes = 512 * kMiB;
 
 std::size_t number_kind(const Value& number) {
   return static_cast<std::size_t>(number.kind()) - static_cast<std::size_t>(Kind::boolean);
@@ -189,7 +193,14 @@ void Interpreter::run_region(const Code& code) {
 void Interpreter::enter(const Routine& routine, const Code* call) {
   const std::size_t base =
       activations_.empty() ? 0 : activations_.back().base + activations_.back().routine->frame_size;
-  if (stack_.size() < base + routine.frame_size) stack_.resize(base + routine.frame_size);
+  if (const std::size_t slots = base + routine.frame_size; stack_.size() < slots) [[unlikely]] {
+    if (slots * sizeof(Value) > kMostStackBytes) {
+      fail<JobError>("calls are nested {} deep, and their variables take more than {}", activations_.size(),
+                     size_text(kMostStackBytes));
+    }
+    if (slots > stack_.capacity()) require_room(2 * slots * sizeof(Value));
+    stack_.resize(slots);
+  }
   activations_.push_back({&routine, call, base});
   frame_ = stack_.data() + base;
 }

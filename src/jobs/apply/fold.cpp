@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "base/parallel.h"
+#include "base/room.h"
 #include "fanfold/trace.h"
 #include "jobs/apply/group_costs.h"
 #include "jobs/apply/group_stream.h"
@@ -156,6 +157,7 @@ class Stage {
 
 void fold_groups(FoldJob& job, shuffle::Shuffler& shuffler, const Budget& budget, Results& results,
                  Reporter& reporter) {
+  const ValueLimit largest(job.options.memory);
   shuffle::ChunkStore& store = shuffler.store();
   const GroupCosts costs(job.input);
   const Budget room = budget.with(make_room(store, budget.memory, thread_count(), [&](auto rows, auto spilled_bytes) {

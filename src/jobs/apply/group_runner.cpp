@@ -5,11 +5,26 @@
 #include "base/counted.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/room.h"
 #include "base/script_error.h"
 #include "jobs/apply/group_fault.h"
 #include "table/keys/hash.h"
 
 namespace fanfold::jobs {
+namespace {
+
+// For a step outside the function in which a lack of memory should fail only the group.
+template <class Step>
+auto if_it_fits(Step step) {
+  try {
+    return step();
+  } catch (const JobError& error) {
+    if (!std::string_view(error.what()).starts_with(kNotEnoughMemory)) throw;
+    throw GroupTooLarge(error.what());
+  }
+}
+
+}  // namespace
 
 std::string FoldJob::whereabouts(std::string_view key, Index rows) const {
   return text("\n  in the group {}, of {}", input.key_codec().describe(key), counted(rows, "row"));
@@ -57,9 +72,11 @@ void GroupRunner::run(const shuffle::Group& group, ResultBuffer& results) {
       if (records.empty()) return;
     }
     const Records steps = series_ ? arguments_.after_fit(series_->regular(records), *series_) : records;
-    const std::span<Value> arguments = arguments_.gather(side_records, steps, series_ ? &*series_ : nullptr);
+    const std::span<Value> arguments =
+        if_it_fits([&] { return arguments_.gather(side_records, steps, series_ ? &*series_ : nullptr); });
     add_results(call_function(arguments, std::ssize(steps)), steps, results);
   } catch (const ScriptFailure& failure) {
+    if (failure.summary().starts_with(kNotEnoughMemory)) results.all_fitted = false;
     fail_group(records, failure.summary(), failure.what(), results);
   } catch (const GroupFault& fault) {
     if (dynamic_cast<const GroupTooLarge*>(&fault) != nullptr) results.all_fitted = false;
@@ -158,9 +175,15 @@ void GroupRunner::require_fit(const KeptValues& values, Index rows) const {
       fail<GroupFault>("--per-row: `{}` is {}, but the group has {}", name, describe(value), counted(rows, "row"));
     }
   }
-  if (values.bytes() <= KeptValues::kMostBytes) return;
-  fail<GroupFault>("the results are too large for a row of the output, which holds {}",
-                   size_text(KeptValues::kMostBytes));
+  if (values.bytes() > KeptValues::kMostBytes) {
+    fail<GroupFault>("the results are too large for a row of the output, which holds {}",
+                     size_text(KeptValues::kMostBytes));
+  }
+  // A sparse result is written from a dense copy.
+  for (const std::size_t output : values.kept) {
+    if (const Value& value = values.values[output]; value.is(Kind::matrix) && value.matrix().is_sparse())
+      if_it_fits([&] { return value.matrix().data(); });
+  }
 }
 
 void GroupRunner::fail_group(Records records, const std::string& summary, const std::string& diagnostic,

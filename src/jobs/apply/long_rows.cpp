@@ -9,6 +9,9 @@ namespace {
 
 using Of = dml::RowMeaning::Of;
 
+// Memory does not bound the rows of a matrix that has no columns.
+constexpr Index kMostRows = 2'000'000'000;
+
 std::string meaning_of(const Call& call, std::size_t output) {
   if (const auto terms = call.term_names(output)) return "the terms " + table::list_of(*terms);
   if (call.declares(output, Of::terms)) return "terms";
@@ -50,6 +53,7 @@ Index LongRows::count(const KeptValues& values, const dml::Signature& signature)
       fail<GroupFault>("--long: the rows of `{}` are declared to be {}, but it has {}", name,
                        counted(std::ssize(terms), "term"), counted(rows_of(output), "row"));
     }
+    if (rows_of(output) > kMostRows) fail<GroupFault>("--long: `{}` has more than {}", name, counted(kMostRows, "row"));
     if (!first) first = output;
     if (rows_of(output) != rows_of(*first)) {
       fail<GroupFault>("--long: `{}` has {}, but `{}` has {}", signature.outputs[*first].name,

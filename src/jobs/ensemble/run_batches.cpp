@@ -2,8 +2,10 @@
 #include <cmath>
 #include <utility>
 
+#include "base/counted.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/room.h"
 #include "base/spill_file.h"
 #include "base/wire.h"
 #include "fanfold/trace.h"
@@ -51,6 +53,7 @@ class BatchWorker final : public tasks::Worker {
       return;
     }
 
+    require_room(bytes_of(order, order.batch));
     net::Buffer states = store_.allocate(bytes_of(order, order.batch));
     Batch batch{.seed = seed_,
                 .cycle = order.cycle,
@@ -76,10 +79,11 @@ class BatchWorker final : public tasks::Worker {
 
  private:
   static std::size_t bytes_of(const BatchOrder& order, std::int64_t batch) {
-    std::size_t bytes = 0;
-    if (__builtin_mul_overflow(order.batching.count(batch), order.shape.values() * sizeof(double), &bytes))
-      throw std::bad_alloc();
-    return bytes;
+    const std::int64_t members = order.batching.count(batch);
+    const std::size_t each = order.shape.values() * sizeof(double);
+    require_size(static_cast<double>(members) * static_cast<double>(each),
+                 [&] { return text("the states of a batch of {}", counted(members, "member")); });
+    return members * each;
   }
 
   void release(std::span<const tasks::WantedState> parents) {

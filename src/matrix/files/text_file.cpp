@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/room.h"
 #include "matrix/files/input_stream.h"
 #include "matrix/number_text.h"
 
@@ -14,9 +15,11 @@ using namespace std::string_view_literals;
 std::string read_bytes(const std::string& path) {
   InputStream file(path);
   std::string bytes;
+  require_room(file.size().value_or(0));
   bytes.reserve(file.size().value_or(0));
   std::array<char, 1 << 16> buffer;
   while (const std::size_t count = file.read(buffer)) {
+    if (bytes.size() + count > bytes.capacity()) require_room(bytes.size() + count);
     bytes.append(buffer.data(), count);
     // It will be refused as not text, so stop here: /dev/zero has no end.
     if (std::string_view(buffer.data(), count).find('\0') != std::string_view::npos) break;
@@ -58,6 +61,7 @@ TextFile read_text_file(const std::string& path) { return checked({path, read_by
 TextFile read_text_slice(const std::string& path, std::uint64_t begin, std::uint64_t end) {
   InputStream file(path);
   file.seek(begin);
+  require_room(end - begin);
   std::string bytes(end - begin, '\0');
   if (file.read(bytes) < bytes.size()) fail<InputError>("`{}` became shorter while it was read", path);
   return checked(

@@ -8,6 +8,7 @@
 #include "matrix/blocks.h"
 #include "matrix/cell_loop.h"
 #include "matrix/convert.h"
+#include "matrix/long_text.h"
 #include "matrix/number_text.h"
 #include "matrix/ops/topics.h"
 #include "matrix/sparse/cell_wise.h"
@@ -65,7 +66,11 @@ Value choose_scalar(const Arguments& arguments) {
 
 Value on_strings(const Arguments& arguments) {
   const CellOp op = arguments.op().cell;
-  if (op == CellOp::add) return Value(to_text(arguments[0]) + to_text(arguments[1]));
+  if (op == CellOp::add) {
+    std::string joined = to_text(arguments[0]);
+    append_text(joined, to_text(arguments[1]));
+    return Value(std::move(joined));
+  }
   if (!is_comparison(op)) cannot_apply(arguments);
   const double order = to_text(arguments[0]).compare(to_text(arguments[1]));
   return Value(cell_meaning(op, order, 0.0, 0.0) != 0);

@@ -3,7 +3,9 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/room.h"
 #include "matrix/copy.h"
+#include "matrix/long_text.h"
 #include "matrix/number_text.h"
 #include "matrix/ops/arguments.h"
 #include "matrix/ops/topics.h"
@@ -197,6 +199,8 @@ Value append_to_list(const Arguments& arguments) {
     if (name.empty()) fail<JobError>("an entry of a named list needs a name: append list(name = value)");
     list.names.push_back(std::move(name));
   }
+  if (list.entries.size() == list.entries.capacity())
+    require_room(2 * ((list.entries.size() * sizeof(Value)) + (list.names.size() * sizeof(std::string))));
   list.entries.push_back(std::move(item));
   return target;
 }
@@ -208,7 +212,7 @@ Value append(const Arguments& arguments) {
   }
   if (!arguments[0].is(Kind::string)) return join<Form::join_columns>(arguments);
   std::string lines = arguments[0].string();
-  for (std::size_t i = 1; i < arguments.size(); ++i) lines += '\n' + string_argument(arguments, i);
+  for (std::size_t i = 1; i < arguments.size(); ++i) append_text(lines, '\n' + string_argument(arguments, i));
   return Value(std::move(lines));
 }
 

@@ -1,26 +1,22 @@
 #include "matrix/sparse/builder.h"
 
-#include <unistd.h>
-
 #include <atomic>
 #include <vector>
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "base/room.h"
 
 namespace fanfold::sparse {
 
-// With overcommit, the memory would be granted and the kernel would kill the process later.
 void check_room(Index rows, double entries) {
-  static const auto physical_bytes = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  if ((static_cast<double>(rows) * sizeof(Index)) + (entries * (sizeof(Column) + sizeof(double))) > physical_bytes) {
-    fail<JobError>("not enough memory for a sparse matrix with {} rows{}", rows,
-                   entries > 0 ? " and so many entries" : "");
-  }
+  require_size((static_cast<double>(rows) * sizeof(Index)) + (entries * (sizeof(Column) + sizeof(double))),
+               [&] { return text("a sparse matrix with {} rows{}", rows, entries > 0 ? " and so many entries" : ""); });
 }
 
 LargeVector<Index> row_starts(Index rows) {
   check_room(rows, 0);
+  require_room(rows * sizeof(Index));
   LargeVector<Index> starts(rows + 1);
   starts[0] = 0;
   return starts;

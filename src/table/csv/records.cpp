@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/counted.h"
 #include "base/error.h"
 #include "table/csv/separators.h"
 
@@ -10,6 +11,8 @@ namespace fanfold::table::csv {
 namespace {
 
 constexpr std::size_t kNowhere = std::string_view::npos;
+// A field of one byte takes dozens in memory, so the limit on a row's bytes is not enough.
+constexpr std::size_t kMostFields = 2'000'000;
 
 bool is_line_end(char byte) { return byte == '\n' || byte == '\r'; }
 bool is_padding(char byte, char delimiter) { return (byte == ' ' || byte == '\t') && byte != delimiter; }
@@ -101,7 +104,11 @@ void RecordReader::read_record() {
   std::size_t width = 0;
   for (bool more = true; more; ++width) {
     std::size_t end = separators.take();
-    if (width == fields_.size()) fields_.emplace_back();
+    if (width == fields_.size()) [[unlikely]] {
+      if (width == kMostFields)
+        fail<InputError>("{} has more than {}", document_.place(record_begin_), counted(kMostFields, "field"));
+      fields_.emplace_back();
+    }
     Field& field = fields_[width];
     field.raw = {content.data() + begin, end - begin};
     field.quoted = false;

@@ -11,6 +11,7 @@
 #include <system_error>
 
 #include "base/control_scope.h"
+#include "base/memory.h"
 #include "table/keys/hash.h"
 #include "table/status.h"
 
@@ -45,6 +46,42 @@ std::string_view read_block(const Descriptor& descriptor, std::span<char> block,
   return {block.data(), filled};
 }
 
+std::optional<Format> binary_format_of(std::string_view start, std::optional<Format> expected) {
+  // A CSV header may start with the same letters, but what follows them in these formats is not text.
+  const auto has_magic = [&](std::string_view magic) {
+    return start.starts_with(magic) && (start.size() == magic.size() || start[magic.size()] == '\x15' ||
+                                        start[magic.size()] == '\0' || (expected && !is_delimited(*expected)));
+  };
+  if (has_magic("PAR1")) return Format::parquet;
+  if (has_magic("ARROW1")) return Format::arrow_file;
+  if (start.starts_with("\xff\xff\xff\xff"sv)) return Format::arrow_stream;
+  return std::nullopt;
+}
+
+std::optional<arrow::Compression::type> compression_of(std::string_view start) {
+  if (start.starts_with("\x1f\x8b")) return arrow::Compression::GZIP;
+  // The second is a frame to be skipped, with which pzstd starts.
+  if (start.starts_with("\x28\xb5\x2f\xfd") || start.starts_with("\x50\x2a\x4d\x18")) return arrow::Compression::ZSTD;
+  return std::nullopt;
+}
+
+// Spools a stream, unless it is text with a line that no reader would take, which could otherwise fill the disk first.
+Bytes keep_table(const std::string& name, Spool& spool, FunctionRef<std::string_view()> next_block) {
+  constexpr std::int64_t kMostBytesOfCharacter = 4;
+  const std::int64_t longest_line = kMostBytesOfCharacter * spool.reader_allowance();
+  std::optional<bool> is_text;
+  std::int64_t in_line = 0;
+  return spool.keep(name, [&] {
+    const std::string_view block = next_block();
+    if (!is_text) is_text = !compression_of(block) && !binary_format_of(block, Format::parquet);
+    const bool ends_line = block.find('\n') != std::string_view::npos || block.find('\r') != std::string_view::npos;
+    in_line = ends_line ? 0 : in_line + std::ssize(block);
+    if (*is_text && in_line > longest_line)
+      fail<InputError>("{} has a line of over {}; is it a table?", name, size_text(longest_line));
+    return block;
+  });
+}
+
 InputFile as_stored(const std::string& path, Spool& spool) {
   InputFile file{{.name = path == "-" ? "standard input" : text("`{}`", path)}};
   const std::string failure = file.bytes.failure();
@@ -59,7 +96,7 @@ InputFile as_stored(const std::string& path, Spool& spool) {
     std::string room(kBlockBytes / 4, '\0');
     std::uint64_t checksum = 0;
     bool ended = false;  // a terminal would wait for more after its end
-    file.bytes = spool.keep(file.bytes.name, [&] {
+    file.bytes = keep_table(file.bytes.name, spool, [&] {
       const std::string_view block = ended ? ""sv : read_block(descriptor, room, failure);
       ended = block.size() < room.size();
       checksum = hash_pair(checksum, hash_key(block.data(), block.size()));
@@ -79,23 +116,11 @@ Bytes decompress(const Bytes& bytes, arrow::Compression::type compression, Spool
   const auto stream =
       checked(arrow::io::CompressedInputStream::Make(codec.get(), std::make_shared<ByteReader>(bytes)), failure);
   std::shared_ptr<arrow::Buffer> block;
-  return spool.keep(bytes.name, [&] {
+  return keep_table(bytes.name, spool, [&] {
     throw_if_cancelled();
     block = checked<InputError>(stream->Read(kBlockBytes), failure);
     return std::string_view(*block);
   });
-}
-
-std::optional<Format> binary_format_of(std::string_view start, std::optional<Format> expected) {
-  // A CSV header may start with the same letters, but what follows them in these formats is not text.
-  const auto has_magic = [&](std::string_view magic) {
-    return start.starts_with(magic) && (start.size() == magic.size() || start[magic.size()] == '\x15' ||
-                                        start[magic.size()] == '\0' || (expected && !is_delimited(*expected)));
-  };
-  if (has_magic("PAR1")) return Format::parquet;
-  if (has_magic("ARROW1")) return Format::arrow_file;
-  if (start.starts_with("\xff\xff\xff\xff"sv)) return Format::arrow_stream;
-  return std::nullopt;
 }
 
 Format format_of(const Bytes& file, std::optional<Format> expected) {
@@ -127,12 +152,8 @@ Format format_of(const Bytes& file, std::optional<Format> expected) {
 
 InputFile InputFile::open(const std::string& path, Spool& spool) {
   InputFile file = as_stored(path, spool);
-  const std::string start = first_bytes(file.bytes);
-  if (start.starts_with("\x1f\x8b")) file.bytes = decompress(file.bytes, arrow::Compression::GZIP, spool);
-  // The second is a frame to be skipped, with which pzstd starts.
-  if (start.starts_with("\x28\xb5\x2f\xfd") || start.starts_with("\x50\x2a\x4d\x18")) {
-    file.bytes = decompress(file.bytes, arrow::Compression::ZSTD, spool);
-  }
+  if (const auto compression = compression_of(first_bytes(file.bytes)))
+    file.bytes = decompress(file.bytes, *compression, spool);
   file.format = format_of(file.bytes, FileKind::of(path).format);
   return file;
 }
