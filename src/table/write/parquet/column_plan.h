@@ -6,7 +6,7 @@
 
 namespace fanfold::table {
 
-// Past this, the rest of a column chunk is written plain.
+// Past this, values are written plain.
 inline constexpr std::int64_t kMostDictionaryBytes = std::int64_t{2} << 20;
 
 // How to store one leaf column. These are the encodings that Spark, DuckDB, Polars and pyarrow all read.

@@ -9,18 +9,29 @@
 #include <parquet/properties.h>
 
 #include <algorithm>
+#include <map>
+#include <mutex>
 
+#include "base/parallel.h"
 #include "table/status.h"
+#include "table/write/parquet/file.h"
 #include "table/write/parquet/leaves.h"
+#include "table/write/parquet/library_columns.h"
 #include "table/write/parquet/nested_views.h"
 #include "table/write/parquet/settings.h"
-#include "table/write/parquet/string_dictionary.h"
 
 namespace fanfold::table {
 namespace {
 
-// Holds a row group's batches, and then encodes one column at a time straight into the file. The library's own
-// buffering would copy every page once more, and keep an encoder and a dictionary alive for each column.
+void with_library_errors(FunctionRef<void()> work) {
+  try {
+    work();
+  } catch (const parquet::ParquetException& error) {
+    fail<JobError>("{}: {}", kCannotWrite, error.what());
+  }
+}
+
+// Holds a row group's batches, and then encodes its columns, side by side if threads are idle.
 class ParquetEncoder : public Encoder {
  public:
   ParquetEncoder(TableLayout layout, std::int64_t rows, const std::optional<Codec>& codec, StreamPointer stream)
@@ -36,15 +47,19 @@ class ParquetEncoder : public Encoder {
         const std::int64_t count = std::min(batch->num_rows() - first, kRowGroupRows - held_rows_);
         hold(count == batch->num_rows() ? *batch : *batch->Slice(first, count));
         first += count;
-        if (held_rows_ == kRowGroupRows || held_bytes_ >= layout_.row_group_bytes) write_row_group();
+        if (held_rows_ == kRowGroupRows || held_bytes_ >= layout_.row_group_bytes) {
+          with_library_errors([&] { write_row_group(); });
+        }
       }
     };
   }
 
   void finish() override {
-    if (!writer_) open(/*is_last=*/true);
-    if (held_rows_ > 0) write_row_group();
-    check(writer_->Close(), kCannotWrite);
+    with_library_errors([&] {
+      if (!file_) open(/*is_last=*/true);
+      if (held_rows_ > 0) write_row_group();
+      file_->finish(*layout_.schema);
+    });
   }
 
  private:
@@ -55,28 +70,43 @@ class ParquetEncoder : public Encoder {
     held_rows_ += batch.num_rows();
   }
 
-  void open(bool is_last) {
-    settings_ = choose_settings(layout_, file_rows_, codec_, held_, is_last);
-    static const auto with_schema = parquet::ArrowWriterProperties::Builder().store_schema()->build();
-    writer_ = checked(parquet::arrow::FileWriter::Open(*layout_.schema, arrow::default_memory_pool(), stream_,
-                                                       settings_.properties, with_schema),
-                      kCannotWrite);
-  }
+  void open(bool is_last) { file_.emplace(choose_settings(layout_, file_rows_, codec_, held_, is_last), stream_); }
 
   void write_row_group() {
-    if (!writer_) open(/*is_last=*/false);
-    check(writer_->NewRowGroup(), kCannotWrite);
-    for (std::size_t column = 0; column < held_.size(); ++column) {
-      arrow::ArrayVector chunks = std::exchange(held_[column], {});
-      for (auto& chunk : chunks) chunk = without_nested_views(chunk);
-      if (settings_.has_dictionary[column]) {
-        if (auto coded = as_string_dictionary(chunks)) chunks = {std::move(coded)};
+    constexpr std::uint64_t kBytesWorthSharing = std::uint64_t{1} << 20;
+    if (!file_) open(/*is_last=*/false);
+    file_->begin_group();
+    std::mutex mutex;  // guards the file and what follows
+    std::map<int, std::optional<FlatChunk>> waiting;
+    int next = 0;
+    const int workers = held_bytes_ < kBytesWorthSharing ? 1 : thread_count();
+    parallel_for_on_workers(std::ssize(held_), workers, [&](std::int64_t column, int /*worker*/) {
+      std::optional<FlatChunk> chunk = encode_if_flat(static_cast<int>(column));
+      const std::scoped_lock lock(mutex);
+      waiting.emplace(column, std::move(chunk));
+      for (; const auto ready = waiting.extract(next); ++next) {
+        ready.mapped() ? file_->write_next_leaf(*ready.mapped()) : write_with_library(next);
       }
-      const arrow::Status written = writer_->WriteColumnChunk(std::make_shared<arrow::ChunkedArray>(std::move(chunks)));
-      if (!written.ok()) check(written, text("cannot write column `{}`", layout_.schema->field(column)->name()));
-    }
-    held_rows_ = 0;
+    });
+    file_->end_group(std::exchange(held_rows_, 0));
     held_bytes_ = 0;
+  }
+
+  std::optional<FlatChunk> encode_if_flat(int column) {
+    const parquet::SchemaDescriptor& leaves = file_->leaves();
+    const parquet::schema::Node& node = *leaves.group_node()->field(column);
+    if (!node.is_primitive()) return std::nullopt;
+    const parquet::ColumnDescriptor& leaf = *leaves.Column(leaves.ColumnIndex(node));
+    if (!FlatChunk::can_hold(held_[column], leaf)) return std::nullopt;
+    return FlatChunk::encode(std::exchange(held_[column], {}), leaf, *file_->properties());
+  }
+
+  void write_with_library(int column) {
+    arrow::ArrayVector chunks = std::exchange(held_[column], {});
+    for (auto& chunk : chunks) chunk = without_nested_views(chunk);
+    if (!library_) library_ = writer_into(*file_, layout_.schema);
+    const arrow::Status written = library_->WriteColumnChunk(std::make_shared<arrow::ChunkedArray>(std::move(chunks)));
+    if (!written.ok()) check(written, text("cannot write column `{}`", layout_.schema->field(column)->name()));
   }
 
   TableLayout layout_;
@@ -86,8 +116,8 @@ class ParquetEncoder : public Encoder {
   RowGroup held_;
   std::int64_t held_rows_ = 0;
   std::uint64_t held_bytes_ = 0;
-  ParquetSettings settings_;
-  std::unique_ptr<parquet::arrow::FileWriter> writer_;
+  std::optional<ParquetFile> file_;
+  std::unique_ptr<parquet::arrow::FileWriter> library_;
 };
 
 // The library accepts these, and then gives each list an item.

@@ -20,7 +20,7 @@ using Encoding = ColumnPlan::Encoding;
 
 void set_pages(Builder& builder, std::int64_t rows, const std::optional<Codec>& codec) {
   constexpr std::int64_t kPageRows = std::int64_t{1} << 16;
-  // The library copies a page twice, which is cheap while it stays in cache. Stronger codecs gain from larger ones.
+  // A page is copied twice, which is cheap while it stays in cache. Stronger codecs gain from larger ones.
   const bool is_strong = codec && codec->level != arrow::util::kUseDefaultCompressionLevel;
   builder.data_pagesize(std::int64_t{is_strong ? 1024 : 128} << 10);
   builder.max_rows_per_page(kPageRows)->write_batch_size(kPageRows);
@@ -79,13 +79,11 @@ ParquetSettings choose_settings(const TableLayout& layout, std::int64_t rows, co
   for (int leaf = 0; leaf < leaves->num_columns(); ++leaf) {
     ++uses[paths.emplace_back(leaves->Column(leaf)->path()->ToDotString())];
   }
-  std::vector<bool> has_dictionary(first.size());
   for (int column = 0, leaf = -1; column < std::ssize(first); ++column) {
     for (const LeafValues& values : leaf_values(first[column])) {
       const std::string& path = paths.at(++leaf);
       if (uses[path] > 1) continue;
       const ColumnPlan plan = plan_column(values, integer_bytes(*leaves->Column(leaf)));
-      has_dictionary[column] = plan.encoding == Encoding::dictionary;
       if (plan.encoding == Encoding::dictionary) builder.enable_dictionary(path);
       if (plan.encoding == Encoding::delta) builder.encoding(path, parquet::Encoding::DELTA_BINARY_PACKED);
       // In later row groups a dictionary may overflow, and strings may be of any length.
@@ -93,7 +91,7 @@ ParquetSettings choose_settings(const TableLayout& layout, std::int64_t rows, co
       if (!codec && !plan.snappy_pays && !may_grow) builder.compression(path, parquet::Compression::UNCOMPRESSED);
     }
   }
-  return {builder.build(), std::move(has_dictionary)};
+  return {leaves, builder.build()};
 }
 
 }  // namespace fanfold::table

@@ -19,8 +19,8 @@ inline constexpr std::int64_t kRowGroupRows = std::int64_t{1} << 20;
 using RowGroup = std::vector<arrow::ArrayVector>;
 
 struct ParquetSettings {
+  std::shared_ptr<parquet::SchemaDescriptor> leaves;
   std::shared_ptr<parquet::WriterProperties> properties;
-  std::vector<bool> has_dictionary;  // for each column, if it is flat
 };
 
 // For a file of `rows` rows that starts with `first`.
