@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/control_scope.h"
+#include "base/memory.h"
 #include "base/parallel.h"
 #include "fanfold/trace.h"
 #include "table/keys/hash.h"
@@ -32,6 +33,31 @@ std::uint64_t differing_bits(std::span<const Entry> entries) {
   return bits;
 }
 
+// Text differs in only some bits of each byte, and the others would take up most of a digit. This moves those together,
+// which keeps the words' order, and returns where they are now.
+std::uint64_t close_gaps(std::span<Entry> entries, std::uint64_t differing) {
+  constexpr int kBitsWorthSaving = 8;
+  std::array<std::uint64_t, kWordBytes> masks{};
+  std::array<int, kWordBytes> shifts{};
+  int kept = 0;
+  for (std::size_t byte = 0; byte < kWordBytes; ++byte) {
+    masks[byte] = differing & (std::uint64_t{0xff} << (8 * byte));
+    if (masks[byte] == 0) continue;
+    shifts[byte] = std::countr_zero(masks[byte]) - kept;
+    kept = static_cast<int>(std::bit_width(masks[byte] >> shifts[byte]));
+  }
+  if (static_cast<int>(std::bit_width(differing)) - std::countr_zero(differing) < kept + kBitsWorthSaving)
+    return differing;
+  const auto closed = [masks, shifts](std::uint64_t word) {
+    std::uint64_t bits = 0;
+#pragma GCC unroll 8
+    for (std::size_t byte = 0; byte < kWordBytes; ++byte) bits |= (word & masks[byte]) >> shifts[byte];
+    return bits;
+  };
+  for (Entry& entry : entries) entry.word = closed(entry.word);
+  return closed(differing);
+}
+
 // A most-significant-digit radix sort. Its entries' keys agree before their words, which end at byte `depth`.
 struct RadixSort {
   static constexpr std::size_t kFewEntries = 24;
@@ -47,13 +73,14 @@ struct RadixSort {
     }
     std::uint64_t differing = differing_bits(entries);
     for (; differing == 0; depth += kWordBytes) {
-      if (key.width() <= depth || key.of(entries.front().record).size() <= depth) return;
+      if (longest <= depth || key.of(entries.front().record).size() <= depth) return;
       for (Entry& entry : entries) entry.word = word_at(key.of(entry.record), depth);
       differing = differing_bits(entries);
     }
     if (entries.size() <= kFewEntries) {
       insertion_sort(entries, spare, depth, level);
     } else {
+      if (entries.size() >> kMostDigitBits > 0) differing = close_gaps(entries, differing);
       deal_by_digit(entries, spare, depth, level, differing);
     }
   }
@@ -65,7 +92,7 @@ struct RadixSort {
       for (; at > 0 && entries[at - 1].word > moving.word; --at) entries[at] = entries[at - 1];
       entries[at] = moving;
     }
-    for (std::size_t first = 0, end = 0; key.width() > depth && first < entries.size(); first = end) {
+    for (std::size_t first = 0, end = 0; longest > depth && first < entries.size(); first = end) {
       while (end < entries.size() && entries[end].word == entries[first].word) ++end;
       if (end - first > 1) sort(entries.subspan(first, end - first), spare + first, depth, level + 1);
     }
@@ -86,7 +113,7 @@ struct RadixSort {
     for (std::size_t bucket = 0, next = 0; bucket < buckets; ++bucket) next += std::exchange(ends[bucket], next);
     for (const Entry& entry : entries) spare[ends[digit(entry)]++] = entry;
 
-    const bool is_settled = bits == span && key.width() <= depth;
+    const bool is_settled = bits == span && longest <= depth;
     const auto sort_buckets = [&](std::size_t first_bucket, std::size_t end_bucket) {
       std::size_t first = first_bucket == 0 ? 0 : ends[first_bucket - 1];
       std::copy(spare + first, spare + ends[end_bucket - 1], entries.data() + first);
@@ -102,36 +129,42 @@ struct RadixSort {
   }
 
   SortKey key;
+  std::size_t longest;  // of the keys
 };
 
 }  // namespace
 
 template <class ForEachRecord>
-void KeySorter::sort_entries(std::size_t count, Record first, const ForEachRecord& for_each_record,
+void KeySorter::sort_entries(std::size_t count, Record first, Record another, const ForEachRecord& for_each_record,
                              const SortKey& sort_key) {
   const SortKey key = sort_key;
   resize_discarding(entries_, count);
   resize_discarding(spare_, count);
-  // Unless some are null, keys start with the same marker. Past it, a number fits one word.
-  const char marker = key.of(first).front();
-  std::size_t skipped = key.width() > kWordBytes ? 1 : 0;
-  bool markers_agree = true;
+  // Keys often start alike, if only with a marker, and past that many fit one word. Two of them give a guess.
+  const std::uint64_t start = word_at(key.of(first), 0);
+  std::uint64_t differing = start ^ word_at(key.of(another), 0);
+  const auto shared_bytes = [&differing] { return static_cast<std::size_t>(std::countl_zero(differing)) / 8; };
+  std::size_t skipped = std::min(shared_bytes(), left_of(key.of(first).size(), kWordBytes));
+  std::size_t longest = 0;
   Entry* next = entries_.data();
   for_each_record([&, skipped](Record record) {
     const std::string_view bytes = key.of(record);
-    markers_agree &= bytes.front() == marker;
+    differing |= start ^ word_at(bytes, 0);
+    longest = std::max(longest, bytes.size());
     *next++ = {word_at(bytes, skipped), record};
   });
-  if (skipped > 0 && !markers_agree) {
-    skipped = 0;
-    for (Entry& entry : entries_) entry.word = word_at(key.of(entry.record), 0);
+  if (shared_bytes() < skipped) {
+    skipped = shared_bytes();
+    for (Entry& entry : entries_) entry.word = word_at(key.of(entry.record), skipped);
   }
-  RadixSort{key}.sort(entries_, spare_.data(), skipped + kWordBytes, 0);
+  RadixSort{key, longest}.sort(entries_, spare_.data(), skipped + kWordBytes, 0);
 }
 
 void KeySorter::sort(std::span<Record> records, const SortKey& key) {
   if (std::ranges::is_sorted(records, {}, [&](Record record) { return key.of(record); })) return;
-  sort_entries(records.size(), records.front(), [&](const auto& visit) { std::ranges::for_each(records, visit); }, key);
+  sort_entries(
+      records.size(), records.front(), records.back(),
+      [&](const auto& visit) { std::ranges::for_each(records, visit); }, key);
   std::ranges::transform(entries_, records.begin(), &Entry::record);
 }
 
@@ -152,7 +185,9 @@ std::span<const Record> KeySorter::sorted(std::span<const Run> runs, const SortK
       }
     }
   };
-  sort_entries(count, runs.front().first, for_each_record, key);
+  const Run last = runs.back();
+  sort_entries(count, runs.front().first, last.rows > 1 ? key.layout.next(last.first) : last.first, for_each_record,
+               key);
   // The spare entries have served, so their memory can hold the result.
   auto* records = reinterpret_cast<Record*>(spare_.data());
   for (std::size_t at = 0; at < count; ++at) new (static_cast<void*>(records + at)) Record(entries_[at].record);

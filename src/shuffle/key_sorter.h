@@ -25,7 +25,8 @@ class KeySorter {
 
  private:
   template <class ForEachRecord>
-  void sort_entries(std::size_t count, Record first, const ForEachRecord& for_each_record, const SortKey& key);
+  void sort_entries(std::size_t count, Record first, Record another, const ForEachRecord& for_each_record,
+                    const SortKey& key);
 
   LargeVector<Entry> entries_;
   LargeVector<Entry> spare_;

@@ -1,6 +1,7 @@
 #include "shuffle/partition_reader.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/control_scope.h"
 #include "base/memory.h"
@@ -30,22 +31,34 @@ std::size_t PartitionReader::memory_for(std::uint64_t rows, std::uint64_t spille
 }
 
 void PartitionReader::open(std::vector<Extent> extents) {
-  on_device_ ? on_device_->open(std::move(extents)) : extents_.open(std::move(extents));
   merger_.reset();
   run_file_.reset();
-  ready_ = {};
+  hot_key_.reset();
+  ready_ = sorted_ = {};
+  if (sort_key_ && !on_device_) take_out_hot_key(extents);
+  on_device_ ? on_device_->open(std::move(extents)) : extents_.open(std::move(extents));
   if (!sort_key_) return;
   const std::span<const Record> window = sort_window();
   if (on_device_ ? on_device_->at_end() : extents_.at_end()) {
-    ready_ = window;
+    sorted_ = window;
   } else {
     merge_runs(window);
   }
 }
 
+void PartitionReader::take_out_hot_key(std::vector<Extent>& extents) {
+  hot_key_ = HotKey::find(extents, *sort_key_);
+  if (!hot_key_) return;
+  // These keep what the last partition needed, which may be all the memory.
+  extents_ = ExtentReader(layout_);
+  sorter_ = KeySorter();
+  extents = hot_key_->set_others_aside(memory_ / 2, spill_folder_);
+  spilled_ += hot_key_->spilled();
+}
+
 std::span<const Record> PartitionReader::read_more() {
   throw_if_cancelled();
-  if (merger_) return merger_->next();
+  if (sort_key_) return read_sorted();
   unsorted_.clear();
   for (Run run : extents_.next(std::min(memory_, kUnsortedWindow), sizeof(Record))) {
     for (; run.rows > 0; --run.rows, run.first = layout_.next(run.first)) unsorted_.push_back(run.first);
@@ -53,9 +66,22 @@ std::span<const Record> PartitionReader::read_more() {
   return unsorted_;
 }
 
+std::span<const Record> PartitionReader::read_sorted() {
+  if (sorted_.empty() && merger_) sorted_ = merger_->next();
+  if (hot_key_) {
+    const auto rest = std::ranges::partition_point(sorted_, [&](Record each) { return hot_key_->comes_after(each); });
+    const std::span<const Record> before(sorted_.begin(), rest);
+    sorted_ = sorted_.subspan(before.size());
+    if (!before.empty()) return before;
+    if (const std::span<const Record> own = hot_key_->next(); !own.empty()) return own;
+  }
+  return std::exchange(sorted_, {});
+}
+
 std::span<const Record> PartitionReader::sort_window() {
   if (on_device_) return on_device_->next();
-  return sorter_.sorted(extents_.next(memory_ - (memory_ / kMergeShare), KeySorter::kBytesPerRecord), *sort_key_);
+  const std::size_t memory = memory_ - (memory_ / kMergeShare) - (hot_key_ ? hot_key_->memory_held() : 0);
+  return sorter_.sorted(extents_.next(memory, KeySorter::kBytesPerRecord), *sort_key_);
 }
 
 void PartitionReader::merge_runs(std::span<const Record> first_window) {

@@ -10,6 +10,7 @@
 
 #include "shuffle/copied_records.h"
 #include "shuffle/extent_reader.h"
+#include "shuffle/hot_key.h"
 #include "shuffle/key_sorter.h"
 #include "shuffle/offload/sorter.h"
 #include "shuffle/run_merger.h"
@@ -42,7 +43,9 @@ class PartitionReader {
   [[nodiscard]] std::int64_t runs_merged() const { return runs_merged_; }
 
  private:
+  void take_out_hot_key(std::vector<Extent>& extents);
   std::span<const Record> read_more();
+  std::span<const Record> read_sorted();
   std::span<const Record> sort_window();
   void merge_runs(std::span<const Record> first_window);
   void add_to_run(std::span<const Record> records, SpillFile& file, Extent& run);
@@ -59,6 +62,8 @@ class PartitionReader {
   CopiedRecords run_buffer_;
   std::unique_ptr<SpillFile> run_file_;
   std::optional<RunMerger> merger_;
+  std::optional<HotKey> hot_key_;
+  std::span<const Record> sorted_;  // what has not been given out of the one window, or of the merger's last records
   std::span<const Record> ready_;
 
   Volume spilled_;
