@@ -112,11 +112,11 @@ ShuffleInput::ShuffleInput(table::Dataset& dataset, const ShuffleOptions& option
   }
 }
 
-// A key has one zero and one NaN for all, and strings are slow to decode.
+// A key has one zero and one NaN for all.
 std::vector<std::size_t> ShuffleInput::columns_to_pack() const {
   const auto is_exact = [](const auto& field) {
     return arrow::is_integer(field->type()->id()) || arrow::is_date(field->type()->id()) ||
-           field->type()->id() == arrow::Type::TIMESTAMP;
+           field->type()->id() == arrow::Type::TIMESTAMP || arrow::is_base_binary_like(field->type()->id());
   };
   std::vector<std::size_t> packed = uses_.payload;
   if (std::ranges::all_of(order_codec_.fields(), is_exact) && std::ranges::count(uses_.descending, true) == 0) {
@@ -142,9 +142,10 @@ arrow::ArrayVector ShuffleInput::columns_of(std::span<const shuffle::Record> rec
   return pick(scanned, uses_.payload);
 }
 
-// An order key of variable width is only ever compared.
+// An order key that gives no column back is only ever compared.
 bool ShuffleInput::is_whole(shuffle::Record record) const {
   return (!options_.hive || key_codec_.is_whole(layout_.key(record))) &&
+         (packed_.size() == uses_.payload.size() || order_codec_.is_whole(layout_.order(record))) &&
          row_codec_.is_whole(record, layout_.tail(record));
 }
 

@@ -169,6 +169,17 @@ void add_part_bounds(const arrow::Array& column, std::span<std::size_t> bounds) 
   }
 }
 
+// Most have no escapes, and need no copy in `scratch`.
+std::string_view get_string(const char*& in, std::string& scratch) {
+  if (const std::string_view whole(in); whole.find(encoding::kEscape) == std::string_view::npos) {
+    in += whole.size() + 1;
+    return whole;
+  }
+  scratch.clear();
+  encoding::get_bytes(in, scratch);
+  return scratch;
+}
+
 // Reads one part of every key, moving each cursor past it.
 template <class Stored>
 std::shared_ptr<arrow::ArrayData> decode_part(const std::shared_ptr<arrow::DataType>& storage,
@@ -181,9 +192,7 @@ std::shared_ptr<arrow::ArrayData> decode_part(const std::shared_ptr<arrow::DataT
       in += IsBytes<Stored> ? 1 : kPartWidth<Stored> - 1;
       check(builder->AppendNull());
     } else if constexpr (IsBytes<Stored>) {
-      bytes.clear();
-      encoding::get_bytes(in, bytes);
-      check(static_cast<Stored::Builder&>(*builder).Append(std::string_view(bytes)));
+      check(static_cast<Stored::Builder&>(*builder).Append(get_string(in, bytes)));
     } else if constexpr (std::is_same_v<Stored, bool>) {
       static_cast<arrow::BooleanBuilder&>(*builder).UnsafeAppend(get_value<bool>(in));
     }
