@@ -36,6 +36,17 @@ std::size_t threads_with_descriptors(int ranks) {
   return std::clamp<std::size_t>(in_process / ranks, 1, thread_count());
 }
 
+// Twice its fair share, since the others' threads join it as they run out of work.
+std::size_t threads_for_largest(const shuffle::ChunkStore& store) {
+  std::uint64_t all = 1;
+  std::uint64_t largest = 0;
+  for (std::uint32_t partition = store.range().first; partition < store.range().end; ++partition) {
+    all += store.volume(partition).bytes;
+    largest = std::max(largest, store.volume(partition).bytes);
+  }
+  return std::min<std::size_t>(((2 * largest * thread_count()) + (all / 2)) / all, thread_count());
+}
+
 }  // namespace
 
 Budget Budget::of(const TableJobOptions& options, const JobRank& rank) {
@@ -81,7 +92,8 @@ WritingShares share_for_writing(shuffle::ChunkStore& store, const Budget& budget
   const int workers =
       how_many_fit(memory, fixed + least_reader,
                    std::min<std::size_t>(threads_with_descriptors(budget.ranks_in_process), store.range().size()));
-  const int lanes = how_many_fit(memory / workers / 8, kLaneBytes, threads / workers);
+  const int lanes =
+      how_many_fit(memory / workers / 8, kLaneBytes, std::max(threads / workers, threads_for_largest(store)));
   const std::size_t besides_reader = writer_bytes + (lanes * kLaneBytes);
 
   // Workers have equal shares, so the largest partition sets them all.

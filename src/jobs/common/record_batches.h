@@ -16,7 +16,8 @@ using MakeBatch = FunctionRef<BatchPointer(std::span<const shuffle::Record>)>;
 bool next_batch(shuffle::PartitionReader& reader, shuffle::CopiedRecords& batch,
                 std::optional<std::string_view> key = std::nullopt);
 
-// Writes the rest of a partition. Up to `lanes` threads take turns to read, make batches side by side, and write them.
+// Writes the rest of a partition. Up to `lanes` threads, if so many are idle, take turns to read and make batches side
+// by side.
 void write_records(shuffle::PartitionReader& reader, table::TableWriter& writer, int lanes, std::size_t most_rows,
                    MakeBatch make_batch);
 

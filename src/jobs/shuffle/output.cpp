@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <functional>
+#include <numeric>
 
 #include "base/error.h"
 #include "base/memory.h"
@@ -25,6 +27,17 @@ struct Finished {
   shuffle::Volume volume;
   std::int64_t files;
 };
+
+// Partitions of over `usual_bytes` start first, so that none is left to finish alone. The rest keep their order, in
+// which spill files are read ahead and released.
+std::vector<std::uint32_t> order_of_writing(const shuffle::ChunkStore& store, std::uint64_t usual_bytes) {
+  std::vector<std::uint32_t> order(store.range().size());
+  std::iota(order.begin(), order.end(), store.range().first);
+  std::ranges::stable_sort(order, std::greater(), [&](std::uint32_t partition) {
+    return std::max(store.volume(partition).bytes, usual_bytes);
+  });
+  return order;
+}
 
 }  // namespace
 
@@ -138,8 +151,11 @@ void ShuffleOutput::write(shuffle::ChunkStore& store) {
     return batch_of(records);
   };
 
+  const bool side_by_side = is_folder && shares.workers > 1;
+  const std::vector<std::uint32_t> order =
+      order_of_writing(store, side_by_side ? 2 * all.bytes / range.size() : all.bytes);
   parallel_for_on_workers(range.size(), shares.workers, [&](std::int64_t turn, int worker) {
-    const std::uint32_t partition = range.first + turn;
+    const std::uint32_t partition = order[turn];
     const trace::Scope finishing(kPartition, partition);
     shuffle::PartitionReader& reader = readers[worker];
     if (ordered) {
