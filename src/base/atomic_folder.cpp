@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/atomic_file.h"
+#include "base/memory.h"
 
 namespace fanfold {
 namespace {
@@ -151,7 +152,8 @@ bool sync_path(const fs::path& path) {
 
 }  // namespace
 
-PartFile::PartFile(std::string path, std::string shown) : path_(std::move(path)), shown_(std::move(shown)) {
+PartFile::PartFile(std::string path, std::string shown, BackgroundSync* background)
+    : path_(std::move(path)), shown_(std::move(shown)), background_(background) {
   // Where a file system ignores letter case, two keys could otherwise overwrite each other.
   file_ = create_file(path_, O_EXCL);
   if (!file_) cannot_write<JobError>(shown_);
@@ -162,11 +164,19 @@ PartFile::~PartFile() {
 }
 
 void PartFile::write(std::string_view bytes) {
-  if (!file_.write_behind(bytes)) cannot_write<JobError>(shown_);
+  if (!(background_ != nullptr ? file_.write(bytes) : file_.write_behind(bytes))) cannot_write<JobError>(shown_);
+  new_bytes_ += bytes.size();
+  hand_over_at(16 * kMiB);
 }
 
 void PartFile::close() {
   if (!file_.close()) cannot_write<JobError>(shown_);
+  // Small files reach the disk faster together than one by one.
+  hand_over_at(256 * kKiB);
+}
+
+void PartFile::hand_over_at(std::uint64_t bytes) {
+  if (background_ != nullptr && new_bytes_ >= bytes) background_->add(path_, std::exchange(new_bytes_, 0));
 }
 
 AtomicFolder::AtomicFolder(std::string path)
@@ -216,7 +226,7 @@ void AtomicFolder::create_folders_for(const std::string& name) {
 
 PartFile AtomicFolder::create_part(const std::string& name) {
   create_folders_for(name);
-  return {staged_path(name), fs::path(shown_) / name};
+  return {staged_path(name), fs::path(shown_) / name, &background_};
 }
 
 void AtomicFolder::prepare_guest_folder(const std::string& folder) { copy_permissions(path_.c_str(), folder.c_str()); }
@@ -239,8 +249,9 @@ void AtomicFolder::keep_only(FunctionRef<bool(const std::string& name)> keep) {
 }
 
 // Syncing the whole file system costs one commit however many files there are, but waits for other programs' data too.
-void AtomicFolder::make_durable() const {
+void AtomicFolder::make_durable() {
   constexpr std::size_t kMostSyncedSingly = 256;
+  if (const int failure = background_.finish(); failure != 0) cannot_write<JobError>(shown_, failure);
   std::vector<std::string> names{""};
   for (std::size_t at = 0; at < names.size() && names.size() <= kMostSyncedSingly; ++at) {
     if (at > 0 && !names[at].ends_with('/')) continue;

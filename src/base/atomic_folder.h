@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/background_sync.h"
 #include "base/descriptor.h"
 #include "base/function_ref.h"
 #include "base/staging_folder.h"
@@ -14,7 +15,8 @@ namespace fanfold {
 // A file of an AtomicFolder. Destroyed before close(), it is removed. Everything here throws JobError.
 class PartFile {
  public:
-  PartFile(std::string path, std::string shown);
+  // With no `background`, the writer itself sets the disk to work.
+  PartFile(std::string path, std::string shown, BackgroundSync* background = nullptr);
   PartFile(const PartFile&) = delete;
   PartFile& operator=(const PartFile&) = delete;
   ~PartFile();
@@ -23,9 +25,13 @@ class PartFile {
   void close();
 
  private:
+  void hand_over_at(std::uint64_t bytes);
+
   std::string path_;
   std::string shown_;
   Descriptor file_;
+  BackgroundSync* background_;
+  std::uint64_t new_bytes_ = 0;  // that it has not been told of
 };
 
 // An output folder of part files, which is finished once it holds _SUCCESS. The parts wait in a staging folder, and
@@ -64,7 +70,7 @@ class AtomicFolder {
  private:
   void create_parts_folder();
   void create_folders_for(const std::string& name);
-  void make_durable() const;
+  void make_durable();
   bool swap_in() const;
   void move_in() const;
 
@@ -76,6 +82,7 @@ class AtomicFolder {
   std::string moving_in_;  // exists while the output is a mixture
   std::mutex mutex_;
   bool has_parts_folder_ = false;
+  BackgroundSync background_;
 };
 
 }  // namespace fanfold
