@@ -1,5 +1,6 @@
 """Loops that run as native code: random ones against the interpreter, and what text tests cannot show."""
 
+import itertools
 import os
 import random
 import re
@@ -228,6 +229,20 @@ def test_brief_loops_and_unfused_ones_are_not_compiled(fanfold):
     unfused = fanfold("run", "-stats", "--no-fuse", "-s", COUNTING, env=hot_after(0))
     assert "kernels: 0 compiled" in brief.stderr
     assert "kernels: 0 compiled" in unfused.stderr
+
+
+def test_types_that_take_many_turns_to_settle_are_waited_for(fanfold):
+    names = [f"x{i}" for i in range(40)]
+    shift = "; ".join(f"{name} = {later} + 1" for name, later in itertools.pairwise(names))
+
+    def run(turns, *flags):
+        script = f"{' = 0; '.join(names)} = 0\nfor (t in 1:{turns}) {{ {shift}; x39 = x0 / 2 }}\nprint(x0)"
+        return fanfold("run", "-explain", *flags, "-s", script, env=hot_after(5))
+
+    early, late = run(7), run(200)
+    assert "is interpreted, because its variables keep changing their types" in early.stderr
+    assert "is native" in late.stderr
+    assert late.stdout == run(200, "--no-fuse").stdout
 
 
 def test_a_bad_count_of_turns_is_refused(fanfold):

@@ -16,6 +16,7 @@ using Does = StepWriter::Does;
 // These bound the time to compile, in which nothing can interrupt.
 constexpr std::uint32_t kMostInstructions = 2'000;
 constexpr std::size_t kMostSteps = 50'000;
+constexpr int kMostPasses = 32;
 constexpr std::string_view kTooLong = "it is too long";
 
 // One pass over a loop's instructions in their order, which both finds the kinds of the slots and writes the steps.
@@ -199,10 +200,15 @@ Translation translate(const Bytecode& bytecode, Extent loop, const Value* frame,
   if (loop.end - loop.head > kMostInstructions) return {.obstacle = std::string(kTooLong)};
   const auto live = live_slots(bytecode.routines[loop.routine].code, loop.head, loop.end);
   Joins joins;
-  while (true) {
+  for (int passes = 1;; ++passes) {
     const Joins before = joins;
     Translation translation = Pass(bytecode, loop, live, joins).run(frame, context);
     if (joins == before || translation.obstacle == kTooLong) return translation;
+    if (passes == kMostPasses) {
+      // With its inputs, so that the loop is tried again once they hold other kinds.
+      translation.obstacle = "its variables keep changing their types";
+      return translation;
+    }
   }
 }
 
