@@ -17,6 +17,10 @@ pytestmark = pytest.mark.usefixtures("in_own_folder")
 
 CHANGES = {
     "cell": ("X[1, 1] = 7", lambda X: np.where(np.arange(X.size).reshape(X.shape) == 0, 7, X)),
+    "native": (
+        "for (i in 1:300000) if (i == 299000) X[1, 1] = 7",
+        lambda X: np.where(np.arange(X.size).reshape(X.shape) == 0, 7, X),
+    ),
     "all": ("X = X + 1", lambda X: X + 1),
     "add": ("X += X", lambda X: 2 * X),
     "rows": ("parfor (i in 1:nrow(X)) X[i, ] = X[i, ] * 2", lambda X: 2 * X),
@@ -212,3 +216,13 @@ def test_malformed_coordinates(program):
     S.row[1] = 10**9
     with pytest.raises(ff.InputError, match="malformed sparse matrix"):
         program.same(S)
+
+
+@pytest.mark.parametrize("storage", [np.array, sp.csr_array])
+def test_every_nan_in_a_result_is_the_same(storage):
+    program = ff.compile("f = function(Matrix[Double] X, Double x) return (Matrix[Double] X, Double x) { }")
+    cells = np.zeros((9, 9))
+    cells[2, 3] = -np.nan
+    X, x = program.f(storage(cells), -np.nan)
+    assert np.array([X[2, 3], x]).tobytes() == np.full(2, np.nan).tobytes()
+    assert np.signbit(cells[2, 3])

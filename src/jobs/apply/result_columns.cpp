@@ -7,9 +7,9 @@
 #include <arrow/array/util.h>
 
 #include <algorithm>
-#include <limits>
 #include <optional>
 
+#include "matrix/canonical_nan.h"
 #include "matrix/convert.h"
 #include "table/status.h"
 
@@ -50,9 +50,6 @@ ResultColumn converted_column(std::string name, std::size_t output, Convert conv
     return returned != nullptr ? std::optional(convert(*returned)) : std::nullopt;
   });
 }
-
-// Which NaN an operation yields can depend on the order of its operands, and the output must not.
-double canonical(double value) { return value == value ? value : std::numeric_limits<double>::quiet_NaN(); }
 
 std::string text_of(const Returned& value) {
   switch (value.kind) {

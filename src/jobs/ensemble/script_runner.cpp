@@ -13,6 +13,7 @@
 #include "dml/diagnostic.h"
 #include "jobs/ensemble/lane_stepper.h"
 #include "jobs/host/job_host.h"
+#include "matrix/canonical_nan.h"
 #include "runtime/machine.h"
 #include "table/write/journal.h"
 
@@ -144,7 +145,7 @@ class alignas(64) ScriptStepper final : public Stepper {
       refuse(maker, text("the state is {}, but `init` made it {}x{} for member 1", describe(state), batch.shape.rows,
                          batch.shape.cols));
     }
-    std::ranges::copy(state.matrix().cells(), batch.state(at).begin());
+    std::ranges::transform(state.matrix().cells(), batch.state(at).begin(), canonical);
   }
 
   [[noreturn]] void refuse(const ScriptModel::Function& function, const std::string& message) const {

@@ -5,6 +5,7 @@
 
 #include "base/counted.h"
 #include "base/error.h"
+#include "matrix/canonical_nan.h"
 
 namespace fanfold::jobs {
 
@@ -30,7 +31,7 @@ void Batch::add_summary(std::span<const double> summary) {
     fail<JobError>("the summary has {} for {}, but had {} for member {}", counted(std::ssize(summary), "value"),
                    whose(turn(std::ssize(log_weights) - 1, cycle)), summaries.size() / earlier, first_member);
   }
-  for (const double value : summary) summaries.push_back(value);
+  for (const double value : summary) summaries.push_back(canonical(value));
 }
 
 }  // namespace fanfold::jobs

@@ -12,6 +12,7 @@
 #include "base/parallel.h"
 #include "base/spill_file.h"
 #include "jobs/host/job_host.h"
+#include "matrix/canonical_nan.h"
 #include "matrix/sparse/csr.h"
 #include "table/numbers.h"
 #include "table/scan/dataset.h"
@@ -68,7 +69,7 @@ arrow::ArrayVector columns_of(const Matrix& matrix, Index begin, Index end) {
   for (Index col = 0; col < cols; ++col) {
     const std::shared_ptr<arrow::Buffer> buffer = table::checked(arrow::AllocateBuffer(rows * Index{sizeof(double)}));
     auto* column = buffer->mutable_data_as<double>();
-    for (Index row = 0; row < rows; ++row) column[row] = cells[(row * cols) + col];
+    for (Index row = 0; row < rows; ++row) column[row] = canonical(cells[(row * cols) + col]);
     columns.push_back(std::make_shared<arrow::DoubleArray>(rows, buffer));
   }
   return columns;

@@ -4,6 +4,8 @@
 #include <limits>
 
 #include "base/error.h"
+#include "matrix/blocks.h"
+#include "matrix/canonical_nan.h"
 #include "matrix/sparse/storage.h"
 
 namespace fanfold::jobs {
@@ -23,7 +25,9 @@ bool is_mostly_zeros(const Matrix& matrix) {
 
 DenseMatrix as_dense(Matrix matrix) {
   const auto own = std::make_shared<Matrix>(sparse::expanded(std::move(matrix)));
-  return {own->rows(), own->cols(), {own->mutable_data(), static_cast<std::size_t>(own->size())}, own};
+  const std::span<double> cells(own->mutable_data(), own->size());
+  for_row_blocks(own->size(), 1, [&](Index begin, Index end) { make_canonical(cells.subspan(begin, end - begin)); });
+  return {own->rows(), own->cols(), cells, own};
 }
 
 template <class Number>
@@ -41,7 +45,7 @@ CsrMatrix copy_without_zeros(Index rows, Index cols, const sparse::Csr& csr) {
   for (Index row = 0; row < rows; ++row) {
     for (Index entry = csr.starts()[row]; entry < csr.starts()[row + 1]; ++entry) {
       own->columns[kept] = csr.columns()[entry];
-      own->values[kept] = values[entry];
+      own->values[kept] = canonical(values[entry]);
       kept += static_cast<std::size_t>(values[entry] != 0);
     }
     own->starts[row + 1] = static_cast<Number>(kept);
@@ -61,7 +65,7 @@ class Converter {
       case Kind::none: return {};
       case Kind::boolean: return {value.boolean()};
       case Kind::integer: return {value.integer()};
-      case Kind::real: return {value.real()};
+      case Kind::real: return {canonical(value.real())};
       case Kind::string: return {value.string()};
       case Kind::list: return {from_list(std::move(value.mutable_list()), depth + 1)};
       case Kind::matrix: return from_matrix(std::move(value.matrix()));

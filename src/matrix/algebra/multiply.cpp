@@ -1,5 +1,6 @@
 #include <algorithm>
-#include <cstring>
+#include <bit>
+#include <cstdint>
 #include <utility>
 
 #include "base/control_scope.h"
@@ -9,6 +10,7 @@
 #include "matrix/algebra/dense_product.h"
 #include "matrix/algebra/loops.h"
 #include "matrix/blocks.h"
+#include "matrix/canonical_nan.h"
 #include "matrix/copy.h"
 #include "matrix/scratch.h"
 #include "matrix/sparse/products.h"
@@ -219,7 +221,8 @@ bool would_mirror(const Matrix& a, const Matrix& b, Transposed form) {
 }
 
 bool have_same_cells(const Matrix& a, const Matrix& b) {
-  return a.data() == b.data() || std::memcmp(a.data(), b.data(), a.cells().size_bytes()) == 0;
+  const auto bits = [](double cell) { return std::bit_cast<std::uint64_t>(canonical(cell)); };
+  return a.data() == b.data() || std::ranges::equal(a.cells(), b.cells(), {}, bits, bits);
 }
 
 Matrix multiply(const Matrix& a, const Matrix& b, Transposed transposed) {

@@ -3,6 +3,7 @@
 
 #include "base/parallel.h"
 #include "matrix/blocks.h"
+#include "matrix/canonical_nan.h"
 #include "matrix/files/formats.h"
 #include "matrix/files/npy_header.h"
 #include "matrix/number_text.h"
@@ -90,15 +91,23 @@ void write_libsvm(AtomicFile& file, const Matrix& matrix, const Description& lib
 }
 
 void write_npy(AtomicFile& file, const Matrix& matrix) {
-  const auto bytes_of = [](std::span<const double> cells) {
+  const auto bytes_of = [](std::span<double> cells) {
+    make_canonical(cells);
     return std::string_view(reinterpret_cast<const char*>(cells.data()), cells.size_bytes());
   };
-  if (!matrix.is_sparse()) return file.write(bytes_of(matrix.cells()));
-  write_rows(file, matrix.rows(), matrix.cols(), [&](Index row, std::string& out) {
-    std::vector<double> cells(matrix.cols());
-    sparse::expand_rows(matrix.csr(), matrix.cols(), row, row + 1, cells.data());
-    out += bytes_of(cells);
-  });
+  if (matrix.is_sparse()) {
+    return write_rows(file, matrix.rows(), matrix.cols(), [&](Index row, std::string& out) {
+      std::vector<double> cells(matrix.cols());
+      sparse::expand_rows(matrix.csr(), matrix.cols(), row, row + 1, cells.data());
+      out += bytes_of(cells);
+    });
+  }
+  constexpr Index kCellsAtOnce = 4 * kBlockCells;
+  std::vector<double> cells;
+  for (Index first = 0; first < matrix.size(); first += kCellsAtOnce) {
+    cells.assign(matrix.data() + first, matrix.data() + std::min(matrix.size(), first + kCellsAtOnce));
+    file.write(bytes_of(cells));
+  }
 }
 
 std::string preamble(Index rows, Index cols, const Description& description) {
