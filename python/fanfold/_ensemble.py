@@ -41,6 +41,7 @@ class EnsembleKeywords(RunnerKeywords, total=False):
     null: str | Sequence[str] | None
     format: str | None
     compression: str | None
+    spreadsheet_safe: bool
     overwrite: bool
     resume: bool
     state_dir: _options.Path | None
@@ -137,7 +138,7 @@ def _options_of(model: object, members: int, output: object, keywords: dict[str,
     options.format = _options.text(keywords.get("format"), "format")
     options.compression = _options.text(keywords.get("compression"), "compression")
     options.state_dir = _options.path(keywords.get("state_dir"), "state_dir")
-    for keyword in ("external", "overwrite", "resume", "sync", "quiet"):
+    for keyword in ("external", "spreadsheet_safe", "overwrite", "resume", "sync", "quiet"):
         setattr(options, keyword, _options.flag(keywords.get(keyword), keyword))
 
     options.threads = _options.threads(keywords.get("threads"))
@@ -194,7 +195,7 @@ def ensemble(
         columns: The observations' columns to use. An array's are "column_1", "column_2" and so on.
         header: Whether a CSV file's first line is one. By default it is if it holds text.
         delimiter, decimal_comma, decimal_point, encoding, skip_lines, null: For a CSV file.
-        format, compression, overwrite: For the output.
+        format, compression, spreadsheet_safe, overwrite: For the output.
         resume: Goes on from the last cycle that an interrupted run finished. It needs `output` or `state_dir`.
         state_dir: For states and the checkpoint. By default it is beside the output.
         sync: Puts every cycle on the disk itself, to resume after a power cut too.

@@ -1,10 +1,16 @@
 """What fanfold raises. The messages are those of the `fanfold` program."""
 
+from . import _native
+
 
 class Error(Exception):
     """The base of fanfold's own exceptions."""
 
     __module__ = "fanfold"
+
+    def __str__(self) -> str:
+        """With escapes for whatever the quoted text has that would command a terminal."""
+        return _native.printable_message(super().__str__().encode(errors="backslashreplace").decode())
 
 
 class InputError(Error, ValueError):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from . import _native
 from ._errors import InputError
 
 
@@ -49,7 +50,7 @@ def _check_order(column: str, categories: list[Any], use: Use) -> None:
     except TypeError:  # mixed values, which Arrow refuses
         return
     warning = (
-        f"`{column}` is ordered by its values, which is not the order of its categories;"
+        f"`{_native.printable(column)}` is ordered by its values, which is not the order of its categories;"
         " to follow theirs, order by a column of its codes"
     )
     if not is_sorted and warning not in use.warnings:

@@ -9,6 +9,8 @@ import textwrap
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from . import _native
+
 Row = tuple[str, str, str | None, str]
 
 _ANNOTATIONS = {"Boolean": bool, "Integer": int, "Double": float, "String": str}
@@ -22,7 +24,7 @@ class Dml:
         self.text = text
 
     def __repr__(self) -> str:
-        return self.text
+        return _native.printable(self.text)
 
 
 class Entry(NamedTuple):
@@ -89,7 +91,7 @@ def docstring(summary: str, details: str, parameters: Sequence[Entry], results: 
             lines += textwrap.wrap(entry.meaning, 100, initial_indent="    ", subsequent_indent="    ")
         if entries:
             parts.append("\n".join(lines))
-    return "\n\n".join(parts)
+    return "\n".join(map(_native.printable, "\n\n".join(parts).split("\n")))
 
 
 @functools.cache

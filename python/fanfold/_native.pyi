@@ -51,6 +51,8 @@ class TraceOptions:
     folder: str
     save_at: float | None
 
+def printable(line: str, /) -> str: ...
+def printable_message(message: str, /) -> str: ...
 def parse_size(size: str, asker: str, /) -> int: ...
 
 # gang.cpp
@@ -139,6 +141,7 @@ class EnsembleOptions:
     output: str
     format: str
     compression: str
+    spreadsheet_safe: bool
     overwrite: bool
     resume: bool
     state_dir: str
@@ -192,6 +195,7 @@ class TableJobOptions:
     output: str
     format: str
     compression: str
+    spreadsheet_safe: bool
     overwrite: bool
     resume: bool
     threads: int

@@ -226,7 +226,7 @@ class Program:
         return Program, (self._source, self._keywords)
 
     def __repr__(self) -> str:
-        return f"<fanfold.Program {self._label}: {', '.join(self._functions)}>"
+        return f"<fanfold.Program {_native.printable(self._label)}: {', '.join(self._functions)}>"
 
 
 def _locate(source: _options.Path) -> tuple[str, str | None, str]:

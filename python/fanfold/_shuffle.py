@@ -193,6 +193,7 @@ def shuffle(
         stats_json: A file to write the same to.
         trace, trace_save_at: A folder for the job's trace, and the seconds after which it is saved.
         format, compression: Of `output`, such as "arrow" and "zstd".
+        spreadsheet_safe: In CSV and TSV, puts an apostrophe before text that could be taken for a formula.
         overwrite: Replaces an existing `output`.
         resume: Keeps what an interrupted job finished. Its input and output must be files.
         delimiter, decimal_comma, decimal_point, date_order, encoding, skip_lines, text, null: For CSV files that do

@@ -20,6 +20,7 @@ from ._table import Table
 class TableKeywords(_options.CsvKeywords, total=False):
     format: str | None
     compression: str | None
+    spreadsheet_safe: bool
     overwrite: bool
     resume: bool
     threads: int | None
@@ -94,6 +95,7 @@ def set_common(options: _native.TableJobOptions, by: object, output: object, key
     options.csv = _options.csv_options(keywords)
     options.format = _options.text(keywords.get("format"), "format")
     options.compression = _options.text(keywords.get("compression"), "compression")
+    options.spreadsheet_safe = switch(keywords, "spreadsheet_safe")
     options.overwrite = switch(keywords, "overwrite")
     options.resume = switch(keywords, "resume")
     options.threads = _options.threads(keywords.get("threads"))

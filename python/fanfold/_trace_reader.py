@@ -116,7 +116,7 @@ class Trace:
         return self._native.summary()
 
     def __repr__(self) -> str:
-        return f"<fanfold.trace.Trace {self._path}: {self.metrics['events']:,} events>"
+        return f"<fanfold.trace.Trace {_native.printable(self._path)}: {self.metrics['events']:,} events>"
 
     def _repr_html_(self) -> str:
         return f"<pre>{html.escape(str(self))}</pre>"

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/printable.h"
 
 namespace fanfold {
 namespace {
@@ -30,11 +31,11 @@ Line line_of(const SourceSpan& span) {
           after.substr(0, after.find_first_of("\r\n"))};
 }
 
-// Control characters would move the cursor away from the underline.
-std::string printable(std::string_view bytes) {
-  std::string shown(bytes);
-  std::ranges::replace_if(shown, [](unsigned char byte) { return byte < ' ' || byte == 0x7F; }, ' ');
-  return shown;
+// A tab is one space, so that the underline can be counted out.
+std::string excerpt(std::string_view bytes) {
+  std::string spaced(bytes);
+  std::ranges::replace(spaced, '\t', ' ');
+  return printable(spaced);
 }
 
 }  // namespace
@@ -46,11 +47,11 @@ std::int64_t line_number_of(const SourceSpan& span) {
 std::string position_of(const SourceSpan& span) {
   if (!span.file) return "<generated>";
   const Line line = line_of(span);
-  return text("{}:{}:{}", span.file->name, line.number, count_characters(line.before) + 1);
+  return text("{}:{}:{}", printable(span.file->name), line.number, count_characters(line.before) + 1);
 }
 
 std::string render_diagnostic(const SourceSpan& span, std::string_view message, std::string_view help) {
-  std::string rendered = text("{}: error: {}", position_of(span), message);
+  std::string rendered = text("{}: error: {}", position_of(span), printable_message(message));
   if (span.file) {
     const Line line = line_of(span);
     std::size_t skipped = line.before.size() - std::min(line.before.size(), kContextBytes);
@@ -58,14 +59,15 @@ std::string render_diagnostic(const SourceSpan& span, std::string_view message, 
     std::size_t kept = std::min(line.after.size(), kContextBytes);
     while (kept < line.after.size() && continues_character(line.after[kept])) ++kept;
 
-    const std::string before = (skipped > 0 ? "..." : "") + printable(line.before.substr(skipped));
+    const std::string before = (skipped > 0 ? "..." : "") + excerpt(line.before.substr(skipped));
     const std::string_view after = line.after.substr(0, kept);
     const std::string number = std::to_string(line.number);
-    const std::size_t marked = std::max<std::size_t>(1, count_characters(after.substr(0, span.end - span.begin)));
-    rendered += text("\n  {} | {}{}{}", number, before, printable(after), kept < line.after.size() ? "..." : "");
+    const std::size_t marked =
+        std::max<std::size_t>(1, count_characters(excerpt(after.substr(0, span.end - span.begin))));
+    rendered += text("\n  {} | {}{}{}", number, before, excerpt(after), kept < line.after.size() ? "..." : "");
     rendered += text("\n  {:{}} | {:{}}{}", "", number.size(), "", count_characters(before), std::string(marked, '^'));
   }
-  if (!help.empty()) rendered += text("\n  help: {}", help);
+  if (!help.empty()) rendered += text("\n  help: {}", printable_message(help));
   return rendered;
 }
 

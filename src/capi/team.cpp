@@ -6,6 +6,7 @@
 #include <new>
 
 #include "base/error.h"
+#include "base/printable.h"
 
 namespace fanfold::capi {
 
@@ -13,11 +14,11 @@ Outcome Outcome::of(const std::exception_ptr& error) {
   try {
     std::rethrow_exception(error);
   } catch (const InputError& thrown) {
-    return {FANFOLD_ENSEMBLE_BAD_INPUT, thrown.what()};
+    return {FANFOLD_ENSEMBLE_BAD_INPUT, printable_message(thrown.what())};
   } catch (const std::bad_alloc&) {
     return {FANFOLD_ENSEMBLE_FAILED, "out of memory"};
   } catch (const std::exception& thrown) {
-    return {FANFOLD_ENSEMBLE_FAILED, thrown.what()};
+    return {FANFOLD_ENSEMBLE_FAILED, printable_message(thrown.what())};
   } catch (...) {
     return {FANFOLD_ENSEMBLE_FAILED, "an exception that is no std::exception"};
   }
@@ -105,7 +106,7 @@ Outcome Team::agree_on(Outcome own) {
   const auto messages = gather(message);
   const auto culprit = failed - statuses.begin();
   if (is_leader())
-    agreed.message = text("{}\non rank {} of the runner's {}", messages[culprit].data(), culprit, ranks());
+    agreed.message = text("{}\n  on rank {} of the runner's {}", messages[culprit].data(), culprit, ranks());
   broadcast_text(agreed.message);
   return agreed;
 }

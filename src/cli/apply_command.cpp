@@ -7,6 +7,7 @@
 
 #include "base/counted.h"
 #include "base/error.h"
+#include "base/printable.h"
 #include "cli/table_flags.h"
 #include "fanfold/apply.h"
 
@@ -107,7 +108,7 @@ ExitStatus execute(const ApplyFlags& flags) {
   if (!options.quiet) {
     std::string failures = report.failed_groups > 0 ? text(", {} failed", with_separators(report.failed_groups)) : "";
     if (report.failed_rows > 0) failures += text(", {} failed", counted(report.failed_rows, "row"));
-    show(text("{}: {} from {}{}", options.function, counted(report.groups, "group"),
+    show(text("{}: {} from {}{}", printable(options.function), counted(report.groups, "group"),
               counted(report.statistics.in.rows, "row"),
               summary_ending(options, report.statistics, report.was_finished, failures)));
   }

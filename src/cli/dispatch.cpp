@@ -10,6 +10,7 @@
 #include <new>
 
 #include "base/error.h"
+#include "base/printable.h"
 #include "base/script_error.h"
 #include "base/suggest.h"
 
@@ -62,7 +63,8 @@ ExitStatus report(const std::exception_ptr& error) {
     std::fputs("fanfold: error: not enough memory\n", stderr);
   } catch (const std::exception& thrown) {
     const bool starts_with_place = dynamic_cast<const Located*>(&thrown) != nullptr;
-    std::fprintf(stderr, "%s%s\n", starts_with_place ? "" : "fanfold: error: ", thrown.what());
+    std::fprintf(stderr, "%s%s\n",
+                 starts_with_place ? "" : "fanfold: error: ", printable_message(thrown.what()).c_str());
   }
   return status_of(error);
 }

@@ -4,6 +4,7 @@
 #include "base/counted.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/printable.h"
 #include "cli/runner_flags.h"
 #include "cli/table_flags.h"
 #include "fanfold/ensemble_job.h"
@@ -45,8 +46,8 @@ ExitStatus execute(EnsembleFlags& flags) {
   const std::string remark =
       text(", log-likelihood {:.3f}, least ess {:.1f}{}", report.log_likelihood, report.least_ess,
            report.cycles_kept > 0 ? text(", {} kept", counted(report.cycles_kept, "cycle")) : "");
-  show(text("{}: {} through {}{}", options.external ? "ensemble" : options.model, counted(report.members, "member"),
-            counted(report.cycles, "cycle"),
+  show(text("{}: {} through {}{}", options.external ? "ensemble" : printable(options.model),
+            counted(report.members, "member"), counted(report.cycles, "cycle"),
             summary_ending({.output = options.output}, {.phase_seconds = {{"filter", report.seconds}}},
                            report.was_finished, remark)));
   return ExitStatus::done;
@@ -102,7 +103,7 @@ void add_running_flags(CLI::App& command, EnsembleFlags& flags) {
 }
 
 void add_table_flags(CLI::App& command, EnsembleOptions& options) {
-  add_output_flags(command, options.output, options.format, options.compression);
+  add_output_flags(command, options.output, options.format, options.compression, options.spreadsheet_safe);
   add_csv_flags(command, options.csv);
   for (const char* for_other_types : {"--date-order", "--text"})
     command.remove_option(command.get_option(for_other_types));

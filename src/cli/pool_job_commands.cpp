@@ -6,10 +6,10 @@
 #include <map>
 #include <memory>
 
+#include "base/printable.h"
 #include "cli/pool_flags.h"
 #include "pool/client/logs.h"
 #include "pool/client/reports.h"
-#include "pool/client/wording.h"
 
 namespace fanfold::cli {
 namespace {
@@ -36,14 +36,14 @@ struct JobFlags {
     for (const std::string_view word : jobs) {
       const auto [end, error] = std::from_chars(word.begin(), word.end(), ids.emplace_back());
       if (error == std::errc() && end == word.end()) continue;
-      fail<InputError>("`{}` is not a job's id, which is the number that `submit` printed", pool::printable(word));
+      fail<InputError>("`{}` is not a job's id, which is the number that `submit` printed", printable(word));
     }
     return ids;
   }
 };
 
 void tell(const JobView& job, const char* verb) {
-  const std::string reason = job.reason.empty() ? "" : ": " + pool::printable(job.reason);
+  const std::string reason = job.reason.empty() ? "" : ": " + printable(job.reason);
   std::fputs(text("fanfold: job {} {}{}{}\n", job.id, verb, job.state, reason).c_str(), stderr);
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/counted.h"
 #include "base/error.h"
+#include "base/printable.h"
 #include "cli/pool_command.h"
 #include "pool/simulate/report.h"
 
@@ -24,7 +25,7 @@ void check_written(bool succeeded) {
 
 void print(const std::string& lines) { check_written(std::fputs(lines.c_str(), stdout) != EOF); }
 
-void warn(const std::string& message) { std::fprintf(stderr, "fanfold: warning: %s\n", message.c_str()); }
+void warn(const std::string& message) { std::fprintf(stderr, "fanfold: warning: %s\n", printable(message).c_str()); }
 
 // A thousand jobs that each name an image make one warning.
 void warn_of_ignored(const std::vector<pool::volcano::IgnoredField>& ignored) {

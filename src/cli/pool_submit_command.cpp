@@ -4,12 +4,12 @@
 #include <cstdio>
 #include <memory>
 
+#include "base/printable.h"
 #include "cli/pool_command.h"
 #include "cli/pool_flags.h"
 #include "pool/client/client.h"
 #include "pool/client/logs.h"
 #include "pool/client/submission.h"
-#include "pool/client/wording.h"
 #include "pool/daemon/policy.h"
 
 namespace fanfold::cli {
@@ -83,7 +83,7 @@ ExitStatus execute(const SubmitFlags& flags) {
   }
   const auto warn = [&](const std::vector<std::string>& warnings) {
     for (const std::string& warning : warnings) {
-      if (!flags.quiet) std::fprintf(stderr, "fanfold: warning: %s\n", pool::printable(warning).c_str());
+      if (!flags.quiet) std::fprintf(stderr, "fanfold: warning: %s\n", printable(warning).c_str());
     }
   };
   std::vector<std::string> warnings;

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/printable.h"
 #include "cli/rank_flags.h"
 #include "cli/runner_flags.h"
 #include "cli/task_of_pool.h"
@@ -56,11 +57,11 @@ void print_line(std::string_view line) {
   }
 }
 
-void print_report(std::string_view report) { std::fwrite(report.data(), 1, report.size(), stderr); }
+void print_report(std::string_view report) { std::fputs(printable_lines(report).c_str(), stderr); }
 
 ExitStatus list_unsupported(const RunOptions& options) {
   const std::vector<std::string> lines = check(options);
-  std::ranges::for_each(lines, print_line);
+  for (const std::string& line : lines) print_line(printable(line));
   if (lines.empty()) return ExitStatus::done;
   fail<JobError>("{} unsupported {} within reach", lines.size(), lines.size() == 1 ? "thing is" : "things are");
 }

@@ -3,6 +3,7 @@
 
 #include "base/counted.h"
 #include "base/error.h"
+#include "base/printable.h"
 #include "cli/table_flags.h"
 #include "fanfold/shuffle.h"
 
@@ -29,7 +30,7 @@ ExitStatus execute(const ShuffleFlags& flags) {
     show(text("shuffle: {} into {}{}", counted(report.statistics.in.rows, "row"),
               options.hive ? counted(report.files, "file") : counted(report.statistics.partitions, "partition"),
               summary_ending(options, report.statistics, report.was_finished,
-                             report.hashed_as.empty() ? "" : ", hashing " + report.hashed_as)));
+                             report.hashed_as.empty() ? "" : ", hashing " + printable(report.hashed_as))));
   }
   return ExitStatus::done;
 }

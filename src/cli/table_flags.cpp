@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/paths.h"
+#include "base/printable.h"
 #include "cli/device_flags.h"
 
 namespace fanfold::cli {
@@ -58,10 +59,11 @@ void add_job_flags(CLI::App& command, TableJobOptions& options, StatisticsFlags&
   command.add_option("--stats-json", statistics.json_path, "Write the same to a file, as JSON")->type_name("FILE");
   add_trace_flags(command, options.trace);
   add_device_flags(command, options);
-  add_output_flags(command, options.output, options.format, options.compression);
+  add_output_flags(command, options.output, options.format, options.compression, options.spreadsheet_safe);
 }
 
-void add_output_flags(CLI::App& command, std::string& output, std::string& format, std::string& compression) {
+void add_output_flags(CLI::App& command, std::string& output, std::string& format, std::string& compression,
+                      bool& spreadsheet_safe) {
   command.option_defaults()->group("OUTPUT");
   command.add_option("-o,--output", output, "A folder/ of parts, or a file (default: standard output)")
       ->type_name("PATH");
@@ -71,6 +73,7 @@ void add_output_flags(CLI::App& command, std::string& output, std::string& forma
       .add_option("--compression", compression,
                   "none, snappy, zstd, gzip, lz4 or brotli (default: snappy where it pays)")
       ->type_name("CODEC");
+  command.add_flag("--spreadsheet-safe", spreadsheet_safe, "In CSV and TSV, put ' before text that could be a formula");
 }
 
 StatisticsOutput::StatisticsOutput(const StatisticsFlags& flags, const TableJobOptions& options)
@@ -99,17 +102,17 @@ void StatisticsOutput::show(const JobStatistics& statistics) {
 void show(std::string lines) {
   if (!speaks_for_job()) return;
   if (!lines.empty() && !lines.ends_with('\n')) lines += '\n';
-  std::fwrite(lines.data(), 1, lines.size(), stderr);
+  std::fputs(printable_lines(lines).c_str(), stderr);
 }
 
 std::string summary_ending(const TableJobOptions& options, const JobStatistics& statistics, bool was_finished,
                            const std::string& remark) {
   if (was_finished)
-    return text("{}, already finished in {}; leave out --resume to run it again", remark, options.output);
+    return text("{}, already finished in {}; leave out --resume to run it again", remark, printable(options.output));
   const bool to_file = !options.output.empty() && options.output != "-";
   return text(" in {:.2f} s{}{}{}", statistics.seconds(), remark,
               statistics.partitions_kept > 0 ? text(", {} kept", counted(statistics.partitions_kept, "partition")) : "",
-              to_file ? text(", written to {}", options.output) : "");
+              to_file ? text(", written to {}", printable(options.output)) : "");
 }
 
 }  // namespace fanfold::cli

@@ -20,7 +20,8 @@ void add_input_flags(CLI::App& command, TableJobOptions& options);
 // Declares the flags for resources and statistics, and then those for the output, to whose group the caller may add.
 void add_job_flags(CLI::App& command, TableJobOptions& options, StatisticsFlags& statistics);
 // Those for the output alone.
-void add_output_flags(CLI::App& command, std::string& output, std::string& format, std::string& compression);
+void add_output_flags(CLI::App& command, std::string& output, std::string& format, std::string& compression,
+                      bool& spreadsheet_safe);
 // Of --seed. Throws InputError.
 std::uint64_t parse_seed(std::string_view word);
 

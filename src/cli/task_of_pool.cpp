@@ -13,6 +13,7 @@
 #include "base/descriptor.h"
 #include "base/machine_limits.h"
 #include "base/parallel.h"
+#include "base/printable.h"
 #include "base/restart.h"
 #include "base/system_text.h"
 #include "cli/launcher.h"
@@ -63,7 +64,7 @@ ExitStatus PoolTask::be_runner(int threads, const std::string& network) const {
     try {
       if (error) std::rethrow_exception(error);
     } catch (const std::exception& cause) {
-      std::fputs(text("fanfold: rank {} leaves the job: {}\n", rank, cause.what()).c_str(), stderr);
+      std::fputs(text("fanfold: rank {} leaves the job: {}\n", rank, printable_message(cause.what())).c_str(), stderr);
     }
   };
   jobs::JoinSetup setup{.threads = threads, .leaving = &leave_on_signals()};

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 #include <cstdio>
 #include <filesystem>
@@ -9,13 +11,13 @@
 #include "base/atomic_file.h"
 #include "base/counted.h"
 #include "base/error.h"
+#include "base/printable.h"
 #include "cli/commands.h"
 #include "trace/report/csv.h"
 #include "trace/report/metrics_json.h"
 #include "trace/report/page.h"
 #include "trace/report/perfetto.h"
 #include "trace/report/summary.h"
-#include "trace/report/wording.h"
 
 namespace fanfold::cli {
 namespace {
@@ -33,6 +35,7 @@ struct TraceFlags {
   std::string html;
   std::string perfetto;
   bool json = false;
+  bool spreadsheet_safe = false;
   bool overwrite = false;
   bool quiet = false;
 };
@@ -55,6 +58,7 @@ std::vector<Output> choose_outputs(const TraceFlags& flags, const Analysis& anal
     outputs.push_back({flag, path, std::move(write), true});
   };
   const trace::Trace& trace = analysis.trace;
+  const CellGuard guard{.for_spreadsheets = flags.spreadsheet_safe};
 
   add("--html", flags.html, [&](Sink sink) { sink(page_of(analysis)); });
   add("--perfetto", flags.perfetto, [&](Sink sink) { write_perfetto(analysis, sink); });
@@ -64,15 +68,17 @@ std::vector<Output> choose_outputs(const TraceFlags& flags, const Analysis& anal
     for (std::size_t i = 0; i < names.size(); ++i) {
       add_to_folder("--events", folder / names[i], [&, i](Sink sink) { write_events(trace.processes[i], sink); });
     }
-    add_to_folder("--events", folder / "event-codes.csv", [&](Sink sink) { write_event_codes(trace, sink); });
+    add_to_folder("--events", folder / "event-codes.csv",
+                  [&, guard](Sink sink) { write_event_codes(trace, guard, sink); });
   }
   if (flags.regions == kStandardOutput) {
-    add("--regions", flags.regions, [&](Sink sink) { write_all_regions(analysis, sink); });
+    const CellGuard shown{.for_spreadsheets = flags.spreadsheet_safe, .for_terminal = isatty(STDOUT_FILENO) == 1};
+    add("--regions", flags.regions, [&, shown](Sink sink) { write_all_regions(analysis, shown, sink); });
   } else if (!flags.regions.empty()) {
     const std::vector<std::string> names = csv_names(trace, "trace");
     for (std::size_t i = 0; i < names.size(); ++i) {
       add_to_folder("--regions", fs::path(flags.regions) / names[i],
-                    [&, i](Sink sink) { write_regions(analysis, i, sink); });
+                    [&, i, guard](Sink sink) { write_regions(analysis, i, guard, sink); });
     }
   }
   if (flags.json) add("--json", "-", [&](Sink sink) { sink(json_of(analysis)); });
@@ -128,7 +134,7 @@ void find_leftovers(const std::string& folder, const trace::Trace& trace, const 
 void warn(const std::vector<std::string>& warnings) {
   constexpr std::size_t kMostShown = 10;
   for (std::size_t i = 0; i < std::min(warnings.size(), kMostShown); ++i) {
-    std::fprintf(stderr, "fanfold: warning: %s\n", trace::for_terminal(warnings[i]).c_str());
+    std::fprintf(stderr, "fanfold: warning: %s\n", printable(warnings[i]).c_str());
   }
   if (warnings.size() <= kMostShown) return;
   std::fprintf(stderr, "fanfold: warning: and %zu more, which --json lists\n", warnings.size() - kMostShown);
@@ -136,6 +142,8 @@ void warn(const std::vector<std::string>& warnings) {
 
 ExitStatus execute(const TraceFlags& flags) {
   if (flags.events == kStandardOutput) fail<InputError>("--events writes several files, so it needs a folder, not `-`");
+  if (flags.spreadsheet_safe && flags.events.empty() && flags.regions.empty())
+    fail<InputError>("--spreadsheet-safe is for CSV, which only --regions and --events write");
   const Analysis analysis = analyse(trace::read_trace(flags.input));
   const std::vector<Output> outputs = choose_outputs(flags, analysis);
   check(outputs, flags, analysis.trace);
@@ -150,7 +158,8 @@ ExitStatus execute(const TraceFlags& flags) {
 
   for (const Output& output : outputs) {
     AtomicFile file(output.file());
-    output.write([&](std::string_view bytes) { file.write(bytes); });
+    const bool is_terminal = isatty(file.descriptor()) == 1;
+    output.write([&](std::string_view bytes) { is_terminal ? file.write(printable_lines(bytes)) : file.write(bytes); });
     file.publish(flags.overwrite ? AtomicFile::Existing::replace : AtomicFile::Existing::refuse);
   }
   return ExitStatus::done;
@@ -172,6 +181,7 @@ Command add_trace_command(CLI::App& program) {
   add_path("--perfetto", flags->perfetto, "FILE", "Write Chrome trace JSON, for Perfetto; - prints it");
   add_path("--regions", flags->regions, "DIR", "Write a CSV file of regions for each rank; - prints them as one table");
   add_path("--events", flags->events, "DIR", "Write a CSV file of raw events for each rank, and one of their codes");
+  command->add_flag("--spreadsheet-safe", flags->spreadsheet_safe, "In CSV, put ' before names that could be formulas");
   command->add_flag("--overwrite", flags->overwrite, "Replace outputs that exist");
   command->add_flag("-q,--quiet", flags->quiet, "Show no warnings");
   command->footer(

@@ -6,6 +6,7 @@
 
 #include "base/counted.h"
 #include "base/error.h"
+#include "base/utf8.h"
 #include "dml/diagnostic.h"
 #include "dml/habits.h"
 #include "dml/literals.h"

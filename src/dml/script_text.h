@@ -12,7 +12,4 @@ inline constexpr std::string_view kReplacementCharacter = "\xEF\xBF\xBD";
 // UTF-16 is recognised by its byte order mark.
 std::string normalize_text(std::string_view bytes);
 
-// The length of the UTF-8 character that starts `bytes`, or 0 if none does.
-std::size_t character_length(std::string_view bytes);
-
 }  // namespace fanfold::dml

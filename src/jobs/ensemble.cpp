@@ -7,6 +7,7 @@
 #include "base/counted.h"
 #include "base/error.h"
 #include "base/paths.h"
+#include "base/printable.h"
 #include "base/restart.h"
 #include "base/room.h"
 #include "base/script_error.h"
@@ -50,7 +51,8 @@ void check_options(const EnsembleOptions& options) {
   if (options.observations.empty() && !options.observed) fail<InputError>("--observations must name a table");
   if (!options.observations.empty() && options.observed)
     fail<InputError>("the observations are either a file or a table, but not both");
-  if (options.receiver.take) table::refuse_file_options(options.output, options.format, options.compression);
+  if (options.receiver.take)
+    table::refuse_file_options(options.output, options.format, options.compression, options.spreadsheet_safe);
   if (const std::string& job_file = options.runners.job_file;
       !job_file.empty() && !options.output.empty() && lies_within(job_file, options.output))
     fail<InputError>("--job-file `{}` is where the output goes; name another file", job_file);
@@ -115,7 +117,8 @@ class Root {
     std::optional<table::Destination> destination;
     if (!options_.receiver.take) {
       destination.emplace(table::DestinationOptions{options_.output, options_.format, options_.compression,
-                                                    options_.overwrite, options_.resume && !to_stream});
+                                                    options_.overwrite, options_.resume && !to_stream,
+                                                    /*partitioned=*/false, options_.spreadsheet_safe});
     }
     const std::optional<std::string> finished = destination ? destination->begin(facts) : std::nullopt;
     open_folder(to_stream, root.may_have_others(), facts);
@@ -172,7 +175,7 @@ class Root {
           options_.external ? text("tasks are waiting for your model's program to join `{}`", options_.runners.job_file)
                             : note;
       // The report would come too late for this one.
-      if (options_.control.print && !options_.quiet) return screen().print_line("note: " + warning);
+      if (options_.control.print && !options_.quiet) return screen().print_line("note: " + printable(warning));
       reporter_.warn()(warning);
     };
     tasks::Server server(transport, options_.runners, {.note = no_runner});

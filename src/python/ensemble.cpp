@@ -89,6 +89,7 @@ void bind_ensemble(nb::module_& module) {
       .def_rw("output", &Options::output)
       .def_rw("format", &Options::format)
       .def_rw("compression", &Options::compression)
+      .def_rw("spreadsheet_safe", &Options::spreadsheet_safe)
       .def_rw("overwrite", &Options::overwrite)
       .def_rw("resume", &Options::resume)
       .def_rw("state_dir", &Options::state_dir)

@@ -2,6 +2,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "base/memory.h"
+#include "base/printable.h"
 #include "fanfold/csv_options.h"
 #include "fanfold/runners.h"
 #include "fanfold/trace_options.h"
@@ -61,6 +62,8 @@ void bind_options(nb::module_& module) {
       .def(nb::init<>())
       .def_rw("folder", &TraceOptions::folder)
       .def_rw("save_at", &TraceOptions::save_at);
+  module.def("printable", [](const std::string& line) { return printable(line); });
+  module.def("printable_message", [](const std::string& message) { return printable_message(message); });
   module.def("parse_size", [](const std::string& size, const std::string& asker) { return parse_size(size, asker); });
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/control_scope.h"
 #include "base/parallel.h"
+#include "base/printable.h"
 #include "fanfold/functions.h"
 #include "fanfold/run.h"
 #include "jobs/join.h"
@@ -23,7 +24,7 @@ void run_script(RunOptions options, const GangHandle* handle, nb::handle watcher
              options.control = host.control();
              options.print = [&](std::string_view line) { host.print_output(line); };
              options.report = [](std::string_view lines) {
-               print_for_user(lines.substr(0, lines.size() - (lines.ends_with('\n') ? 1 : 0)));
+               print_for_user(printable_lines(lines.substr(0, lines.size() - (lines.ends_with('\n') ? 1 : 0))));
              };
              run(options);
            });

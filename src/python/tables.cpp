@@ -129,6 +129,7 @@ void bind_common_options(nb::module_& module) {
       .def_rw("output", &Options::output)
       .def_rw("format", &Options::format)
       .def_rw("compression", &Options::compression)
+      .def_rw("spreadsheet_safe", &Options::spreadsheet_safe)
       .def_rw("overwrite", &Options::overwrite)
       .def_rw("resume", &Options::resume)
       .def_rw("threads", &Options::threads)

@@ -4,6 +4,7 @@
 
 #include "base/control_scope.h"
 #include "base/error.h"
+#include "base/printable.h"
 #include "fanfold/trace.h"
 #include "net/gang/failure.h"
 #include "tasks/pollers/pollers.h"
@@ -212,7 +213,8 @@ void Server::State::sweep(Source& source) {
   }
   if (has_noted || seconds_between(last_had_runner, now) < setup.patience) return;
   has_noted = true;
-  const std::string hint = options.job_file.empty() ? "" : text("; add one with `fanfold join {}`", options.job_file);
+  const std::string hint =
+      options.job_file.empty() ? "" : text("; add one with `fanfold join {}`", shell_word(options.job_file));
   const std::string note = "tasks are waiting, but there is no runner" + hint;
   if (setup.note) {
     setup.note(note);

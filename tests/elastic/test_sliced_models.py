@@ -96,7 +96,7 @@ def test_any_rank_can_make_the_runner_leave(external):
 def test_one_ranks_failure_reaches_all_ranks_and_the_root(external):
     root = external.root("out.csv", 24)
     ends(external.on_ranks(3, "ensemble_meddled", FAIL_AT=2, MEDDLE_RANK=1), 1)
-    message = r"`step` failed for member \d+ in cycle 2: the solver diverged\non rank 1 of the runner's 3"
+    message = r"`step` failed for member \d+ in cycle 2: the solver diverged\n  on rank 1 of the runner's 3"
     assert re.fullmatch("1 " + message, outcomes(external, 3))
     assert re.search(message, ends(root, 1))
 

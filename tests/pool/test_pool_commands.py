@@ -189,6 +189,17 @@ def test_users_text_stays_text(pool):
         assert terminal.readline() + terminal.readline() == b'a\\x1b\\x80[2J"\\\r\n\\u009bz\r\n'
 
 
+def test_names_and_commands_reach_no_sql_shell_or_path(pool):
+    odd = "../x'); DROP TABLE jobs; -- $(echo) `echo` *"
+    pool.serve()
+    job = pool.submit("--name", odd, "--", "printenv", odd, variables={odd: odd})
+    pool.wait(job)
+    pool.restart()
+    assert pool.status()["jobs"][0]["name"] == odd
+    assert pool.run("logs", job).stdout == odd + "\n"
+    assert [str(log.relative_to(pool.state)) for log in pool.folder.rglob("*.log")] == [f"logs/{job}/0.log"]
+
+
 def test_secrets_are_not_shown_and_the_state_is_private(pool):
     pool.serve(umask=0)
     job = pool.submit(*pool.gated("job"), variables={"PASSWORD": "hunter2-hunter2"})

@@ -82,6 +82,10 @@ def test_files_to_files_and_to_hash_partitions_by_relative_paths(ray, capsys):
     assert json.loads(Path("stats.json").read_text()) == report.job.statistics
     assert str(report) in capsys.readouterr().err
 
+    Path("formula.csv").write_text("key\n=1\n")
+    fanfold.ray.shuffle("formula.csv", by="key", output="safe.csv", spreadsheet_safe=True)
+    assert Path("safe.csv").read_text() == "key\n'=1\n"
+
     many = pa.concat_tables([sales().drop_columns("note")] * (ROWS // len(sales()))).combine_chunks()
     pq.write_table(many, "many.parquet", row_group_size=ROWS // 6)
     fanfold.apply("ols", "many.parquet", by="key", args=OLS, output="models/")

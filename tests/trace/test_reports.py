@@ -151,6 +151,22 @@ def test_users_text_stays_text(fanfold, tmp_path):
     assert [(row["name"], row["unit"]) for row in rows_of(tmp_path / "csv/event-codes.csv")] == [(ODD_NAME, ODD_NAME)]
 
 
+def test_names_on_a_terminal(fanfold, tmp_path, on_terminal):
+    record(fanfold, tmp_path / "t", f"name = define({ODD_NAME!r}); begin(name), end(name)")
+    for flags in (["--regions", "-"], ["--json"], ["--perfetto", "-"]):
+        shown = on_terminal("stdout", "trace", "t", *flags)
+        assert r"[2J\u009b\u202e" in shown
+        assert all(line.isprintable() and not line.startswith(r"\x1b") for line in shown.split("\n"))
+
+
+def test_names_in_a_spreadsheet(fanfold, tmp_path):
+    record(fanfold, tmp_path / "t", "name = define('=1;=2', 0, '@u'); begin(name, -1), end(name)", role="-r")
+    table = fanfold("trace", "t", "--regions", "-", "--events", "csv", "--spreadsheet-safe").stdout
+    assert """,\"'=1;=2",-1,""" in table and table.endswith(",'-r,0\n")
+    assert [(row["name"], row["unit"]) for row in rows_of(tmp_path / "csv/event-codes.csv")] == [("'=1;=2", "'@u")]
+    assert "only --regions and --events" in fanfold("trace", "t", "--json", "--spreadsheet-safe", status=2).stderr
+
+
 def test_a_process_without_events(fanfold, tmp_path):
     record(fanfold, tmp_path / "t", "")
     assert fanfold("trace", "t").stdout.startswith("0 events in ")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, Unpack, overload
 
 import ray
 
-from .. import _apply, _data, _options, _shuffle, _table_job
+from .. import _apply, _data, _native, _options, _shuffle, _table_job
 from .._errors import InputError, JobWarning
 from .._progress import Watcher
 from ._developer_api import dataset_of, is_dataset
@@ -134,7 +134,7 @@ def _run(job: Job, inputs: _Inputs) -> "MaterializedDataset[Any] | Report":
     if job.writes_files and not os.path.exists(given["output"]):
         notes.append(f"`{given['output']}` was written on the Ray node {report.nodes[0]}, and is not to be seen here")
     for note in () if is_quiet else notes:
-        warnings.warn(note, JobWarning, stacklevel=3)
+        warnings.warn(_native.printable(note), JobWarning, stacklevel=3)
     if job.writes_files:
         return report
     dataset = dataset_of(blocks)

@@ -8,6 +8,8 @@
 #include <cstring>
 #include <filesystem>
 
+#include "base/printable.h"
+
 namespace fanfold::cli {
 
 int become_engine(char** words) {
@@ -21,8 +23,8 @@ int become_engine(char** words) {
   // For a lone copy of build/bin/fanfold.
   if (cause == ENOENT) execv(FANFOLD_BUILT_ENGINE, words);
 #endif
-  std::fprintf(stderr, "fanfold: error: cannot start `%s`, which belongs beside `fanfold`: %s\n", engine.c_str(),
-               std::strerror(cause));
+  std::fprintf(stderr, "fanfold: error: cannot start `%s`, which belongs beside `fanfold`: %s\n",
+               printable(engine.native()).c_str(), std::strerror(cause));
   return 1;
 }
 

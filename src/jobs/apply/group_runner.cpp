@@ -5,6 +5,7 @@
 #include "base/counted.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/printable.h"
 #include "base/room.h"
 #include "base/script_error.h"
 #include "jobs/apply/group_fault.h"
@@ -46,7 +47,7 @@ GroupRunner::GroupRunner(FoldJob& job, std::size_t fill_memory)
       host_(job.evaluated, {job.options.group_timeout, &job.cancelled}),
       context_{.print =
                    [this](std::string_view line) {
-                     job_.liaison.print_line(text("[{}] {}", job_.input.key_codec().describe(key_), line));
+                     job_.liaison.print_line(labelled_lines(job_.input.key_codec().describe(key_), line));
                    },
                .overwrite = job.options.overwrite,
                .host = &host_},

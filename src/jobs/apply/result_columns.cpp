@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "base/utf8.h"
 #include "matrix/canonical_nan.h"
 #include "matrix/convert.h"
 #include "table/status.h"
@@ -53,7 +54,7 @@ ResultColumn converted_column(std::string name, std::size_t output, Convert conv
 
 std::string text_of(const Returned& value) {
   switch (value.kind) {
-    case Kind::string: return std::string(value.string());
+    case Kind::string: return valid_text(value.string());
     case Kind::real: return to_text(Value(value.real()));
     case Kind::boolean: return to_text(Value(value.integer() != 0));
     default: return to_text(Value(value.integer()));
@@ -179,7 +180,7 @@ ResultColumn row_count_column(std::string name) {
 
 ResultColumn error_column(std::string name) {
   const ResultColumn errors = column_of<arrow::StringBuilder>(std::move(name), [](const GroupResult& result) {
-    return result.failed ? std::optional(result.error) : std::nullopt;
+    return result.failed ? std::optional(valid_text(result.error)) : std::nullopt;
   });
   return {errors.field, [errors](std::span<const GroupResult> results) {
             if (std::ranges::any_of(results, &GroupResult::failed)) return errors.build(results);

@@ -9,8 +9,10 @@
 #include "base/counted.h"
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/printable.h"
 #include "jobs/apply/group_costs.h"
 #include "jobs/apply/group_fault.h"
+#include "jobs/common/column_selection.h"
 #include "table/keys/encoding.h"
 
 namespace fanfold::jobs {
@@ -73,7 +75,7 @@ void Series::add_gap(std::size_t before, TimeGrid::Step first, TimeGrid::Step st
     const auto& rules = input_.fill_rules();
     if (const auto rule = std::ranges::find(rules, FillRule::From::nothing, &FillRule::from); rule != rules.end()) {
       fail<GroupFault>("no row has `{0}` {1}; fill such gaps with --fill {2}=VALUE or --fill {2}=previous", name(),
-                       axis_.describe(grid_.time_at(first)), rule->column);
+                       axis_.describe(grid_.time_at(first)), shell_word(spelt_for_list(rule->column)));
     }
   }
   if (missing + steps > kMostFilled) {

@@ -3,10 +3,21 @@
 #include <arrow/type.h>
 
 #include "base/error.h"
+#include "base/printable.h"
 #include "table/cell_text.h"
 #include "table/numbers.h"
 
 namespace fanfold::jobs {
+namespace {
+
+// A shell would run a name in backquotes.
+std::string advice_for_text(const std::string& name) {
+  const std::string item = text("cat({})", spelt_for_list(name));
+  return "\n  if it holds categories, write " +
+         (shell_word(name) == name && spelt_for_list(name) == name ? item : shell_word(item));
+}
+
+}  // namespace
 
 ValueColumns::ValueColumns(const Call& call, std::optional<std::size_t> side) {
   for (const BoundMatrix& matrix : call.matrices()) {
@@ -33,8 +44,7 @@ void ValueColumns::check_types(const table::Scan& scan) const {
     const bool is_text = table::is_text(type);
     fail<InputError>("--arg {}: column `{}` is {}, but a matrix holds only numbers, booleans, dates and times{}{}",
                      parameter, name, is_text ? "text" : "of type " + type.ToString(),
-                     evidence.empty() ? "" : "\n  " + evidence,
-                     is_text ? text("\n  if it holds categories, write cat({})", spelt_for_list(name)) : "");
+                     evidence.empty() ? "" : "\n  " + evidence, is_text ? advice_for_text(name) : "");
   }
 }
 

@@ -7,6 +7,8 @@
 
 #include "base/error.h"
 #include "base/paths.h"
+#include "base/printable.h"
+#include "jobs/common/column_selection.h"
 #include "table/cell_text.h"
 #include "table/memory/blocks.h"
 #include "table/write/receiver.h"
@@ -16,7 +18,8 @@ namespace fanfold::jobs {
 void check_input_and_output(const TableJobOptions& options, bool reads_memory) {
   if (options.table && !options.inputs.empty()) fail<InputError>("the input is either files or a table, but not both");
   if (!options.table && options.inputs.empty()) fail<InputError>("there is no input");
-  if (options.receiver.take) table::refuse_file_options(options.output, options.format, options.compression);
+  if (options.receiver.take)
+    table::refuse_file_options(options.output, options.format, options.compression, options.spreadsheet_safe);
   if (options.resume && options.receiver.take)
     fail<InputError>("--resume is for an output in files, but none is named");
   if (options.resume && reads_memory) {
@@ -61,9 +64,9 @@ void warn_if_key_may_be_text(const table::Scan& scan, std::size_t column, const 
   const arrow::Field& key = *scan.fields()[column];
   if (const std::string& evidence = scan.evidence_of_text(column); !evidence.empty() && !table::is_text(*key.type())) {
     warn(
-        text("--by: column `{0}` is read as numbers, so 1.10 and 1.1 are one key ({1}); --text {0} keeps spellings "
+        text("--by: column `{0}` is read as numbers, so 1.10 and 1.1 are one key ({1}); --text {2} keeps spellings "
              "apart",
-             key.name(), evidence));
+             key.name(), evidence, shell_word(spelt_for_list(key.name()))));
   }
 }
 

@@ -78,14 +78,15 @@ RankDestination::RankDestination(TableRank& rank, const TableJobOptions& options
   }
   net::WireWriter writer;
   if (rank.is_root()) {
-    own_ = &rank.owner().destination.emplace(table::DestinationOptions{
-        options.output, options.format, options.compression, options.overwrite, options.resume, partitioned});
+    own_ = &rank.owner().destination.emplace(
+        table::DestinationOptions{options.output, options.format, options.compression, options.overwrite,
+                                  options.resume, partitioned, options.spreadsheet_safe});
     writer.put_text(own_->choice().path).put(own_->choice().target).put_text(own_->choice().format);
   }
   const net::Buffer message = rank.all().broadcast(0, writer.bytes());
   net::WireReader reader(net::view_of(message), 0);
-  Choice told{std::string(reader.get_text()), reader.get<Target>(), std::string(reader.get_text()),
-              options.compression};
+  Choice told{std::string(reader.get_text()), reader.get<Target>(), std::string(reader.get_text()), options.compression,
+              options.spreadsheet_safe};
   reader.require(told.target == Target::folder || told.target == Target::file || told.target == Target::stream ||
                  told.target == Target::terminal);
   choose(std::move(told));

@@ -5,6 +5,7 @@
 #include "base/control_scope.h"
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "base/printable.h"
 #include "jobs/common/agreement.h"
 #include "net/wire.h"
 
@@ -19,7 +20,8 @@ void add(JobStatistics::Amount& amount, shuffle::Volume volume) {
 }  // namespace
 
 Reporter::Reporter(bool quiet)
-    : progress_(!quiet), warn_([this, quiet](const std::string& warning) {
+    : progress_(!quiet), warn_([this, quiet](const std::string& given) {
+        const std::string warning = printable(given);
         const std::scoped_lock lock(mutex_);
         if (std::ranges::count(warnings_, warning) > 0) return;
         warnings_.push_back(warning);

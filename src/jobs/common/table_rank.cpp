@@ -119,6 +119,7 @@ void run_table_job(const char* name, const TableJobOptions& options, int ranks, 
                                {"-o", fact_of_output(options)},
                                {"--format", options.format},
                                {"--compression", options.compression},
+                               {"--spreadsheet-safe", options.spreadsheet_safe ? "on" : "off"},
                                {"--device", options.device}});
   std::ranges::move(table::facts_of(options.csv), std::back_inserter(given));
   OutputOwner owner;

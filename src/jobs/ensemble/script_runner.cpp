@@ -9,6 +9,7 @@
 #include "base/counted.h"
 #include "base/error.h"
 #include "base/parallel.h"
+#include "base/printable.h"
 #include "base/script_error.h"
 #include "dml/diagnostic.h"
 #include "jobs/ensemble/lane_stepper.h"
@@ -155,7 +156,7 @@ class alignas(64) ScriptStepper final : public Stepper {
   [[nodiscard]] std::string whereabouts() const { return "\n  for " + whose(turn_); }
 
   void print(std::string_view line) {
-    std::string labelled = text("[{}] {}", whose(turn_), line);
+    std::string labelled = labelled_lines(whose(turn_), line);
     held_lines_ ? held_lines_->push_back(std::move(labelled)) : screen_.print_line(labelled);
   }
 

@@ -8,6 +8,7 @@
 #include <cstdio>
 #include <thread>
 
+#include "base/printable.h"
 #include "pool/client/place.h"
 #include "pool/client/wording.h"
 

@@ -6,7 +6,7 @@
 #include <map>
 #include <thread>
 
-#include "pool/client/wording.h"
+#include "base/printable.h"
 
 namespace fanfold::pool {
 namespace {
@@ -42,10 +42,7 @@ class Printer {
     std::string shown = labels_ ? text("[{}] ", rank) : "";
     if (!is_terminal_) return shown.append(bytes) + '\n';
     if (bytes.ends_with('\r')) bytes.remove_suffix(1);
-    for (std::size_t tab = 0; (tab = bytes.find('\t')) != std::string_view::npos; bytes.remove_prefix(tab + 1)) {
-      shown += printable(bytes.substr(0, tab)) + '\t';
-    }
-    return shown + printable(bytes) + '\n';
+    return shown + printable_lines(bytes) + '\n';
   }
 
   bool labels_;

@@ -1,7 +1,7 @@
 #include <initializer_list>
 
+#include "base/printable.h"
 #include "pool/client/reports.h"
-#include "pool/client/wording.h"
 
 namespace fanfold::pool {
 namespace {

@@ -4,6 +4,7 @@
 
 #include "base/counted.h"
 #include "base/memory.h"
+#include "base/printable.h"
 #include "pool/client/reports.h"
 #include "pool/client/wording.h"
 #include "trace/report/wording.h"

@@ -3,12 +3,8 @@
 #include <pwd.h>
 
 #include "base/error.h"
-#include "trace/read/valid_text.h"
-#include "trace/report/wording.h"
 
 namespace fanfold::pool {
-
-std::string printable(std::string_view bytes) { return trace::for_terminal(trace::valid_text(bytes)); }
 
 std::string user_name(uid_t user) {
   const passwd* entry = getpwuid(user);

@@ -4,12 +4,8 @@
 
 #include <span>
 #include <string>
-#include <string_view>
 
 namespace fanfold::pool {
-
-// With escapes for bytes that are not UTF-8, and for characters that would command a terminal or break a line.
-std::string printable(std::string_view bytes);
 
 // The number, if the user has no name.
 std::string user_name(uid_t user);

@@ -8,7 +8,7 @@
 
 #include "base/atomic_file.h"
 #include "base/counted.h"
-#include "pool/client/wording.h"
+#include "base/printable.h"
 #include "pool/daemon/premises.h"
 #include "pool/daemon/server.h"
 #include "pool/nodes/system.h"

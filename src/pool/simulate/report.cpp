@@ -7,6 +7,7 @@
 
 #include "base/counted.h"
 #include "base/error.h"
+#include "base/printable.h"
 
 namespace fanfold::pool::simulate {
 namespace {
@@ -124,8 +125,8 @@ std::string resource_table(const Outcome& outcome) {
                        : name == sched::kMemory ? "GiB-s"
                        : name == sched::kGpu    ? "GPU-s"
                                                 : "unit-s";
-    rows.push_back(
-        {name, text("{:.1f}%", 100 * held / amount(outcome.offered, name)), rounded(held), rounded(lost), unit});
+    rows.push_back({printable(name), text("{:.1f}%", 100 * held / amount(outcome.offered, name)), rounded(held),
+                    rounded(lost), unit});
   }
   return rows.size() > 1 ? table(rows, "<>>><") : "";
 }
@@ -165,7 +166,7 @@ std::string report(const Outcome& outcome) {
 
   const std::vector<std::string> stranded = stranded_jobs(outcome);
   if (!stranded.empty()) lines += '\n';
-  for (const std::string& sentence : stranded) lines += sentence + '\n';
+  for (const std::string& sentence : stranded) lines += printable(sentence) + '\n';
   return lines;
 }
 

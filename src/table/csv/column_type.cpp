@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "base/error.h"
+#include "base/printable.h"
 #include "table/csv/date_cells.h"
 #include "table/csv/number_cells.h"
 
@@ -97,7 +98,7 @@ class Inferrer {
   [[nodiscard]] ColumnType as_text(std::string evidence) const { return as(arrow::utf8(), std::move(evidence)); }
 
   [[nodiscard]] std::string holds(const Sample& sample) const {
-    return fanfold::text("{} holds `{}`", setting_.place(sample.line), sample.cell);
+    return fanfold::text("{} holds `{}`", setting_.place(sample.line), printable(sample.cell));
   }
 
   // 0 if nothing does.

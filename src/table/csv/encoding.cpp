@@ -7,6 +7,7 @@
 #include <cerrno>
 
 #include "base/error.h"
+#include "base/utf8.h"
 #include "table/csv/records.h"
 #include "table/keys/hash.h"
 
@@ -86,21 +87,6 @@ std::string wide_encoding_of(std::string_view start) {
   return little_endian ? "UTF-16LE" : "UTF-16BE";
 }
 
-// The length of the well-formed sequence of two or more bytes that `bytes` starts with, or 0.
-std::size_t sequence_length(std::string_view bytes) {
-  const auto byte = [&](std::size_t at) -> unsigned { return static_cast<unsigned char>(bytes[at]); };
-  const unsigned lead = byte(0);
-  const std::size_t length = lead < 0xe0 ? 2 : (lead < 0xf0 ? 3 : 4);
-  if (lead < 0xc2 || lead > 0xf4 || bytes.size() < length) return 0;
-  char32_t code = lead & (0x7fU >> length);
-  for (std::size_t at = 1; at < length; ++at) {
-    if ((byte(at) & 0xc0U) != 0x80) return 0;
-    code = (code << 6U) | (byte(at) & 0x3fU);
-  }
-  const bool overlong = (length == 3 && code < 0x800) || (length == 4 && code < 0x10000);
-  return overlong || (code >= 0xd800 && code < 0xe000) || code > 0x10ffff ? 0 : length;
-}
-
 struct Utf8Census {
   std::int64_t first_invalid_line = 0;
   bool has_sequences = false;
@@ -130,7 +116,7 @@ Utf8Census take_census(const ByteReader& file) {
         at += 8;
       } else if (static_cast<unsigned char>(bytes[at]) < 0x80) {
         ++at;
-      } else if (const std::size_t length = sequence_length(bytes.substr(at)); length > 0) {
+      } else if (const std::size_t length = character_length(bytes.substr(at)); length > 0) {
         census.has_sequences = true;
         at += length;
       } else {

@@ -14,6 +14,7 @@
 #include <cstring>
 #include <type_traits>
 
+#include "base/printable.h"
 #include "table/cell_text.h"
 #include "table/keys/encoding.h"
 #include "table/status.h"
@@ -312,7 +313,7 @@ std::string KeyCodec::describe(std::string_view key) const {
       cell_printer (*parts[part])(0, description);
     }
   }
-  return description;
+  return printable(description);
 }
 
 }  // namespace fanfold::table

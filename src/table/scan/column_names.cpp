@@ -8,6 +8,7 @@
 #include <cwctype>
 
 #include "base/error.h"
+#include "base/printable.h"
 #include "base/suggest.h"
 
 namespace fanfold::table {
@@ -30,7 +31,7 @@ std::string list_of(std::span<const std::string> names) {
   constexpr std::size_t kLongestName = 60;
   std::string list;
   for (const std::string& name : names.first(std::min(names.size(), kMostListed))) {
-    list += text("{}`{:.{}}`", list.empty() ? "" : ", ", name, kLongestName);
+    list += text("{}`{:.{}}`", list.empty() ? "" : ", ", printable(name), kLongestName);
   }
   return names.size() > kMostListed ? text("{} and {} more", list, names.size() - kMostListed) : list;
 }
@@ -75,7 +76,7 @@ std::string ColumnNames::find(const std::string& name, std::string_view asker, s
   if (matches.size() == 1) return matches.front();
   if (!matches.empty()) fail<InputError>("{}: `{}` could be any of the columns {}", asker, name, list_of(matches));
   fail<InputError>("{}: {} has no column `{}`; did you mean `{:.60}`?\n  its columns are {}", asker, owner, name,
-                   nearest_name(name, all_).value_or(""), list_of(all_));
+                   printable(nearest_name(name, all_).value_or("")), list_of(all_));
 }
 
 }  // namespace fanfold::table

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/printable.h"
 #include "table/cell_text.h"
 #include "table/status.h"
 #include "table/write/encoder.h"
@@ -13,19 +14,6 @@ namespace fanfold::table {
 namespace {
 
 using Line = std::vector<std::string>;
-
-// A terminal would obey control characters instead of showing them.
-std::string printable(std::string_view cell) {
-  std::string shown;
-  for (const char byte : cell) {
-    if (static_cast<unsigned char>(byte) >= ' ' && byte != '\x7f') {
-      shown += byte;
-    } else {
-      shown += byte == '\n' ? "\\n" : text("\\x{:02x}", static_cast<int>(byte));
-    }
-  }
-  return shown;
-}
 
 // fmt knows how wide characters are, and pads by what is left.
 std::size_t display_width(const std::string& cell) {

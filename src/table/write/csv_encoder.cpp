@@ -1,4 +1,5 @@
 #include <arrow/array/array_base.h>
+#include <arrow/extension_type.h>
 #include <arrow/io/interfaces.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
@@ -14,14 +15,33 @@
 namespace fanfold::table {
 namespace {
 
+bool is_number(const arrow::DataType& type) {
+  if (type.id() == arrow::Type::DICTIONARY)
+    return is_number(*static_cast<const arrow::DictionaryType&>(type).value_type());
+  if (type.id() == arrow::Type::EXTENSION)
+    return is_number(*static_cast<const arrow::ExtensionType&>(type).storage_type());
+  return arrow::is_numeric(type.id()) || arrow::is_decimal(type.id());
+}
+
+CellPrinter guarded_printer(const arrow::Array& column, CellGuard guard) {
+  return
+      [print = cell_printer(column), guard, numbers = is_number(*column.type())](std::int64_t row, std::string& out) {
+        const std::size_t start = out.size();
+        print(row, out);
+        const std::string_view cell = std::string_view(out).substr(start);
+        // A spreadsheet has no infinity, and would negate whatever is named `inf`.
+        if (!numbers || cell == "-inf") out.replace(start, cell.size(), guard.guarded(cell));
+      };
+}
+
 class CsvEncoder : public Encoder {
  public:
-  CsvEncoder(const arrow::Schema& schema, StreamPointer stream, char delimiter)
-      : stream_(std::move(stream)), delimiter_(delimiter) {
+  CsvEncoder(const arrow::Schema& schema, StreamPointer stream, char delimiter, CellGuard guard)
+      : stream_(std::move(stream)), delimiter_(delimiter), guard_(guard) {
     std::string header;
     for (const auto& field : schema.fields()) {
       const std::size_t start = header.size();
-      header += field->name();
+      header += guard.guarded(field->name());
       quote_if_needed(header, start);
       header += delimiter_;
     }
@@ -34,7 +54,7 @@ class CsvEncoder : public Encoder {
     std::vector<CellPrinter> printers;
     std::vector<char> is_bare;
     for (const auto& column : columns) {
-      printers.push_back(cell_printer(*column));
+      printers.push_back(guard_.is_active() ? guarded_printer(*column, guard_) : cell_printer(*column));
       is_bare.push_back(static_cast<char>(arrow::is_primitive(column->type_id())));
     }
     std::string lines;
@@ -83,12 +103,14 @@ class CsvEncoder : public Encoder {
 
   StreamPointer stream_;
   char delimiter_;
+  CellGuard guard_;
 };
 
 }  // namespace
 
-std::unique_ptr<Encoder> csv_encoder(const SchemaPointer& schema, const StreamPointer& stream, char delimiter) {
-  return std::make_unique<CsvEncoder>(*schema, stream, delimiter);
+std::unique_ptr<Encoder> csv_encoder(const SchemaPointer& schema, const StreamPointer& stream, char delimiter,
+                                     CellGuard guard) {
+  return std::make_unique<CsvEncoder>(*schema, stream, delimiter, guard);
 }
 
 }  // namespace fanfold::table

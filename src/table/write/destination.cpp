@@ -87,7 +87,7 @@ Destination::Destination(DestinationOptions options) : options_(std::move(option
   options_.overwrite = options_.overwrite || is_from_earlier_run(stamped_path());
   // Whether a stamped output is this job's own is known only in begin().
   if (is_occupied() && !options_.overwrite && !(options_.resume && Stamp::of(stamped_path()))) already_exists(path);
-  choose({path, target, options_.format, options_.compression});
+  choose({path, target, options_.format, options_.compression, options_.spreadsheet_safe});
 }
 
 Destination::~Destination() = default;
@@ -111,6 +111,8 @@ std::optional<std::string> Destination::begin(JobFacts facts) {
   facts.insert(facts.begin(), {{"fanfold's version", FANFOLD_VERSION},
                                {"--format", folder_ ? format().extension.substr(1) : options_.format},
                                {"--compression", options_.compression}});
+  // No fact when it is off, as in the records of versions that lacked it.
+  if (options_.spreadsheet_safe) facts.push_back({"--spreadsheet-safe", "on"});
   facts_digest_ = digest_of(facts);
   const bool may_be_done = options_.resume || is_from_earlier_run(stamped_path());
   if (const std::optional<Stamp> stamp = may_be_done ? own_stamp() : std::nullopt) {

@@ -36,6 +36,7 @@ struct DestinationOptions {
   // For shuffle: a path with no table's extension is a folder even without a final /, and a stream is Arrow IPC unless
   // `format` says otherwise (so a terminal is refused, with the way out).
   bool partitioned = false;
+  bool spreadsheet_safe = false;
 };
 
 // Where a job's table goes, and the record of finished partitions from which the job can be resumed.

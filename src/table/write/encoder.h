@@ -35,7 +35,8 @@ std::unique_ptr<Encoder> parquet_encoder(const TableLayout& layout, std::int64_t
                                          const std::optional<Codec>& codec, const StreamPointer& stream);
 std::unique_ptr<Encoder> arrow_encoder(const SchemaPointer& schema, const OutputFormat& format,
                                        const StreamPointer& stream);
-std::unique_ptr<Encoder> csv_encoder(const SchemaPointer& schema, const StreamPointer& stream, char delimiter);
+std::unique_ptr<Encoder> csv_encoder(const SchemaPointer& schema, const StreamPointer& stream, char delimiter,
+                                     CellGuard guard);
 // For people to read: columns lined up, and doubles rounded.
 std::unique_ptr<Encoder> aligned_encoder(const SchemaPointer& schema, const StreamPointer& stream);
 

@@ -61,6 +61,10 @@ std::string hive_path(const arrow::FieldVector& fields, const arrow::ArrayVector
     if (at > 0) path += '/';
     path += folder_name(*fields[at], value_text(*fields[at], *keys[at], row));
   }
+  if (constexpr std::size_t kMost = PATH_MAX - sizeof "/part-00000.csv"; path.size() > kMost) {
+    fail<InputError>("--hive: a key needs a path of {} bytes, and the most is {}; use fewer or shorter key columns",
+                     path.size(), kMost);
+  }
   return path;
 }
 

@@ -10,7 +10,8 @@
 namespace fanfold::table {
 
 void OutputForm::choose(Choice choice) {
-  format_ = OutputFormat::choose(choice.path, choice.target, choice.format, choice.compression);
+  format_ =
+      OutputFormat::choose(choice.path, choice.target, choice.format, choice.compression, choice.spreadsheet_safe);
   choice_ = std::move(choice);
 }
 

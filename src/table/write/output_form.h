@@ -19,6 +19,7 @@ class OutputForm {
     OutputFormat::Target target = OutputFormat::Target::stream;
     std::string format;
     std::string compression;
+    bool spreadsheet_safe = false;
   };
 
   [[nodiscard]] const Choice& choice() const { return choice_; }

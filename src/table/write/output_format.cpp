@@ -104,7 +104,7 @@ void settle_arrow_codec(std::optional<Codec>& codec, const std::string& asked) {
 }  // namespace
 
 OutputFormat OutputFormat::choose(const std::string& path, Target target, const std::string& format,
-                                  const std::string& compression) {
+                                  const std::string& compression, bool spreadsheet_safe) {
   const FileKind kind = choose_kind(path, target, format);
   OutputFormat chosen{.format = *kind.format, .extension = "." + (format.empty() ? "parquet" : format)};
   if (!compression.empty()) chosen.codec = parse_codec(compression);
@@ -117,6 +117,12 @@ OutputFormat OutputFormat::choose(const std::string& path, Target target, const 
     fail<InputError>("{} cannot be shown on a terminal; pass -o or --format csv, or pipe the output",
                      chosen.codec ? "compressed data" : format);
   }
+  if (spreadsheet_safe && !is_delimited(chosen.format)) {
+    fail<InputError>("--spreadsheet-safe is for CSV and TSV, but the output is {}; {}",
+                     chosen.format == Format::parquet ? "Parquet" : "Arrow",
+                     target == Target::file ? "end its name with .csv or .tsv" : "pass --format csv");
+  }
+  chosen.guard = {.for_spreadsheets = spreadsheet_safe, .for_terminal = target == Target::terminal};
   if (chosen.format == Format::arrow_file && target == Target::stream) chosen.format = Format::arrow_stream;
   chosen.aligned = target == Target::terminal && format.empty();
   return chosen;

@@ -60,8 +60,10 @@ TableWriter writer_for(const TableReceiver& receiver, SchemaPointer schema, std:
   return TableWriter(std::make_unique<ReceiverEncoder>(receiver, std::move(schema), first, end));
 }
 
-void refuse_file_options(std::string_view output, std::string_view format, std::string_view compression) {
+void refuse_file_options(std::string_view output, std::string_view format, std::string_view compression,
+                         bool spreadsheet_safe) {
   if (!output.empty()) fail<InputError>("the result goes either to `{}` or to memory, but not to both", output);
+  if (spreadsheet_safe) fail<InputError>("--spreadsheet-safe is for an output in CSV or TSV files, but none is named");
   if (format.empty() && compression.empty()) return;
   fail<InputError>("{} is for an output in files, but none is named", format.empty() ? "--compression" : "--format");
 }

@@ -17,6 +17,7 @@ TableWriter writer_for(const TableReceiver& receiver, std::shared_ptr<arrow::Sch
                        std::uint32_t end = 1);
 
 // Throws InputError for the options that are only for files.
-void refuse_file_options(std::string_view output, std::string_view format, std::string_view compression);
+void refuse_file_options(std::string_view output, std::string_view format, std::string_view compression,
+                         bool spreadsheet_safe);
 
 }  // namespace fanfold::table

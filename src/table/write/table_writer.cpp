@@ -85,7 +85,7 @@ std::unique_ptr<Encoder> encoder_for(const OutputFormat& format, const TableLayo
   if (format.aligned) return aligned_encoder(layout.schema, stream);
   if (format.format == Format::parquet) return parquet_encoder(layout, rows, format.codec, stream);
   if (!is_delimited(format.format)) return arrow_encoder(layout.schema, format, stream);
-  return csv_encoder(layout.schema, stream, format.format == Format::tsv ? '\t' : ',');
+  return csv_encoder(layout.schema, stream, format.format == Format::tsv ? '\t' : ',', format.guard);
 }
 
 }  // namespace

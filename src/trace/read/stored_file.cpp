@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "trace/read/valid_text.h"
+#include "base/utf8.h"
 #include "trace/record/system.h"
 
 namespace fanfold::trace {

@@ -2,8 +2,8 @@
 
 #include <string_view>
 
+#include "base/utf8.h"
 #include "fanfold/trace.h"
-#include "trace/read/valid_text.h"
 
 namespace fanfold::trace {
 namespace {

@@ -14,7 +14,11 @@ namespace fanfold::trace {
 void warn(std::initializer_list<std::string_view> parts) noexcept {
   std::array<char, 1024> line;
   std::size_t size = std::string_view("fanfold trace: warning: ").copy(line.data(), line.size());
-  for (const std::string_view part : parts) size += part.copy(line.data() + size, line.size() - 1 - size);
+  for (const std::string_view part : parts) {
+    // The recorder cannot see base/printable.h, so it lets nothing but plain ASCII reach a terminal.
+    for (const char byte : part.substr(0, line.size() - 1 - size))
+      line[size++] = byte >= ' ' && byte <= '~' ? byte : '?';
+  }
   line[size++] = '\n';
 
   sigset_t fatal;

@@ -15,8 +15,10 @@ using Kind = Event::Kind;
 constexpr std::string_view kRegionColumns =
     "rank,start_time,end_time,region,parameter_open,parameter_close,unfinished,thread,thread_role";
 
-std::string field(std::string_view value) {
-  if (value.find_first_of(",\"\r\n") == std::string_view::npos) return std::string(value);
+std::string field(std::string_view given, CellGuard guard) {
+  std::string value = guard.guarded(given);
+  // A spreadsheet may split at semicolons and tabs too.
+  if (value.find_first_of(guard.for_spreadsheets ? ",;\t\"\r\n" : ",\"\r\n") == std::string::npos) return value;
   std::string quoted = "\"";
   for (const char character : value) quoted.append(character == '"' ? 2 : 1, character);
   return quoted + '"';
@@ -35,13 +37,14 @@ std::int64_t code_of(std::uint32_t name, Kind kind) {
   return kind == Kind::gap ? 0 : (std::int64_t{name} * 4) + static_cast<std::int64_t>(kind) + 1;
 }
 
-void add_regions(TextWriter& out, const Analysis& analysis, std::size_t index, const std::string& more_fields) {
+void add_regions(TextWriter& out, const Analysis& analysis, std::size_t index, CellGuard guard,
+                 const std::string& more_fields) {
   const Process& process = analysis.trace.processes[index];
   std::vector<std::string> names;
-  for (const EventName& name : analysis.trace.names) names.push_back(field(name.text));
+  for (const EventName& name : analysis.trace.names) names.push_back(field(name.text, guard));
   std::vector<std::string> endings;
   for (const Thread& thread : process.threads) {
-    endings.push_back(text("{},{}{}\n", thread.id, field(thread.role), more_fields));
+    endings.push_back(text("{},{}{}\n", thread.id, field(thread.role, guard), more_fields));
   }
   for (const Region& region : analysis.regions[index]) {
     out.write(process.rank, ',', InMilliseconds{region.start}, ',', InMilliseconds{region.end}, ',', names[region.name],
@@ -70,19 +73,19 @@ std::vector<std::string> csv_names(const Trace& trace, std::string_view prefix) 
   return names;
 }
 
-void write_regions(const Analysis& analysis, std::size_t process, Sink sink) {
+void write_regions(const Analysis& analysis, std::size_t process, CellGuard guard, Sink sink) {
   TextWriter out(sink);
   out.write(kRegionColumns, '\n');
-  add_regions(out, analysis, process, "");
+  add_regions(out, analysis, process, guard, "");
   out.flush();
 }
 
-void write_all_regions(const Analysis& analysis, Sink sink) {
+void write_all_regions(const Analysis& analysis, CellGuard guard, Sink sink) {
   TextWriter out(sink);
   out.write(kRegionColumns, ",role,restart\n");
   for (std::size_t i = 0; i < analysis.regions.size(); ++i) {
     const Process& process = analysis.trace.processes[i];
-    add_regions(out, analysis, i, text(",{},{}", field(process.role), process.restart));
+    add_regions(out, analysis, i, guard, text(",{},{}", field(process.role, guard), process.restart));
   }
   out.flush();
 }
@@ -99,14 +102,14 @@ void write_events(const Process& process, Sink sink) {
   out.flush();
 }
 
-void write_event_codes(const Trace& trace, Sink sink) {
+void write_event_codes(const Trace& trace, CellGuard guard, Sink sink) {
   TextWriter out(sink);
   out.write("name,begin,end,point,counter,waiting,matched,unit\n");
   for (std::uint32_t id = 0; id < trace.names.size(); ++id) {
     const EventName& name = trace.names[id];
-    out.write(field(name.text), ',');
+    out.write(field(name.text, guard), ',');
     for (const Kind kind : {Kind::begin, Kind::end, Kind::point, Kind::counter}) out.write(code_of(id, kind), ',');
-    out.write(name.is_waiting ? "1," : "0,", name.is_matched ? "1," : "0,", field(name.unit), '\n');
+    out.write(name.is_waiting ? "1," : "0,", name.is_matched ? "1," : "0,", field(name.unit, guard), '\n');
   }
   out.flush();
 }

@@ -7,6 +7,7 @@
 
 #include "base/counted.h"
 #include "base/error.h"
+#include "base/printable.h"
 #include "trace/report/runners.h"
 #include "trace/report/wording.h"
 
@@ -30,7 +31,7 @@ std::string table(const Row& heading, std::vector<Row> rows, std::size_t names) 
   std::vector<std::size_t> widths(heading.size());
   for (Row& row : rows) {
     for (std::size_t i = 0; i < row.size(); ++i) {
-      row[i] = shortened(for_terminal(row[i]), kWidestCell);
+      row[i] = shortened(printable(row[i]), kWidestCell);
       if (!row[i].empty()) widths[i] = std::max({widths[i], characters_in(row[i]), heading[i].size()});
     }
   }
@@ -88,7 +89,7 @@ std::string runners_and_regions(const Analysis& analysis) {
   if (!runners) return regions(analysis, analysis.metrics.regions, kMostRegions);
   std::string lines = "\n";
   for (const Fact& fact : facts_of(*runners, analysis.metrics)) {
-    lines += text("{:<17}{}\n", fact.title, for_terminal(fact.text));
+    lines += text("{:<17}{}\n", fact.title, printable(fact.text));
   }
   std::vector<Metrics::OfRegion> listed;
   for (const Metrics::OfRegion* kind : runners->regions) listed.push_back(*kind);
@@ -142,7 +143,7 @@ std::string stragglers(const Metrics& metrics) {
   if (metrics.stragglers.empty()) return "";
   std::string lines = "\nStragglers:\n";
   for (std::size_t i = 0; i < std::min(metrics.stragglers.size(), kMostOthers); ++i) {
-    lines += text("  {}\n", for_terminal(metrics.stragglers[i]));
+    lines += text("  {}\n", printable(metrics.stragglers[i]));
   }
   return lines + left_out(metrics.stragglers.size(), kMostOthers, "  ");
 }
@@ -163,11 +164,11 @@ std::string last_activities(const Analysis& analysis, State state, std::string_v
   for (std::size_t i = 0; i < std::min(found.size(), kMostOthers); ++i) {
     const Process& process = analysis.trace.processes[found[i]];
     const std::vector<std::string>& doing = analysis.metrics.processes[found[i]].doing;
-    lines += for_terminal(text("{} {} (pid {} on {}). When last seen, at {}:", label_of(process), verb, process.pid,
-                               process.host, duration_text(in_seconds(process.last_seen)))) +
+    lines += printable(text("{} {} (pid {} on {}). When last seen, at {}:", label_of(process), verb, process.pid,
+                            process.host, duration_text(in_seconds(process.last_seen)))) +
              '\n';
     for (std::size_t line = 0; line < std::min(doing.size(), kMostThreads); ++line) {
-      lines += text("  {}\n", for_terminal(doing[line]));
+      lines += text("  {}\n", printable(doing[line]));
     }
     lines += left_out(doing.size(), kMostThreads, "  ");
   }
@@ -183,7 +184,7 @@ std::string failures(const Trace& trace) {
   std::size_t statuses = 0;
   for (const auto& [status, failed] : by_status) {
     if (++statuses > kMostOthers) break;
-    lines += text("{}{} ended with exit status {}.\n", for_terminal(label_of(trace.processes[failed[0]])),
+    lines += text("{}{} ended with exit status {}.\n", printable(label_of(trace.processes[failed[0]])),
                   failed.size() > 1 ? " and " + counted(std::ssize(failed) - 1, "other") : "", status);
   }
   return lines + left_out(by_status.size(), kMostOthers);
@@ -202,7 +203,7 @@ std::string headline(const Analysis& analysis) {
   std::string lines =
       text("{} in {}, from {} process{} on {}: {}.\n{}\n", counted(metrics.events, "event"),
            duration_text(metrics.seconds), number(trace.processes.size()), trace.processes.size() == 1 ? "" : "es",
-           counted(std::ssize(hosts), "host"), states, for_terminal(metrics.bottleneck));
+           counted(std::ssize(hosts), "host"), states, printable(metrics.bottleneck));
   if (metrics.dropped == 0) return lines;
   return lines + text("The figures leave out {}: a file reached its size limit or is damaged, or the disk was full.\n",
                       counted(metrics.dropped, "dropped event"));

@@ -19,18 +19,6 @@ std::size_t offset_of(std::string_view utf8, std::size_t character) {
   return utf8.size();
 }
 
-unsigned code_point(std::string_view character) {
-  unsigned code = static_cast<unsigned char>(character[0]);
-  if (character.size() > 1) code &= 0x7fU >> std::min<std::size_t>(character.size(), 4);
-  for (const char byte : character.substr(1)) code = code << 6U | (static_cast<unsigned char>(byte) & 0x3fU);
-  return code;
-}
-
-bool is_control(unsigned code) {
-  return code < 0x20 || (code >= 0x7f && code < 0xa0) || (code >= 0x2028 && code <= 0x202e) ||
-         (code >= 0x2066 && code <= 0x2069);
-}
-
 // Takes the first of `units`, each a thousand times the one before, in which the number has three digits.
 template <std::size_t kCount>
 std::string scaled(double number, const std::array<std::string_view, kCount>& units) {
@@ -68,20 +56,5 @@ std::string shortened(std::string_view utf8, std::size_t most) {
 }
 
 std::string in_backquotes(std::string_view name) { return text("`{}`", shortened(name, 60)); }
-
-std::string for_terminal(std::string_view utf8) {
-  std::string shown;
-  while (!utf8.empty()) {
-    const std::string_view character = utf8.substr(0, 1 + offset_of(utf8.substr(1), 0));
-    const unsigned code = code_point(character);
-    if (!is_control(code)) {
-      shown += character;
-    } else {
-      shown += code < 0x80 ? text("\\x{:02x}", code) : text("\\u{:04x}", code);
-    }
-    utf8.remove_prefix(character.size());
-  }
-  return shown;
-}
 
 }  // namespace fanfold::trace

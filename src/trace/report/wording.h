@@ -22,7 +22,5 @@ std::size_t characters_in(std::string_view utf8);
 std::string shortened(std::string_view utf8, std::size_t most);
 // A user's name for a sentence: shortened, and in backquotes.
 std::string in_backquotes(std::string_view name);
-// With escapes for the characters that would command a terminal, break a line or reverse it.
-std::string for_terminal(std::string_view utf8);
 
 }  // namespace fanfold::trace

@@ -8,6 +8,7 @@
 #include <cstdio>
 
 #include "base/atomic_file.h"
+#include "base/printable.h"
 #include "pool/nodes/command.h"
 #include "pool/nodes/local_nodes.h"
 #include "pool/nodes/ray/lines.h"
@@ -56,7 +57,7 @@ class RayNodes final : public Nodes {
     std::ignore = readiness_.take();
     if (child_) {
       exchange(0);
-      if (!child_) std::fprintf(stderr, "fanfold: warning: %s; trying again\n", trouble_.c_str());
+      if (!child_) std::fprintf(stderr, "fanfold: warning: %s; trying again\n", printable_message(trouble_).c_str());
     } else if (Clock::now() >= next_try_) {
       start_child();
     }
