@@ -62,3 +62,27 @@ def test_damaged_pages_are_read_or_refused(fanfold, store, tmp_path, encoding):
         assert done.returncode == 0 or (done.returncode == 2 and b"t.parquet" in done.stderr)
         refused += done.returncode == 2
     assert refused > 0
+
+
+# Each of two pages has 20 rows, which is 0x28 in its header and in its runs. Its levels are one run, of 2 bytes.
+COUNT, LEVELS, LAST_INDEXES = "2c 15 28", "02 00 00 00 28 01", "28 01 02 28 02"
+DAMAGE = {
+    "a count too high": (False, COUNT, "2c 15 2a", "more rows than its row group"),
+    "a count too low": (False, COUNT, "2c 15 26", "fewer rows than its row group"),
+    "too few levels": (True, LEVELS, "02 00 00 00 26 01", "fewer levels"),
+    "a level too high": (True, LEVELS, "02 00 00 00 28 02", "levels"),
+    "too few indexes": (True, LAST_INDEXES, "28 01 02 26 02", "end of stream"),
+    "an index past the dictionary": (True, LAST_INDEXES, "28 01 02 28 03", "end of stream"),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_page_that_contradicts_itself_is_refused_with_its_column(store, unreadable, tmp_path, damage):
+    nullable, right, wrong, cause = DAMAGE[damage]
+    table = pa.table({"k": [7, 8] * 10 + [9] * 20}, pa.schema([pa.field("k", pa.int64(), nullable)]))
+    options = {"compression": "none", "write_statistics": False, "data_page_size": 1, "write_batch_size": 20}
+    path = tmp_path / store("t.parquet", table, **options)
+    path.write_bytes(path.read_bytes().replace(bytes.fromhex(right), bytes.fromhex(wrong), 1))
+    message = unreadable("t.parquet")
+    assert "cannot read `t.parquet`: column `k`: " in message
+    assert cause in message

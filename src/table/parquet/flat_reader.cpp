@@ -11,8 +11,10 @@
 
 #include <algorithm>
 #include <limits>
+#include <span>
+#include <vector>
 
-#include "base/large_vector.h"
+#include "base/error.h"
 #include "table/parquet/flat_type.h"
 #include "table/parquet/page_nulls.h"
 #include "table/rows/bytes.h"
@@ -30,10 +32,12 @@ class PageValues {
   using Value = Stored::c_type;
 
   PageValues(parquet::RowGroupReader& group, int leaf)
-      : leaf_(group.metadata()->schema()->Column(leaf)), pages_(group.GetColumnPageReader(leaf)) {}
+      : leaf_(group.metadata()->schema()->Column(leaf)),
+        pages_(group.GetColumnPageReader(leaf)),
+        rows_in_later_pages_(group.metadata()->num_rows()) {}
 
   // Decodes up to `most` rows of one page, and returns their number. Strings are valid until the next call.
-  int next(Value* values, std::int64_t most, Validity& validity) {
+  int next(Value* values, std::int64_t most, Validity& validity) try {
     while (rows_left_ == 0) turn_page();
     const auto rows = static_cast<int>(std::min<std::int64_t>(most, rows_left_));
     rows_left_ -= rows;
@@ -46,24 +50,29 @@ class PageValues {
       throw ParquetException("a page has fewer values than it says");
     }
     return rows;
+  } catch (const ParquetException& error) {
+    throw ParquetException(text("column `{}`: {}", leaf_->name(), error.what()));
   }
 
  private:
   void turn_page() {
     page_ = pages_->NextPage();
-    if (!page_) throw ParquetException("a column has fewer rows than its row group");
+    if (!page_) throw ParquetException("it has fewer rows than its row group");
     if (page_->type() == parquet::PageType::DICTIONARY_PAGE) {
       return read_dictionary(static_cast<const parquet::DictionaryPage&>(*page_));
     }
     const auto& page = static_cast<const parquet::DataPage&>(*page_);
     rows_left_ = page.num_values();
+    // Packed values are padded, so a count that is too high would otherwise shift all the rows that follow.
+    rows_in_later_pages_ -= rows_left_;
+    if (rows_in_later_pages_ < 0) throw ParquetException("it has more rows than its row group");
     const int start = nulls_.open(page, /*is_nullable=*/leaf_->max_definition_level() > 0);
     decoder_ = &decoder_for(page.encoding());
     decoder_->SetData(rows_left_, page.data() + start, page.size() - start);
   }
 
   void read_dictionary(const parquet::DictionaryPage& page) {
-    if (dictionary_) throw ParquetException("a column has two dictionaries");
+    if (dictionary_) throw ParquetException("it has two dictionaries");
     if (page.encoding() != parquet::Encoding::PLAIN && page.encoding() != parquet::Encoding::PLAIN_DICTIONARY) {
       throw ParquetException("a dictionary has an unknown encoding");
     }
@@ -86,6 +95,7 @@ class PageValues {
 
   const parquet::ColumnDescriptor* leaf_;
   std::unique_ptr<parquet::PageReader> pages_;
+  std::int64_t rows_in_later_pages_;
   std::shared_ptr<parquet::Page> page_;
   int rows_left_ = 0;  // in the page
   PageNulls nulls_;
