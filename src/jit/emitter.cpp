@@ -94,6 +94,7 @@ void Emitter::side_by_side(int count, FunctionRef<void(int)> stretch) {
   std::vector<std::vector<Code>> backwards(count);
   for (int number = 0; number < count; ++number) {
     stretch(number);
+    if (LLVMGetInsertBlock(builder_) != block) bug("a stretch with a branch cannot go side by side with others");
     for (Code last = LLVMGetLastInstruction(block); last != before; last = LLVMGetLastInstruction(block)) {
       LLVMInstructionRemoveFromParent(last);
       backwards[number].push_back(last);
