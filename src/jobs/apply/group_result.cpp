@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include "base/error.h"
 
 namespace fanfold::jobs {
 namespace {
@@ -64,6 +65,10 @@ void KeptValues::write(char* out) const {
 void Failure::write(char* out) const {
   *out++ = kFailed;
   std::ranges::copy(error, out);
+}
+
+void refuse_damaged_result() {
+  fail<JobError>("a group's result is damaged; if the job was resumed, leave out --resume to start again");
 }
 
 bool ResultDecoder::is_whole(std::string_view bytes, std::size_t outputs) {

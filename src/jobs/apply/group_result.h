@@ -72,6 +72,9 @@ struct Failure {
   std::string_view error;
 };
 
+// For a result from a resume record or another rank that is not what this job's function can have returned.
+[[noreturn]] void refuse_damaged_result();
+
 // Reads what those two wrote. The results point into it and into the bytes.
 class ResultDecoder {
  public:

@@ -35,7 +35,8 @@ Factor factor_of(const std::string& name, const Json& stored, const std::string&
 }
 
 ModelFile model_of(const Json& description, const std::string& path) {
-  if (const auto version = description.at("format_version").get<std::int64_t>(); version > kNewestFormatVersion) {
+  if (!description.at("format_version").is_number_unsigned()) damaged(path, "its version is no whole number");
+  if (const auto version = description["format_version"].get<std::uint64_t>(); version > kNewestFormatVersion) {
     fail<InputError>("--with: `{}` has format version {}, and this fanfold reads up to {}; use a newer fanfold", path,
                      version, kNewestFormatVersion);
   }
@@ -61,7 +62,13 @@ ModelFile model_of(const Json& description, const std::string& path) {
 
 ModelFile ModelFile::parse(const std::string& json, const std::string& path) {
   try {
-    return model_of(Json::parse(json), path);
+    // Copying a value takes stack for each level.
+    const auto limit_depth = [&](int depth, Json::parse_event_t /*event*/, const Json& /*item*/) {
+      constexpr int kDeepest = 64;
+      if (depth > kDeepest) damaged(path, "it is nested too deeply");
+      return true;
+    };
+    return model_of(Json::parse(json, limit_depth), path);
   } catch (const Json::exception& error) {
     damaged(path, error.what());
   }

@@ -140,6 +140,7 @@ class Output::Writing {
       const std::size_t taken = copy.append(records, reader.layout());
       if (taken < records.size()) copies.emplace_back();
       for (const shuffle::Record record : copy.records().last(taken)) {
+        if (ResultRouting::row_of(record) < row) refuse_damaged_result();
         for (; row < ResultRouting::row_of(record); ++row) decoder.add({}, 0);
         decoder.add(reader.layout().tail(record), 0);
         ++row;

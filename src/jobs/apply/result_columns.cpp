@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "base/utf8.h"
+#include "jobs/common/saved_work.h"
 #include "matrix/canonical_nan.h"
 #include "matrix/convert.h"
 #include "table/status.h"
@@ -20,8 +21,13 @@ namespace {
 using table::check;
 using table::checked;
 
-const Returned* returned_at(const GroupResult& result, std::size_t output) {
-  return result.returned == nullptr ? nullptr : result.returned + output;
+// A matrix must fit a column of matrices, and a string one of strings, in which any scalar can be written.
+const Returned* returned_at(const GroupResult& result, std::size_t output, Kind column) {
+  if (result.returned == nullptr) return nullptr;
+  const Kind kind = result.returned[output].kind;
+  if (kind != column && (kind == Kind::matrix || kind == Kind::string || column == Kind::matrix))
+    refuse_damaged_result();
+  return result.returned + output;
 }
 
 // `value_at` gives an optional for each result.
@@ -45,9 +51,9 @@ ResultColumn column_of(std::string name, const ValueAt& value_at) {
 }
 
 template <class Builder, class Convert>
-ResultColumn converted_column(std::string name, std::size_t output, Convert convert) {
+ResultColumn converted_column(std::string name, std::size_t output, Kind kind, Convert convert) {
   return column_of<Builder>(std::move(name), [=](const GroupResult& result) {
-    const Returned* returned = returned_at(result, output);
+    const Returned* returned = returned_at(result, output, kind);
     return returned != nullptr ? std::optional(convert(*returned)) : std::nullopt;
   });
 }
@@ -75,14 +81,14 @@ ResultColumn column_of_times(const std::string& name, const TimeAxis& axis, Time
 ResultColumn scalar_column(std::string name, std::size_t output, Kind kind) {
   switch (kind) {
     case Kind::boolean:
-      return converted_column<arrow::BooleanBuilder>(std::move(name), output,
+      return converted_column<arrow::BooleanBuilder>(std::move(name), output, kind,
                                                      [](const Returned& value) { return value.integer() != 0; });
     case Kind::integer:
-      return converted_column<arrow::Int64Builder>(std::move(name), output,
+      return converted_column<arrow::Int64Builder>(std::move(name), output, kind,
                                                    [](const Returned& value) { return value.integer(); });
-    case Kind::string: return converted_column<arrow::StringBuilder>(std::move(name), output, text_of);
+    case Kind::string: return converted_column<arrow::StringBuilder>(std::move(name), output, kind, text_of);
     default:
-      return converted_column<arrow::DoubleBuilder>(std::move(name), output, [](const Returned& value) {
+      return converted_column<arrow::DoubleBuilder>(std::move(name), output, kind, [](const Returned& value) {
         return value.kind == Kind::real ? canonical(value.real()) : static_cast<double>(value.integer());
       });
   }
@@ -93,7 +99,7 @@ ResultColumn list_column(std::string name, std::size_t output) {
             const auto cells = std::make_shared<arrow::DoubleBuilder>();
             arrow::ListBuilder lists(arrow::default_memory_pool(), cells);
             for (const GroupResult& result : results) {
-              const Returned* matrix = returned_at(result, output);
+              const Returned* matrix = returned_at(result, output, Kind::matrix);
               check(lists.Append(matrix != nullptr));
               if (matrix == nullptr) continue;
               const Index size = matrix->rows * matrix->cols;
@@ -109,7 +115,7 @@ ResultColumn list_column(std::string name, std::size_t output) {
 
 ResultColumn cell_column(std::string name, std::size_t output, Index row, Index col) {
   return column_of<arrow::DoubleBuilder>(std::move(name), [=](const GroupResult& result) {
-    const Returned* matrix = returned_at(result, output);
+    const Returned* matrix = returned_at(result, output, Kind::matrix);
     const bool has_cell = matrix != nullptr && row < matrix->rows && col < matrix->cols;
     const double cell = has_cell ? matrix->cell((row * matrix->cols) + col) : kNullCell;
     return is_null_cell(cell) ? std::nullopt : std::optional(canonical(cell));
@@ -120,7 +126,7 @@ ResultColumn column_counts_column(std::string name, std::vector<std::string> nam
   std::vector<ResultColumn> members;
   arrow::FieldVector fields;
   for (std::size_t at = 0; at < names.size(); ++at) {
-    members.push_back(converted_column<arrow::Int64Builder>(std::move(names[at]), outputs[at],
+    members.push_back(converted_column<arrow::Int64Builder>(std::move(names[at]), outputs[at], Kind::matrix,
                                                             [](const Returned& matrix) { return matrix.cols; }));
     fields.push_back(members.back().field);
   }
@@ -135,12 +141,14 @@ ResultColumn column_counts_column(std::string name, std::vector<std::string> nam
 
 ResultColumn position_column(std::string name) {
   return column_of<arrow::Int64Builder>(std::move(name), [](const GroupResult& result) {
+    if (!is_count(result.number)) refuse_damaged_result();
     return result.failed ? std::nullopt : std::optional(result.number + 1);
   });
 }
 
 ResultColumn term_column(std::string name, std::vector<std::string> terms) {
   return column_of<arrow::StringBuilder>(std::move(name), [terms = std::move(terms)](const GroupResult& result) {
+    if (!result.failed && static_cast<std::size_t>(result.number) >= terms.size()) refuse_damaged_result();
     return result.failed ? std::nullopt : std::optional<std::string_view>(terms[result.number]);
   });
 }

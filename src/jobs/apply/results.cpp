@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "base/error.h"
+#include "jobs/common/saved_work.h"
 #include "table/keys/hash.h"
 
 namespace fanfold::jobs {
@@ -25,9 +26,27 @@ char* put_size(char* out, std::size_t size) {
 
 shuffle::RecordCheck check_of(const ResultRouting& routing, const table::KeyCodec& keys, std::size_t outputs) {
   return [&routing, &keys, outputs](shuffle::Record record) {
-    return (routing.is_by_row() || keys.is_whole(routing.layout.key(record))) &&
+    const std::string_view key = routing.layout.key(record);
+    return (routing.is_by_row() ? is_count(ResultRouting::row_of(record))
+                                : key.size() >= routing.position_bytes && keys.is_whole(key)) &&
            ResultDecoder::is_whole(routing.layout.tail(record), outputs);
   };
+}
+
+bool are_whole(std::string_view records, const shuffle::ShufflePlan& plan) {
+  for (shuffle::Record next = records.begin(); next != records.end();) {
+    const shuffle::Record record = std::exchange(next, plan.layout.next_within(next, records.end()));
+    if (next == nullptr || !plan.is_whole(record)) return false;
+  }
+  return true;
+}
+
+Tally saved_tally(std::string_view bytes, std::size_t outputs) {
+  if (bytes.starts_with(kTally)) return {outputs, bytes.substr(1)};
+  Tally tally(outputs);
+  require_of_saved_work(bytes.starts_with(kRowCounts) && bytes.size() == 1 + sizeof tally.rows);
+  std::memcpy(static_cast<void*>(&tally.rows), &bytes[1], sizeof tally.rows);
+  return tally;
 }
 
 }  // namespace
@@ -70,7 +89,6 @@ std::uint32_t ResultRouting::part_of(shuffle::Record record) const {
 }
 
 void Totals::count(std::uint32_t input_partition, const Tally& tally) {
-  if (input_partition >= input_partitions_.size()) bug("a resume record does not fit its job");
   const std::scoped_lock lock(mutex_);
   tally_.merge(tally);
   input_partitions_[input_partition] += tally.counts.input;
@@ -90,7 +108,7 @@ void Totals::combine(net::Collectives& all) {
     other.extents = reader.get_array<OutputExtent>();
     other.first_failed_key = reader.get_text();
     other.first_error = reader.get_text();
-    reader.require(other.extents.size() == tally_.extents.size());
+    reader.require(other.extents.size() == tally_.extents.size() && other.is_plausible() && tally_.is_plausible());
     tally_.merge(other);
   }
 }
@@ -99,6 +117,7 @@ Results::Results(net::Transport& transport, RankDestination& destination, const 
                  const table::KeyCodec& keys, Totals& totals, const Budget& budget)
     : destination_(destination),
       routing_(routing),
+      keys_(keys),
       totals_(totals),
       next_label_(transport.rank() * kLabelsOfRank),
       shuffler_(transport, {.layout = routing.layout,
@@ -113,12 +132,14 @@ Results::Results(net::Transport& transport, RankDestination& destination, const 
 std::int64_t Results::keep_finished() {
   const std::size_t outputs = totals_.tally().extents.size();
   destination_.replay([&](std::uint32_t partition, std::string_view bytes) {
-    const std::string_view content = bytes.substr(1);
-    if (bytes.starts_with(kRecords)) return insert(content);
-    if (bytes.starts_with(kTally)) return totals_.count(partition, Tally(outputs, content));
-    Tally tally(outputs);
-    if (content.size() != sizeof tally.rows) bug("a resume record does not fit its job");
-    std::memcpy(static_cast<void*>(&tally.rows), content.data(), content.size());
+    require_of_saved_work(!bytes.empty() && partition < totals_.input_partitions().size());
+    if (bytes.starts_with(kRecords)) {
+      require_of_saved_work(are_whole(bytes.substr(1), shuffler_.plan()));
+      return insert(bytes.substr(1));
+    }
+    const Tally tally = saved_tally(bytes, outputs);
+    require_of_saved_work(tally.is_plausible() && totals_.tally().is_plausible() &&
+                          (tally.counts.failures == 0 || keys_.is_whole(tally.first_failed_key)));
     totals_.count(partition, tally);
   });
   return static_cast<std::int64_t>(totals_.tally().counts.input.rows);

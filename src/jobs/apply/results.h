@@ -79,6 +79,7 @@ class Results {
 
   RankDestination& destination_;
   const ResultRouting& routing_;
+  const table::KeyCodec& keys_;
   Totals& totals_;
   std::atomic<std::int64_t> next_label_;
   shuffle::Shuffler shuffler_;

@@ -1,10 +1,11 @@
 #include "jobs/apply/tally.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <type_traits>
 
-#include "base/error.h"
+#include "jobs/common/saved_work.h"
 
 namespace fanfold::jobs {
 namespace {
@@ -16,7 +17,7 @@ void put(std::string& bytes, const T& value) {
 }
 
 std::string_view take(std::string_view& bytes, std::size_t size) {
-  if (size > bytes.size()) bug("a resume record does not fit its job");
+  require_of_saved_work(size <= bytes.size());
   const std::string_view taken = bytes.substr(0, size);
   bytes.remove_prefix(size);
   return taken;
@@ -44,6 +45,16 @@ Tally::Tally(std::size_t outputs, std::string_view bytes) : extents(outputs) {
   const auto key_bytes = take<std::uint64_t>(bytes);
   first_failed_key = take(bytes, key_bytes);
   first_error = bytes;
+}
+
+bool Tally::is_plausible() const {
+  const auto is_extent = [](const OutputExtent& extent) {
+    return extent.least_rows >= 0 && is_count(extent.most_rows) && is_count(extent.most_cols);
+  };
+  const std::array numbers{counts.groups,        counts.failures, counts.groups_with_nan,
+                           counts.largest_group, rows.long_rows,  rows.failures};
+  return is_count(counts.input.rows) && is_count(counts.input.bytes) && std::ranges::all_of(numbers, is_count) &&
+         std::ranges::all_of(extents, is_extent);
 }
 
 std::string Tally::as_bytes() const {

@@ -49,6 +49,8 @@ struct Tally {
   void add_failure(std::int64_t rows, std::string_view key, std::string_view error);
   void merge(const Tally& other);
   [[nodiscard]] std::string as_bytes() const;
+  // For one from a file or another rank: whether its numbers could be counts and sizes.
+  [[nodiscard]] bool is_plausible() const;
 
   Counts counts;
   RowCounts rows;

@@ -25,12 +25,25 @@ enum class ToRunner : std::uint8_t {
 // All that a runner is told of its job.
 struct Welcome {
   static Welcome read(net::WireReader& in) {
-    return {std::string(in.get_text()), std::string(in.get_text()), in.get<PollerOptions>(), in.get<int>(),
-            std::string(in.get_text()), std::string(in.get_text()), in.get<std::int64_t>()};
+    const auto get_text = [&] { return std::string(in.get_text()); };
+    Welcome welcome{get_text(),
+                    get_text(),
+                    {in.get<PollerOptions::Policy>(), in.get<int>(), in.get<int>(), in.get<int>(), in.get<double>(),
+                     in.get<double>(), in.get<char>() != 0},
+                    in.get<int>(),
+                    get_text(),
+                    get_text(),
+                    in.get<std::int64_t>()};
+    const PollerOptions::Policy policy = welcome.pollers.policy;
+    in.require(policy >= PollerOptions::Policy::fixed && policy <= PollerOptions::Policy::reactive &&
+               welcome.runners_on_host > 0);
+    return welcome;
   }
   [[nodiscard]] net::Buffer message() const {
     net::WireWriter out;
-    out.put(ToRunner::welcome).put_text(job).put_text(brief).put(pollers).put(runners_on_host);
+    out.put(ToRunner::welcome).put_text(job).put_text(brief);
+    const auto& [policy, initial, least, most, target, cooldown, dry_run] = pollers;
+    out.put(policy).put(initial).put(least).put(most).put(target).put(cooldown).put(dry_run).put(runners_on_host);
     return out.put_text(root_host).put_text(trace_folder).put(trace_zero).take();
   }
 

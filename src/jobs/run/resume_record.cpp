@@ -12,6 +12,10 @@ namespace {
 // Each entry is a partition of the journal, for which a heading that starts with this is saved, and then its content.
 enum class Entry : std::uint8_t { seed, file, task };
 
+[[noreturn]] void refuse_damaged(const std::string& path) {
+  fail<InputError>("cannot resume: `{}` is damaged, or is no record of fanfold's; remove it to start again", path);
+}
+
 }  // namespace
 
 ResumeRecord::ResumeRecord(const std::string& path, JobFacts facts, std::uint64_t seed)
@@ -22,7 +26,7 @@ ResumeRecord::ResumeRecord(const std::string& path, JobFacts facts, std::uint64_
   const table::Journal::History history = is_regular_file(status) ? journal_.open() : table::Journal::History();
   if (history.facts.empty()) {
     if (is_regular_file(status) && std::filesystem::is_empty(path, absent)) return;
-    fail<InputError>("cannot resume: `{}` is damaged, or is no record of fanfold's; remove it to start again", path);
+    refuse_damaged(path);
   }
   if (history.facts != facts_) {
     const auto [now, then] = std::ranges::mismatch(facts_, history.facts);
@@ -33,18 +37,29 @@ ResumeRecord::ResumeRecord(const std::string& path, JobFacts facts, std::uint64_
     entries_ = number + 1;
     if (entry.saved.size() != 2) continue;
     const std::string heading = journal_.read(entry.saved[0]);
-    WireReader in(heading, 0);
-    const auto kind = in.get<Entry>();
-    if (kind == Entry::seed) {
-      seed_ = in.get<std::uint64_t>();
-      is_new_ = false;
-    } else if (kind == Entry::file) {
-      files_.emplace(in.get_rest());
-    } else {
-      const auto loop = in.get<std::uint64_t>();
-      const auto task = in.get<runtime::Task>();
-      kept_[loop][task.begin] = {task.end, entry.saved[1]};
+    try {
+      take_entry(heading, entry.saved[1]);
+    } catch (const JobError&) {
+      refuse_damaged(path);
     }
+  }
+  // start() would write over the entries.
+  if (is_new_ && !kept_.empty()) refuse_damaged(path);
+}
+
+void ResumeRecord::take_entry(std::string_view heading, table::Journal::Stretch content) {
+  WireReader in(heading, 0);
+  const auto kind = in.get<Entry>();
+  if (kind == Entry::seed) {
+    seed_ = in.get<std::uint64_t>();
+    is_new_ = false;
+  } else if (kind == Entry::file) {
+    files_.emplace(in.get_rest());
+  } else {
+    in.require(kind == Entry::task);
+    const auto loop = in.get<std::uint64_t>();
+    const auto task = in.get<runtime::Task>();
+    kept_[loop][task.begin] = {task.end, content};
   }
 }
 
@@ -60,13 +75,17 @@ void ResumeRecord::append(std::string_view heading, std::span<const std::string_
   journal_.mark_finished(entries_++, {});
 }
 
-runtime::spread::Supply::Stretches ResumeRecord::begin_loop(std::span<const std::string_view> description) {
+runtime::spread::Supply::Stretches ResumeRecord::begin_loop(std::span<const std::string_view> description,
+                                                            std::int64_t blocks) {
   kept_.erase(loop_);
   table::Checksum digest;
   for (const std::string_view piece : description) digest.add(piece);
   loop_ = digest.value();
   runtime::spread::Supply::Stretches tasks;
-  for (const auto& [begin, kept] : kept_[loop_]) tasks[begin] = kept.end;
+  std::int64_t end = 0;
+  for (const auto& [begin, kept] : kept_[loop_]) {
+    if (begin >= end && kept.end > begin && kept.end <= blocks) tasks[begin] = end = kept.end;
+  }
   return tasks;
 }
 

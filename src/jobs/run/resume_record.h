@@ -23,7 +23,8 @@ class ResumeRecord final : public runtime::spread::TaskRecord, public files::Wri
   [[nodiscard]] std::uint64_t seed() const { return seed_; }
   [[nodiscard]] const std::set<std::string>& files_written() const { return files_; }
 
-  runtime::spread::Supply::Stretches begin_loop(std::span<const std::string_view> description) override;
+  runtime::spread::Supply::Stretches begin_loop(std::span<const std::string_view> description,
+                                                std::int64_t blocks) override;
   std::string recall(std::int64_t first_block) override;
   void keep(runtime::Task task, std::span<const std::string_view> pieces) override;
   void will_publish(const std::string& path) const override;
@@ -34,6 +35,7 @@ class ResumeRecord final : public runtime::spread::TaskRecord, public files::Wri
     table::Journal::Stretch result;
   };
 
+  void take_entry(std::string_view heading, table::Journal::Stretch content);
   void append(std::string_view heading, std::span<const std::string_view> content) const;
 
   JobFacts facts_;

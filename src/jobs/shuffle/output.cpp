@@ -13,6 +13,7 @@
 #include "base/parallel.h"
 #include "fanfold/trace.h"
 #include "jobs/common/agreement.h"
+#include "jobs/common/saved_work.h"
 #include "table/status.h"
 #include "table/write/hive_path.h"
 
@@ -60,11 +61,12 @@ void ShuffleOutput::keep_finished() {
   kept_ = destination_.finished_earlier(volumes_.size());
   destination_.replay([&](std::uint32_t partition, std::string_view bytes) {
     Finished finished{};
-    if (bytes.size() != sizeof finished || partition >= volumes_.size()) bug("a resume record does not fit its job");
+    require_of_saved_work(bytes.size() == sizeof finished && partition < volumes_.size());
     std::memcpy(&finished, bytes.data(), sizeof finished);
     volumes_[partition] = finished.volume;
     files_ += finished.files;
     rows_ += static_cast<std::int64_t>(finished.volume.rows);
+    require_of_saved_work(is_count(files_) && is_count(rows_) && is_count(finished.volume.bytes));
   });
 }
 

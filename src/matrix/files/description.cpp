@@ -100,6 +100,7 @@ void require_known(const std::string& name, const std::string& source) {
 
 Value scalar_from(const nlohmann::json& json) {
   if (json.is_boolean()) return Value(json.get<bool>());
+  if (json.is_number_unsigned() && json.get<std::uint64_t>() > INT64_MAX) return Value(json.get<double>());
   if (json.is_number_integer()) return Value(json.get<std::int64_t>());
   if (json.is_number()) return Value(json.get<double>());
   return json.is_string() ? Value(json.get<std::string>()) : Value();

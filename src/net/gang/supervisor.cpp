@@ -26,7 +26,8 @@ Seconds time_to_agree(const Supervisor::Options& options) { return std::min(Seco
 Failure cancellation(Rank rank) { return {Failure::Kind::cancelled, rank, "the job was cancelled"}; }
 
 std::string cause_without_rank(const Failure& failure) {
-  return failure.kind == Failure::Kind::loss ? failure.message.substr(failure.message.find(": ") + 2) : failure.message;
+  const std::size_t colon = failure.kind == Failure::Kind::loss ? failure.message.find(": ") : std::string::npos;
+  return failure.message.substr(colon == std::string::npos ? 0 : colon + 2);
 }
 
 }  // namespace

@@ -17,8 +17,10 @@ constexpr std::size_t kLongestCause = 4096;
 
 class Member final : public Membership {
  public:
-  Member(GangOptions options, std::string build, std::string address, Listener& news)
-      : options_(std::move(options)), build_(std::move(build)), address_(std::move(address)), news_(news) {}
+  Member(GangOptions options, std::string build, std::string address, Listener& news, Descriptor connected)
+      : options_(std::move(options)), build_(std::move(build)), address_(std::move(address)), news_(news) {
+    if (connected) connection_.emplace(std::move(connected));
+  }
 
   Place assemble() override {
     const Deadline deadline = deadline_after(options_.setup_timeout);
@@ -168,8 +170,8 @@ class Member final : public Membership {
 }  // namespace
 
 std::unique_ptr<Membership> apply_to_registry(const GangOptions& options, std::string build, std::string address,
-                                              Membership::Listener& news) {
-  return std::make_unique<Member>(options, std::move(build), std::move(address), news);
+                                              Membership::Listener& news, Descriptor connected) {
+  return std::make_unique<Member>(options, std::move(build), std::move(address), news, std::move(connected));
 }
 
 }  // namespace fanfold::net

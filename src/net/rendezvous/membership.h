@@ -48,8 +48,9 @@ class Membership {
 std::unique_ptr<Membership> open_registry(const GangOptions& options, std::string address, Descriptor listener,
                                           Membership::Listener& news,
                                           const std::atomic<bool>* takes_newcomers = nullptr);
+// It calls rank 0 itself, unless it is given a socket that is `connected` already.
 std::unique_ptr<Membership> apply_to_registry(const GangOptions& options, std::string build, std::string address,
-                                              Membership::Listener& news);
+                                              Membership::Listener& news, Descriptor connected = {});
 
 // What a rank and the registry say to each other, in this order. Each proves that it has the secret by a keyed hash of
 // both nonces, and says nothing of the job until the other has.

@@ -33,8 +33,13 @@ std::string aligned(std::vector<Row> rows) {
   return table;
 }
 
+// Within what a calendar can show, whatever the daemon has said.
+std::int64_t whole_seconds(double seconds) {
+  return seconds > 0 ? static_cast<std::int64_t>(std::min(seconds, 1e11)) : 0;
+}
+
 std::string clock_text(double unix_seconds) {
-  const auto time = static_cast<std::time_t>(unix_seconds);
+  const std::time_t time = whole_seconds(unix_seconds);
   std::tm parts{};
   std::string written(32, '\0');
   written.resize(std::strftime(written.data(), written.size(), "%F %T", localtime_r(&time, &parts)));
@@ -44,7 +49,7 @@ std::string clock_text(double unix_seconds) {
 // How long it has waited, has run or ran.
 std::string time_text(const JobView& job) {
   const double end = job.finished.value_or(static_cast<double>(std::time(nullptr)));
-  const auto seconds = static_cast<std::int64_t>(std::max(0.0, end - job.started.value_or(job.submitted)));
+  const std::int64_t seconds = whole_seconds(end - job.started.value_or(job.submitted));
   return text("{}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
 }
 

@@ -19,7 +19,7 @@ std::string ranges_text(std::span<const int> numbers) {
   std::string written;
   for (std::size_t first = 0, end = 0; first < numbers.size(); first = end) {
     end = first + 1;
-    while (end < numbers.size() && numbers[end] == numbers[end - 1] + 1) ++end;
+    while (end < numbers.size() && numbers[end] == numbers[end - 1] + 1L) ++end;
     written += text("{}{}", first > 0 ? "," : "", numbers[first]);
     if (end > first + 1) written += text("-{}", numbers[end - 1]);
   }

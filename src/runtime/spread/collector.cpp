@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "runtime/spread/error_wire.h"
 #include "runtime/spread/value_wire.h"
 
@@ -29,6 +30,13 @@ bool Collector::add(Task task, net::WireReader& in, std::optional<Sender> sender
   }
   if (has_failed) sequencer_.stop_after(task.begin);
   return has_failed;
+}
+
+void Collector::add_recalled(Task task, net::WireReader& in) {
+  auto page = Page::parts;
+  for (net::WireReader pages = in; pages.left() > 0; pages.get_text()) page = pages.get<Page>();
+  if (page != Page::last) fail<InputError>("cannot resume: the record of a task is damaged; remove it to start again");
+  add(task, in);
 }
 
 void Collector::catch_up() {

@@ -28,6 +28,8 @@ class Collector {
 
   // Takes all the pages that are left in `in`. Says whether they end the task with an error.
   bool add(Task task, net::WireReader& in, std::optional<Sender> sender = {});
+  // For a task that an earlier run has finished. It would be waited for in vain if its last page were missing.
+  void add_recalled(Task task, net::WireReader& in);
   // To be called whenever pages have come or a task has finished.
   void catch_up();
   [[nodiscard]] std::int64_t waiting_bytes() const { return waiting_bytes_; }

@@ -100,8 +100,9 @@ void ElasticLoops::run(Team& team) {
   team.open();
 
   Supply::Stretches kept;
-  if (record_ != nullptr) kept = record_->begin_loop({{net::WireWriter().put(number).bytes(), net::view_of(values)}});
   const Task all{0, iterations.blocks()};
+  if (record_ != nullptr)
+    kept = record_->begin_loop({{net::WireWriter().put(number).bytes(), net::view_of(values)}}, all.end);
   LoopSource source(server_, {loop,
                               iterations,
                               team.sequencer_,

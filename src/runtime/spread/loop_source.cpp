@@ -161,7 +161,7 @@ bool LoopSource::recall_next() {
   if (in.get<Outcome>().has_drawn != 0) tally_.has_drawn = true;
   const auto [first, end] = setup_.iterations.within(task);
   tally_.iterations_recalled += end - first;
-  collector_.add(task, in);
+  collector_.add_recalled(task, in);
   return true;
 }
 

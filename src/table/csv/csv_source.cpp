@@ -67,7 +67,7 @@ class CsvSource : public Source {
     for (WireReader reader : told) {
       for (const Piece& piece : reader.get_array<Piece>()) {
         reader.require(piece.index < survey.pieces.size() && survey.pieces[piece.index].rows == kUnknown &&
-                       piece.rows >= 0 && piece.batch_rows > 0 && piece.decoded_bytes >= 0 && piece.held_bytes >= 0);
+                       is_plausible(piece));
         survey.pieces[piece.index] = piece;
       }
       whole.merge(RowTally::read(reader, fields.size()));
@@ -120,6 +120,14 @@ class CsvSource : public Source {
 
  private:
   static constexpr std::int64_t kCellsBuiltAtOnce = std::int64_t{1} << 18;
+
+  // A row takes at least a byte of the file.
+  [[nodiscard]] bool is_plausible(const Piece& piece) const {
+    const std::int64_t bytes = boundaries_[piece.index + 1].offset - boundaries_[piece.index].offset + 1;
+    const auto is_size = [](std::int64_t size) { return size >> 44 == 0; };
+    return piece.rows >= 0 && piece.rows <= bytes && piece.batch_rows > 0 && is_size(piece.decoded_bytes) &&
+           is_size(piece.held_bytes);
+  }
 
   [[nodiscard]] std::shared_ptr<arrow::Buffer> content_of(std::size_t piece) const {
     return ByteReader(bytes()).read(boundaries_[piece].offset,

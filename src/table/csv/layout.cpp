@@ -134,6 +134,9 @@ Layout Layout::read(WireReader& reader, std::int64_t file_bytes) {
   layout.header_offset = reader.get<std::int64_t>();
   layout.header = HeaderPrint(reader, layout.names.size());
   const std::vector<Boundary>& all = layout.boundaries;
+  constexpr std::int64_t kMostBytes = std::int64_t{1} << 48;
+  const auto has_line = [](const Boundary& boundary) { return boundary.line >= 0 && boundary.line <= kMostBytes; };
+  reader.require(file_bytes <= kMostBytes && std::ranges::all_of(all, has_line));
   reader.require(!all.empty() && std::ranges::is_sorted(all, {}, &Boundary::offset) && layout.header_offset >= 0 &&
                  layout.header_offset <= all.front().offset && all.back().offset <= file_bytes &&
                  (all.size() == 1 || !layout.names.empty()));

@@ -36,6 +36,7 @@ void RowTally::write(WireWriter& writer) const {
 RowTally RowTally::read(WireReader& reader, std::size_t columns) {
   const auto number = [&] { return reader.get<std::int64_t>(); };
   RowTally tally{std::vector<ColumnProfile>(columns), number(), number(), number(), number(), get_flag(reader)};
+  for (const std::int64_t count : {tally.empty_records, tally.repeated_headers}) reader.require(count >> 40 == 0);
   for (ColumnProfile& profile : tally.profiles) {
     profile.kinds = reader.get<unsigned>();
     profile.fits = reader.get<Spellings>();

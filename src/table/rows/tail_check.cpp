@@ -40,9 +40,10 @@ class TailWalk {
   }
 
  private:
+  // A run of nulls takes no bytes, so only this limit on its length keeps sums of sizes from overflowing.
   bool get_varint(std::uint64_t& number) {
     number = 0;
-    for (unsigned shift = 0; shift < 63 && !left_.empty(); shift += 7) {
+    for (unsigned shift = 0; shift < 42 && !left_.empty(); shift += 7) {
       const std::uint64_t byte = static_cast<unsigned char>(left_.front());
       left_.remove_prefix(1);
       number |= (byte & (rows::kMoreFollows - 1)) << shift;

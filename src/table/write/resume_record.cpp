@@ -25,6 +25,14 @@ bool is_intact(const std::string& path, const WrittenFile& written) {
          checksum.add_from(file.number(), 0, written.bytes) && checksum.value() == written.checksum;
 }
 
+// Whether all that the record names lies within the staging folder.
+bool stays_inside(const Journal::Partition& record) {
+  const auto is_inside = [](const std::string& name) {
+    return name.find('\0') == std::string::npos && std::ranges::count(std::filesystem::path(name), "..") == 0;
+  };
+  return is_inside(record.saved_in) && std::ranges::all_of(record.files, is_inside, &WrittenFile::name);
+}
+
 }  // namespace
 
 std::string first_change(const JobFacts& before, const JobFacts& now) {
@@ -66,6 +74,7 @@ void ResumeRecord::begin(JobFacts facts, bool resume) {
   }
   facts_ = std::move(facts);
   kept_ = std::move(history.finished);
+  std::erase_if(kept_, [](const auto& entry) { return !stays_inside(entry.second); });
   find_what_guests_saved();
   if (folder_ != nullptr) drop_damaged_partitions();
   finished_count_ = std::ssize(kept_);

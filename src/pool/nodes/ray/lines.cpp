@@ -24,6 +24,17 @@ Enum named(const auto& names, const Json& name) {
   return static_cast<Enum>(found - names.begin());
 }
 
+// The library would convert any number to an integer, even one that does not fit.
+Json parsed(std::string_view line) {
+  std::string key;
+  return Json::parse(line, [&](int /*depth*/, Json::parse_event_t event, const Json& item) {
+    if (event == Json::parse_event_t::key) item.get_to(key);
+    if (item.is_number_float() && key != "grace")
+      fail<JobError>("`{}` must be a whole number, not {}", key, item.dump());
+    return true;
+  });
+}
+
 // Words and paths need not be UTF-8, so each byte travels as the character of that number.
 std::string characters_of(std::string_view bytes) {
   std::string characters;
@@ -87,7 +98,7 @@ std::string Request::line() const {
 }
 
 Request Request::read(std::string_view line) try {
-  const Json in = Json::parse(line);
+  const Json in = parsed(line);
   Request request{named<Kind>(kKinds, in.at("do")), {.id = in.at("launch"), .root = in.at("root")}};
   if (request.kind == Kind::start) get_task(in, request.launch);
   return request;
@@ -110,7 +121,7 @@ std::string Report::line() const {
 }
 
 Report Report::read(std::string_view line) try {
-  const Json in = Json::parse(line);
+  const Json in = parsed(line);
   Report report;
   if (in.contains("error")) report.error = in["error"].get<std::string>();
   if (in.contains("port")) report.port = Port{in.at("launch"), in["port"]};
