@@ -174,6 +174,23 @@ def test_damage_is_refused_and_the_job_can_start_again(fanfold, interrupted, pat
     assert not (fanfold.folder / STATES).exists()
 
 
+@pytest.mark.parametrize(
+    ("name", "at", "complaint"),
+    [
+        ("ensemble.checkpoint", 16, "a newer version of fanfold wrote its checkpoint"),
+        ("ensemble.states-*/state-3-0", 8, "its format is version 2, and this fanfold reads version 1"),
+    ],
+)
+def test_a_newer_state_folder_is_refused(fanfold, name, at, complaint):
+    (path,) = shutil.copytree(Path(__file__).with_name("ensemble-version-1"), fanfold.folder / "kept").glob(name)
+    content = bytearray(path.read_bytes())
+    content[at] += 1
+    path.write_bytes(content)
+    words = prepare(fanfold.folder, FAILS_IN_CYCLE_4, members=4, seen=SEEN[:6])
+    assert complaint in fanfold(*words, "--state-dir", "kept", "--resume", status=2).stderr
+    assert path.read_bytes() == content
+
+
 def test_a_state_folder_of_version_1_is_resumed(fanfold):
     # It is of FAILS_IN_CYCLE_4, stopped there.
     shutil.copytree(Path(__file__).with_name("ensemble-version-1"), fanfold.folder / "kept")
