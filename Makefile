@@ -3,7 +3,7 @@ IN_ENV := tools/in-env
 TEST_JOBS ?= 2
 PREFIX ?= $(HOME)/.local
 
-.PHONY: build program python demo install wheel test test-installs test-asan test-tsan gpu-check lint format bench check-systemds clean help
+.PHONY: build program python demo install wheel test test-installs test-asan test-tsan fuzz gpu-check lint format bench check-systemds clean help
 .NOTPARALLEL:
 
 build: ## build/bin/fanfold and the unit tests
@@ -44,6 +44,9 @@ test-asan test-tsan: test-%:
 	@$(IN_ENV) ctest --test-dir build-$* --output-on-failure --parallel $(TEST_JOBS)
 	@FANFOLD_PROGRAM=build-$*/bin/fanfold $(IN_ENV) pytest -n $(TEST_JOBS) $(PYTEST)
 
+fuzz: ## the parsers under libFuzzer, ten minutes each; FUZZ="csv wire --seconds 60" chooses
+	@$(IN_ENV) python tests/fuzz/run.py $(FUZZ)
+
 gpu-check: ## the device code against the host, and its speed; needs only nvcc; SYSTEM=host needs no GPU
 	@$(MAKE) --no-print-directory --jobs=$$(nproc) --file=tests/gpu_check/Makefile
 
@@ -61,7 +64,7 @@ check-systemds: program ## SystemDS's script builtins on fanfold and on SystemDS
 	@$(IN_ENV) python -m bench.agreement $(CHECK)
 
 clean: ## remove the build folders
-	rm -rf build build-asan build-tsan build-pip dist
+	rm -rf build build-asan build-tsan build-fuzz build-pip dist
 
 help: ## this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "make %-14s %s\n", $$1, $$2 }' Makefile
