@@ -54,6 +54,9 @@ def fuzz(target, seconds, arguments, scratch):
         "ASAN_OPTIONS": "allocator_may_return_null=1 quarantine_size_mb=32 malloc_context_size=8",
         "UBSAN_OPTIONS": "print_stacktrace=1",
     }
+    if target == "tables":
+        # Arrow believes a size on which the footer and a page agree, so it is refused that memory instead.
+        variables["ASAN_OPTIONS"] += " max_allocation_size_mb=400"
     command = [FUZZER, target, str(seconds), own_seeds, f"-artifact_prefix={home}/"]
     command += [f"-dict={words}", "-print_final_stats=1", *LIMITS, *arguments]
     if all(word.startswith("-") for word in arguments):

@@ -1,6 +1,7 @@
 """Flat Parquet columns, whose pages fanfold takes apart itself: encodings, page versions, nulls and damage."""
 
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -86,3 +87,9 @@ def test_a_page_that_contradicts_itself_is_refused_with_its_column(store, unread
     message = unreadable("t.parquet")
     assert "cannot read `t.parquet`: column `k`: " in message
     assert cause in message
+
+
+def test_a_page_that_claims_too_much_is_given_no_memory(fanfold):
+    damaged = Path(__file__).parents[1] / "fuzz/cases/tables/page-larger-than-the-file"
+    said = fanfold("shuffle", damaged, "--by", "c", "--format", "csv", status=2).stderr
+    assert "a page claims to be larger than its row group" in said

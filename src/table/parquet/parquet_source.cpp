@@ -14,6 +14,7 @@
 #include "table/parquet/flat_reader.h"
 #include "table/parquet/footer.h"
 #include "table/parquet/legacy_times.h"
+#include "table/parquet/page_pool.h"
 #include "table/parquet/stripes.h"
 #include "table/scan/common_type.h"
 #include "table/scan/open_source.h"
@@ -33,8 +34,10 @@ class OpenGroups {
  public:
   OpenGroups(const Bytes& bytes, const ParquetFooter& footer, const ParquetFooter::Stretch& stretch,
              arrow::TimeUnit::type legacy_unit)
-      : failure_(bytes.failure()), file_(std::make_shared<ByteReader>(bytes)) {
-    parquet::ReaderProperties pages;
+      : failure_(bytes.failure()),
+        file_(std::make_shared<ByteReader>(bytes)),
+        pool_(bytes.size + stretch.uncompressed_bytes) {
+    parquet::ReaderProperties pages(&pool_);
     pages.set_page_checksum_verification(true);
     // A page at a time, through a buffer that stays in cache, rather than a whole column chunk.
     pages.enable_buffered_stream();
@@ -129,6 +132,7 @@ class OpenGroups {
 
   std::string failure_;
   std::shared_ptr<ByteReader> file_;
+  PagePool pool_;
   std::unique_ptr<parquet::arrow::FileReader> reader_;
 };
 
