@@ -72,6 +72,8 @@ TEST(Machine, SmallGroupsAllocateNothingOnceItIsWarm) {
   const auto run_groups = [&] {
     for (Index rows = 2; rows < 300; ++rows) EXPECT_NEAR(slope(machine, rows), 6, 1e-9);
   };
+  // Twice, since the matrices that a region keeps are not yet held while the first groups run.
+  run_groups();
   run_groups();
 
   allocations = 0;
