@@ -105,7 +105,7 @@ def test_one_ranks_failure_reaches_all_ranks_and_the_root(external):
     ("fault", "message"),
     [
         ({"SHIFT_SLICE": -1}, "the slices of the runner's ranks 0 and 1 both hold position 49"),
-        ({"SHIFT_SLICE": 1}, "a slice of 51 values from position 51 does not lie within a state of 101\non rank 1"),
+        ({"SHIFT_SLICE": 1}, "a slice of 51 values from position 51 does not lie within a state of 101\n  on rank 1"),
         ({"SHIFT_SIZE": 1}, "the model's `state_size` is 101 on the runner's rank 0, but 102 on its rank 1"),
         ({}, "`job`"),
     ],
