@@ -20,6 +20,7 @@ WIDTH = len(groups.FEATURES)
 
 class Shape(NamedTuple):
     name: str
+    title: str
     keys: int
     keys_of: groups.KeysOf | None
     as_text: bool = False
@@ -72,21 +73,22 @@ def newton_in_loops(x: Array, y: Array) -> Array:
 def measure(options: Options) -> list[Contest]:
     rows = groups.row_count(options)
     shapes = [
-        Shape("tiny", rows // 5, equal_sizes),
-        Shape("huge", 10, equal_sizes),
-        Shape("text", rows // groups.ROWS_PER_KEY, None, as_text=True),
-        Shape("Zipf", rows // groups.ROWS_PER_KEY, zipf_sizes),
+        Shape("tiny", "groups of 5 rows", rows // 5, equal_sizes),
+        Shape("huge", "groups, only 10", 10, equal_sizes),
+        Shape("text", "groups with string keys", rows // groups.ROWS_PER_KEY, None, as_text=True),
+        Shape("Zipf", "groups of Zipf sizes", rows // groups.ROWS_PER_KEY, zipf_sizes),
     ]
     peers = {PEER: groups.compile_with_numba(), PEER_IN_LOOPS: groups.compile_with_numba(newton_in_loops)}
     contests = []
-    for name, keys, keys_of, as_text in shapes:
+    for name, title, keys, keys_of, as_text in shapes:
         generate = partial(groups.generate, rows=rows, key_count=keys, keys_of=keys_of, as_text=as_text)
         folder = options.table(f"groups-{name.lower()}-{rows}", generate)
-        title = f"group-shapes, {name}: Newton steps per key, {rows:,} rows, {keys:,} keys"
-        contest = Contest(title, targets={PEER: 1}, tolerance=1e-8)
+        contest = Contest(
+            f"{title}: Newton steps per key, {rows:,} rows, {keys:,} keys", targets={PEER: 1}, tolerance=1e-8
+        )
         with threadpool_limits(limits=1, user_api="blas"):
             for turn in range(options.repeats):
-                print(f"group-shapes, {name}: round {turn + 1} of {options.repeats}", flush=True)
+                print(f"{title}: round {turn + 1} of {options.repeats}", flush=True)
                 contest.record(FANFOLD, groups.with_fanfold(options, folder))
                 for peer, run in peers.items():
                     contest.record(peer, run(folder))

@@ -10,8 +10,8 @@
 
 namespace fanfold::table::csv {
 
-// Walks over a text's delimiters and line ends. They are found 64 bytes at a time, so that where one field ends does not
-// have to be known before the search for the next can start.
+// Walks over a text's delimiters and line ends. They are found 64 bytes at a time, so that where one field ends does
+// not have to be known before the search for the next can start.
 class Separators {
  public:
   Separators(std::string_view content, char delimiter, std::size_t from) : content_(content), delimiter_(delimiter) {
