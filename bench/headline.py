@@ -45,7 +45,7 @@ def table(contests: Sequence[Contest]) -> str:
 
 
 def write_chart(contests: Sequence[Contest], path: Path) -> None:
-    """Bars that start at 1×, on a logarithmic scale: a loss points left."""
+    """Bars that start at a tie, on a logarithmic scale: a loss points left."""
     rows = [row for row in rows_of(contests) if not row.peer.startswith(FANFOLD)]
     width, top, pitch, origin, longest = 860, 56, 22, 530, 280
     doublings = max(1, ceil(log(max(row.ratio for row in rows), 2)))
