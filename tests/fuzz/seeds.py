@@ -4,6 +4,7 @@ import datetime
 import decimal
 import gzip
 import io
+import itertools
 import json
 import re
 from pathlib import Path
@@ -57,7 +58,27 @@ def delimited():
     yield b"\0a,b\n01/02/2024,1" + CUT + b"B,a\n2.5,02/13/2024\n"
 
 
+def flat_pages():
+    """Parquet files in the encodings that have no dictionary."""
+    numbers = [value * value for value in range(40)]
+    encodings = {
+        "int32": ["PLAIN", "DELTA_BINARY_PACKED"],
+        "int64": ["PLAIN", "DELTA_BINARY_PACKED", "BYTE_STREAM_SPLIT"],
+        "double": ["PLAIN", "BYTE_STREAM_SPLIT"],
+        "string": ["PLAIN", "DELTA_LENGTH_BYTE_ARRAY", "DELTA_BYTE_ARRAY"],
+    }
+    for kind, names in encodings.items():
+        for encoding, nullable, version in itertools.product(names, (False, True), ("1.0", "2.0")):
+            column = pa.array(numbers + [None] * nullable).cast(kind)
+            table = pa.table([column], pa.schema([pa.field("c", kind, nullable)]))
+            sink = io.BytesIO()
+            layout = {"use_dictionary": False, "column_encoding": encoding, "data_page_version": version}
+            pq.write_table(table, sink, compression=None, store_schema=False, max_rows_per_page=16, **layout)
+            yield sink.getvalue()
+
+
 def tables():
+    yield from flat_pages()
     columns = [
         pa.array([1, None, 3]),
         pa.array(["a", "bc", None]),
