@@ -11,9 +11,7 @@ include(cmake/layer.cmake)
 
 # Lowest first: a layer may use only those listed before it.
 foreach(layer base trace matrix ir table net sched dml fusion jit shuffle tasks runtime jobs pool cli capi library python)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
-    add_subdirectory(src/${layer})
-  endif()
+  add_subdirectory(src/${layer})
 endforeach()
 
 include(cmake/install.cmake)

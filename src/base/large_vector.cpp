@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "base/error.h"
+#include "base/room.h"
 
 namespace fanfold {
 namespace {
@@ -43,7 +44,7 @@ void* allocate_large(std::size_t bytes) {
       return block;
     }
   }
-  fail<JobError>("not enough memory for another {} MiB", bytes >> 20U);
+  fail<JobError>("{} for another {} MiB", kNotEnoughMemory, bytes >> 20U);
 }
 
 void release_large(void* block, std::size_t bytes) noexcept {

@@ -59,7 +59,7 @@ void OrderedWriter::pass_turn_on() {
   changed_.notify_all();
 }
 
-bool OrderedWriter::write_part(std::int64_t number, std::optional<std::uint32_t> partition,
+void OrderedWriter::write_part(std::int64_t number, std::optional<std::uint32_t> partition,
                                FunctionRef<void(Emit)> make) {
   Part part;
   const auto write_waiting = [&] {
@@ -72,18 +72,17 @@ bool OrderedWriter::write_part(std::int64_t number, std::optional<std::uint32_t>
       part.steps.push_back(writer_.prepare(std::move(batch), partition));
       if (part.bytes > waiting_bytes_ || has_turn(number)) write_waiting();
     });
-    if (park(number, part)) return true;
+    if (park(number, part)) return;
     write_waiting();
     pass_turn_on();
   } catch (const GivenUp&) {
-    return false;
+    return;
   } catch (...) {
     const std::scoped_lock lock(mutex_);
     first_failed_ = std::min(first_failed_, number);
     changed_.notify_all();
     throw;
   }
-  return true;
 }
 
 }  // namespace fanfold::jobs

@@ -29,8 +29,8 @@ class OrderedWriter {
   OrderedWriter(table::TableWriter& writer, std::size_t waiting_bytes, std::size_t parked_bytes = 0)
       : writer_(writer), waiting_bytes_(waiting_bytes), parking_room_(parked_bytes) {}
 
-  // `make` emits the part's batches. False if an earlier part has failed, so that this one was given up.
-  bool write_part(std::int64_t number, std::optional<std::uint32_t> partition, FunctionRef<void(Emit)> make);
+  // `make` emits the part's batches. The part is given up if an earlier one has failed.
+  void write_part(std::int64_t number, std::optional<std::uint32_t> partition, FunctionRef<void(Emit)> make);
 
  private:
   struct GivenUp {};

@@ -17,13 +17,14 @@ std::vector<PageRows> PageRows::cut(const arrow::ArrayVector& chunks, std::int64
   std::int64_t room = most_bytes;
   for (const auto& chunk : chunks) {
     const std::int64_t length = chunk->length();
+    if (length == 0) continue;
+    const auto row_bytes = std::max<std::int64_t>(static_cast<std::int64_t>(logical_bytes(*chunk)) / length, 1);
     for (std::int64_t first = 0; first < length;) {
       if (const PageRows& last = pages.back(); last.count == most_rows || room <= 0) {
         pages.push_back({.first = last.first + last.count});
         room = most_bytes;
       }
       PageRows& page = pages.back();
-      const auto row_bytes = std::max<std::int64_t>(static_cast<std::int64_t>(logical_bytes(*chunk)) / length, 1);
       const std::int64_t rows = std::min({length - first, most_rows - page.count, ((room - 1) / row_bytes) + 1});
       page.pieces.push_back(rows == length ? chunk : chunk->Slice(first, rows));
       page.count += rows;
